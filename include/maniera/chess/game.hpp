@@ -1,0 +1,88 @@
+// A game at rest (two bytes a ply), and the positions it expands to.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "maniera/chess/board.hpp"
+#include "maniera/core/random.hpp"
+
+namespace maniera::chess {
+
+enum class Result : std::uint8_t { white_wins, draw, black_wins, unknown };
+
+struct Game {
+  /// Null for the standard opening position.
+  std::shared_ptr<const Board> setup;
+  std::vector<Move> moves;
+  /// Names and ratings are indexed by Color. An unknown rating is 0.
+  std::array<std::string, 2> players;
+  std::array<int, 2> ratings{};
+  Result result = Result::unknown;
+  /// yyyymmdd, with zeros for what is unknown.
+  int date = 0;
+  std::string time_control;
+
+  [[nodiscard]] Board start() const { return setup ? *setup : Board{}; }
+  [[nodiscard]] Index plies() const { return std::ssize(moves); }
+  /// The first ply that `color` plays. Plies count from 0.
+  [[nodiscard]] Index first_ply(Color color) const { return (setup ? setup->turn : white) == color ? 0 : 1; }
+
+  /// Depends on the start position and the moves alone, so a game is the same game in any file.
+  [[nodiscard]] std::uint64_t fingerprint() const {
+    const Board board = start();
+    std::uint64_t value = hash(board.by_color[white], board.turn);
+    for (const Bitboard squares : board.by_piece) value = hash(value ^ squares);
+    for (const Move move : moves) value = hash(value ^ move.code());
+    return value;
+  }
+};
+
+/// A game from one player's side.
+struct PlayedGame : Game {
+  Color side = white;
+
+  [[nodiscard]] Index own_moves() const { return (plies() - first_ply(side) + 1) / 2; }
+  [[nodiscard]] Index ply_of_own_move(Index number) const { return first_ply(side) + 2 * number; }
+};
+
+/// Every position of a game so far. Reusing one for many games allocates nothing.
+class History {
+ public:
+  struct Entry {
+    Board board;
+    bool repeated = false;
+  };
+
+  explicit History(const Board& start = {}) { entries_.push_back({start}); }
+
+  /// Becomes the first `plies` plies of `game`.
+  void replay(const Game& game, Index plies) {
+    entries_.assign(1, {game.start()});
+    for (const Move move : std::span(game.moves).first(plies)) play(move);
+  }
+
+  void play(Move move) {
+    Entry next{board()};
+    next.board.play(move);
+    const Index oldest = std::max<Index>(0, plies() + 1 - next.board.rule50);
+    for (Index ply = plies() - 1; ply >= oldest && !next.repeated; ply -= 2) {
+      next.repeated = entries_[ply].board.same_position(next.board);
+    }
+    entries_.push_back(next);
+  }
+
+  [[nodiscard]] Index plies() const { return std::ssize(entries_) - 1; }
+  [[nodiscard]] const Board& board() const { return entries_.back().board; }
+  /// The position in which ply `ply` is played.
+  const Entry& operator[](Index ply) const { return entries_[ply]; }
+
+ private:
+  std::vector<Entry> entries_;
+};
+
+}  // namespace maniera::chess

@@ -1,0 +1,75 @@
+// The networks' inputs. A plane is a set of squares and the value they hold, and a back end expands it.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "maniera/chess/game.hpp"
+
+namespace maniera::chess {
+
+struct Planes {
+  std::vector<Bitboard> squares;
+  std::vector<float> values;
+
+  void clear() {
+    squares.clear();
+    values.clear();
+  }
+  void append(Bitboard set, float value = 1) {
+    squares.push_back(set);
+    values.push_back(value);
+  }
+  void append_filled(float value) { append(value == 0 ? 0 : ~Bitboard{0}, value); }
+};
+
+inline constexpr Index maia_planes = 112;
+inline constexpr Index maia_rule50_plane = 109;
+/// Maia was trained on clock / 99. lc0 feeds the raw clock to weights divided by 99, which would give them
+/// 99 times their gradient; we undo that on loading.
+inline constexpr float maia_rule50_scale = 99;
+
+namespace detail {
+
+inline constexpr int planes_per_position = 13;
+
+inline void append_position(Planes& planes, const History::Entry& entry, Color viewer) {
+  for (const Color color : {viewer, opponent(viewer)}) {
+    for (const Piece piece : all_pieces) planes.append(seen_by(viewer, entry.board.pieces(color, piece)));
+  }
+  planes.append_filled(entry.repeated ? 1 : 0);
+}
+
+inline void append_state(Planes& planes, const Board& board, float rule50_scale) {
+  for (const Color color : {board.turn, opponent(board.turn)}) {
+    for (const bool kingside : {false, true}) planes.append_filled(board.may_castle(color, kingside) ? 1 : 0);
+  }
+  planes.append_filled(board.turn == black ? 1 : 0);
+  planes.append_filled(static_cast<float>(board.rule50) / rule50_scale);
+  planes.append_filled(0);
+  planes.append_filled(1);
+}
+
+/// What lc0 shows before a game's start: nothing for the standard one, else the start itself with any
+/// double step undone.
+inline History::Entry before_start(Board start) {
+  if (start.same_position(Board{})) {
+    start.by_color = {};
+  } else if (start.en_passant != no_square) {
+    start.toggle(opponent(start.turn), pawn, bit(start.en_passant - 8) | bit(start.en_passant + 8));
+  }
+  return {start};
+}
+
+}  // namespace detail
+
+/// Appends lc0's 112 planes for the latest position: it and the seven before, seen by the side to move.
+inline void append_maia_planes(Planes& planes, const History& history) {
+  const Board& board = history.board();
+  for (Index ply = history.plies(); ply > history.plies() - 8; --ply) {
+    detail::append_position(planes, ply >= 0 ? history[ply] : detail::before_start(history[0].board), board.turn);
+  }
+  detail::append_state(planes, board, maia_rule50_scale);
+}
+
+}  // namespace maniera::chess

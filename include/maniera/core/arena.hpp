@@ -1,0 +1,115 @@
+// A bump allocator. The same requests after a rewind get the same addresses and allocate nothing.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <new>
+#include <vector>
+
+#include "maniera/core/system.hpp"
+#include "maniera/core/tensor.hpp"
+
+#if defined(__SANITIZE_ADDRESS__)
+#include <sanitizer/asan_interface.h>
+#endif
+
+namespace maniera {
+
+/// Where an arena gets its blocks: the host's heap, or a device's.
+struct Memory {
+  void* (*allocate)(std::size_t bytes);
+  void (*release)(void* block);
+};
+
+inline constexpr Memory host_memory{
+    [](std::size_t bytes) {
+      void* block = operator new(bytes, std::align_val_t(system::huge_page_bytes), std::nothrow);
+      require(block != nullptr, "out of memory: could not get ", bytes >> 20, " MB more");
+      if (bytes >= system::huge_page_bytes) system::prefer_huge_pages(block, bytes);
+      return block;
+    },
+    [](void* block) { operator delete(block, std::align_val_t(system::huge_page_bytes)); }};
+
+class Arena {
+ public:
+  static constexpr Index alignment = 256;
+
+  /// Frees on destruction whatever was allocated since its construction.
+  class Scope {
+   public:
+    explicit Scope(Arena& arena) : arena_(arena), block_(arena.current_), used_(arena.used_) {}
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+    ~Scope() { rewind(); }
+    void rewind() { arena_.rewind_to(block_, used_); }
+
+   private:
+    Arena& arena_;
+    std::size_t block_;
+    Index used_;
+  };
+
+  explicit Arena(Memory memory = host_memory, Index block_bytes = Index{16} << 20)
+      : memory_(memory), block_bytes_(block_bytes) {}
+
+  /// Uninitialised room for `count` values. Their destructors are never run.
+  template <class T>
+  T* allocate(Index count) {
+    const Index bytes = count * static_cast<Index>(sizeof(T));
+    // The gap gives AddressSanitizer something to catch, and keeps equal tensors off equal cache sets.
+    const Index padded = round_up(bytes, alignment) + alignment;
+    for (; current_ < blocks_.size() && used_ + padded > blocks_[current_].bytes; ++current_) used_ = 0;
+    if (current_ == blocks_.size()) add_block(std::max(padded, block_bytes_));
+    void* start = blocks_[current_].at(used_);
+    used_ += padded;
+    mark_usable(start, bytes, true);
+    return static_cast<T*>(start);
+  }
+
+  void reset() { rewind_to(0, 0); }
+
+  [[nodiscard]] Index reserved_bytes() const {
+    Index total = 0;
+    for (const Block& block : blocks_) total += block.bytes;
+    return total;
+  }
+
+ private:
+  struct Block {
+    std::unique_ptr<void, void (*)(void*)> start;
+    Index bytes;
+    [[nodiscard]] void* at(Index offset) const { return static_cast<std::byte*>(start.get()) + offset; }
+  };
+
+  void add_block(Index bytes) {
+    blocks_.push_back({{memory_.allocate(bytes), memory_.release}, bytes});
+    mark_usable(blocks_.back().at(0), bytes, false);
+  }
+
+  void rewind_to(std::size_t block, Index used) {
+    for (std::size_t i = block; i <= current_ && i < blocks_.size(); ++i) {
+      const Index from = i == block ? used : 0;
+      const Index to = i == current_ ? used_ : blocks_[i].bytes;
+      mark_usable(blocks_[i].at(from), to - from, false);
+    }
+    current_ = block;
+    used_ = used;
+  }
+
+  void mark_usable([[maybe_unused]] void* start, [[maybe_unused]] Index bytes,
+                   [[maybe_unused]] bool usable) const {
+#if defined(__SANITIZE_ADDRESS__)
+    if (memory_.allocate != host_memory.allocate) return;
+    (usable ? __asan_unpoison_memory_region : __asan_poison_memory_region)(start, bytes);
+#endif
+  }
+
+  Memory memory_;
+  Index block_bytes_;
+  std::vector<Block> blocks_;
+  std::size_t current_ = 0;
+  Index used_ = 0;
+};
+
+}  // namespace maniera

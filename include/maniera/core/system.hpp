@@ -1,0 +1,58 @@
+// Every call to the operating system that the standard library does not cover.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdio>
+#include <fstream>
+#include <thread>
+
+#if defined(_WIN32)
+#include <io.h>
+#include <process.h>
+#else
+#include <unistd.h>
+#endif
+#if defined(__linux__)
+#include <sched.h>
+#include <sys/mman.h>
+#endif
+
+namespace maniera::system {
+
+/// The threads this process may keep busy: its affinity mask, capped by a container's CPU quota.
+inline int usable_threads() {
+  long threads = std::thread::hardware_concurrency();
+#if defined(__linux__)
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) threads = CPU_COUNT(&allowed);
+  long quota = 0;
+  long period = 0;
+  if (!(std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period)) {
+    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota;
+    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period;
+  }
+  if (quota > 0 && period > 0) threads = std::min(threads, (quota + period - 1) / period);
+#endif
+  return static_cast<int>(std::max(threads, 1L));
+}
+
+inline constexpr std::size_t huge_page_bytes = std::size_t{2} << 20;
+
+inline void prefer_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] std::size_t bytes) {
+#if defined(__linux__)
+  madvise(start, bytes, MADV_HUGEPAGE);
+#endif
+}
+
+#if defined(_WIN32)
+inline bool sync_to_disk(std::FILE* file) { return std::fflush(file) == 0 && _commit(_fileno(file)) == 0; }
+inline bool is_terminal(std::FILE* file) { return _isatty(_fileno(file)) != 0; }
+inline long process_id() { return _getpid(); }
+#else
+inline bool sync_to_disk(std::FILE* file) { return std::fflush(file) == 0 && fsync(fileno(file)) == 0; }
+inline bool is_terminal(std::FILE* file) { return isatty(fileno(file)) != 0; }
+inline long process_id() { return getpid(); }
+#endif
+
+}  // namespace maniera::system

@@ -1,0 +1,76 @@
+// Shapes and tensor views. A tensor is contiguous, channels-last, and owns nothing.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <initializer_list>
+#include <ostream>
+
+#include "maniera/core/error.hpp"
+
+namespace maniera {
+
+using Index = std::ptrdiff_t;
+
+constexpr Index ceil_div(Index value, Index divisor) { return (value + divisor - 1) / divisor; }
+constexpr Index round_up(Index value, Index multiple) { return ceil_div(value, multiple) * multiple; }
+
+class Shape {
+ public:
+  static constexpr int max_rank = 4;
+
+  Shape() = default;
+  Shape(std::initializer_list<Index> extents) {
+    for (const Index extent : extents) append(extent);
+  }
+
+  void append(Index extent) {
+    require(rank_ < max_rank, "a shape has at most ", max_rank, " axes");
+    require(extent >= 0, "a shape cannot have the extent ", extent);
+    extents_[rank_++] = extent;
+  }
+
+  [[nodiscard]] int rank() const { return rank_; }
+  Index operator[](int axis) const { return extents_[axis]; }
+  [[nodiscard]] const Index* begin() const { return extents_.data(); }
+  [[nodiscard]] const Index* end() const { return extents_.data() + rank_; }
+
+  [[nodiscard]] Index size() const { return rows() * channels(); }
+  /// The last extent.
+  [[nodiscard]] Index channels() const { return rank_ == 0 ? 1 : extents_[rank_ - 1]; }
+  /// The product of all extents but the last.
+  [[nodiscard]] Index rows() const {
+    Index product = 1;
+    for (int axis = 0; axis + 1 < rank_; ++axis) product *= extents_[axis];
+    return product;
+  }
+  [[nodiscard]] Shape with_channels(Index channels) const {
+    Shape result;
+    for (int axis = 0; axis + 1 < rank_; ++axis) result.append(extents_[axis]);
+    result.append(channels);
+    return result;
+  }
+
+  bool operator==(const Shape&) const = default;
+
+  friend std::ostream& operator<<(std::ostream& out, const Shape& shape) {
+    out << '[';
+    for (int axis = 0; axis < shape.rank_; ++axis) out << (axis > 0 ? ", " : "") << shape[axis];
+    return out << ']';
+  }
+
+ private:
+  std::array<Index, max_rank> extents_{};
+  int rank_ = 0;
+};
+
+/// `data` points into the memory of a back end, which the host may not be able to read.
+template <class T>
+struct Tensor {
+  T* data = nullptr;
+  Shape shape;
+
+  [[nodiscard]] Index size() const { return shape.size(); }
+};
+
+}  // namespace maniera

@@ -1,0 +1,91 @@
+// A fork-join pool. Work is split statically: a thread finds the rows it wrote in the last operation in
+// its own cache, and sums add up in the same order on every run.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <thread>
+#include <vector>
+
+#include "maniera/core/system.hpp"
+#include "maniera/core/tensor.hpp"
+
+namespace maniera {
+
+/// A thread's share [begin, end) of some work.
+struct Share {
+  Index begin;
+  Index end;
+  int thread;
+};
+
+class ThreadPool {
+ public:
+  /// Zero means all the threads that the process may use. The caller counts as one.
+  explicit ThreadPool(int threads = 0) : size_(threads > 0 ? threads : system::usable_threads()) {
+    for (int thread = 1; thread < size_; ++thread) workers_.emplace_back([this, thread] { serve(thread); });
+  }
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+  ~ThreadPool() {
+    call_ = nullptr;
+    announce();
+    for (std::thread& worker : workers_) worker.join();
+  }
+
+  [[nodiscard]] int size() const { return size_; }
+
+  /// How many shares split(count, ...) makes. They are numbered from 0 and none is empty.
+  [[nodiscard]] int shares(Index count) const { return static_cast<int>(std::min<Index>(count, size_)); }
+
+  /// Calls work(Share) over [0, count) and waits. `work` must not throw or use this pool.
+  template <class Work>
+  void split(Index count, const Work& work) {
+    const int parts = shares(count);
+    const auto run_share = [&](int thread) {
+      if (thread < parts) work(Share{count * thread / parts, count * (thread + 1) / parts, thread});
+    };
+    if (parts <= 1) return run_share(0);
+    job_ = &run_share;
+    call_ = [](const void* job, int thread) { (*static_cast<decltype(&run_share)>(job))(thread); };
+    busy_.store(size_ - 1, std::memory_order_relaxed);
+    announce();
+    run_share(0);
+    for (std::uint32_t busy = busy_.load(); busy != 0;) busy = await_change(busy_, busy);
+  }
+
+ private:
+  void announce() {
+    ++generation_;
+    generation_.notify_all();
+  }
+
+  void serve(int thread) {
+    for (std::uint32_t seen = 0;;) {
+      seen = await_change(generation_, seen);
+      if (call_ == nullptr) return;
+      call_(job_, thread);
+      if (--busy_ == 0) busy_.notify_one();
+    }
+  }
+
+  /// Operations follow each other faster than a sleeping thread wakes, so poll before sleeping.
+  static std::uint32_t await_change(const std::atomic<std::uint32_t>& value, std::uint32_t old) {
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(1);
+    while (value.load() == old) {
+      if (std::chrono::steady_clock::now() > deadline) value.wait(old);
+      std::this_thread::yield();
+    }
+    return value.load();
+  }
+
+  int size_;
+  std::vector<std::thread> workers_;
+  const void* job_ = nullptr;
+  void (*call_)(const void* job, int thread) = nullptr;
+  std::atomic<std::uint32_t> generation_{0};
+  std::atomic<std::uint32_t> busy_{0};
+};
+
+}  // namespace maniera

@@ -1,0 +1,120 @@
+// Opens a file as a stream of its plain bytes, telling gzip and zstd by content. Links zlib and zstd.
+#pragma once
+
+#include <zlib.h>
+#include <zstd.h>
+
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "maniera/io/file.hpp"
+
+namespace maniera::io {
+
+namespace detail {
+
+/// One call of a decoder.
+struct Decoded {
+  std::size_t consumed;
+  std::size_t produced;
+  bool frame_ended;
+  const char* problem;
+};
+
+class GzipCodec {
+ public:
+  static constexpr const char* name = "gzip";
+
+  GzipCodec() { require(inflateInit2(&state_, 16 + MAX_WBITS) == Z_OK, "out of memory for gzip"); }
+  GzipCodec(const GzipCodec&) = delete;
+  GzipCodec& operator=(const GzipCodec&) = delete;
+  ~GzipCodec() { inflateEnd(&state_); }
+
+  Decoded decode(std::span<char> input, std::span<char> output) {
+    state_.next_in = reinterpret_cast<Bytef*>(input.data());
+    state_.avail_in = static_cast<uInt>(input.size());
+    state_.next_out = reinterpret_cast<Bytef*>(output.data());
+    state_.avail_out = static_cast<uInt>(output.size());
+    const int status = inflate(&state_, Z_NO_FLUSH);
+    Decoded decoded{input.size() - state_.avail_in, output.size() - state_.avail_out, status == Z_STREAM_END,
+                    nullptr};
+    if (status == Z_STREAM_END) {
+      inflateReset(&state_);
+    } else if (status != Z_OK && status != Z_BUF_ERROR) {
+      decoded.problem = state_.msg != nullptr ? state_.msg : zError(status);
+    }
+    return decoded;
+  }
+
+ private:
+  z_stream state_{};
+};
+
+class ZstdCodec {
+ public:
+  static constexpr const char* name = "zstd";
+
+  ZstdCodec() {
+    require(state_ != nullptr, "out of memory for zstd");
+    // Lichess's monthly dumps may use a longer window than zstd accepts by default.
+    ZSTD_DCtx_setParameter(state_.get(), ZSTD_d_windowLogMax, ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound);
+  }
+
+  Decoded decode(std::span<char> input, std::span<char> output) {
+    ZSTD_inBuffer in{input.data(), input.size(), 0};
+    ZSTD_outBuffer out{output.data(), output.size(), 0};
+    const std::size_t status = ZSTD_decompressStream(state_.get(), &out, &in);
+    return {in.pos, out.pos, status == 0, ZSTD_isError(status) != 0 ? ZSTD_getErrorName(status) : nullptr};
+  }
+
+ private:
+  std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> state_{ZSTD_createDCtx(), ZSTD_freeDCtx};
+};
+
+/// Reads frame after frame. A file that ends inside one is an error, never a shorter file.
+template <class Codec>
+class Decompressor final : public Stream {
+ public:
+  explicit Decompressor(std::unique_ptr<InputFile> file) : file_(std::move(file)) {}
+
+  std::size_t read(std::span<char> buffer) override {
+    while (true) {
+      if (pending_.empty()) pending_ = std::span(input_).first(file_->read(input_));
+      const bool exhausted = pending_.empty();
+      if (exhausted && between_frames_) return 0;
+      const Decoded decoded = codec_.decode(pending_, buffer);
+      if (decoded.problem != nullptr) fail(file_->name(), " is damaged: ", Codec::name, " says ", decoded.problem);
+      pending_ = pending_.subspan(decoded.consumed);
+      between_frames_ = decoded.frame_ended;
+      if (decoded.produced > 0) return decoded.produced;
+      require(!exhausted || between_frames_, file_->name(), " is truncated: its ", Codec::name, " data ends early");
+    }
+  }
+
+ private:
+  std::unique_ptr<InputFile> file_;
+  Codec codec_;
+  std::vector<char> input_ = std::vector<char>(1 << 16);
+  std::span<char> pending_;
+  bool between_frames_ = false;
+};
+
+}  // namespace detail
+
+inline std::unique_ptr<Stream> open_decompressed(const Path& path) {
+  auto file = std::make_unique<InputFile>(path);
+  const std::string_view magic = file->peek(4);
+  const bool skippable_zstd_frame = magic.size() == 4 && (magic[0] & 0xf0) == 0x50 && magic.ends_with("\x2a\x4d\x18");
+  if (magic.starts_with("\x1f\x8b")) {
+    return std::make_unique<detail::Decompressor<detail::GzipCodec>>(std::move(file));
+  }
+  if (magic == "\x28\xb5\x2f\xfd" || skippable_zstd_frame) {
+    return std::make_unique<detail::Decompressor<detail::ZstdCodec>>(std::move(file));
+  }
+  require(!magic.starts_with("BZh") && magic != "PK\x03\x04", file->name(),
+          " is a bzip2 or zip archive; unpack it, or use gzip or zstd");
+  return file;
+}
+
+}  // namespace maniera::io

@@ -1,0 +1,161 @@
+// Reads PGN game by game. A game that cannot be trusted comes with the reason, and reading goes on.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "maniera/chess/fen.hpp"
+#include "maniera/chess/game.hpp"
+#include "maniera/io/pgn_lexer.hpp"
+
+namespace maniera::io {
+
+struct PgnRecord {
+  chess::Game game;
+  /// Where the game starts, or where its problem is.
+  Index line = 0;
+  /// Empty for a good game; otherwise one of a few fixed phrases, fit for counting.
+  std::string problem;
+  /// The text that has the problem.
+  std::string evidence;
+};
+
+namespace detail {
+
+inline std::optional<chess::Result> parse_result(std::string_view text) {
+  if (text == "1-0") return chess::Result::white_wins;
+  if (text == "0-1") return chess::Result::black_wins;
+  if (text == "1/2-1/2" || text == "1/2" || text == "\xc2\xbd-\xc2\xbd") return chess::Result::draw;
+  if (text == "*") return chess::Result::unknown;
+  return std::nullopt;
+}
+
+inline int parse_date(std::string_view text) {
+  const std::vector<std::string_view> parts = split(text, ".-/");
+  const auto part = [&](std::size_t index, int largest) {
+    const int value = index < parts.size() ? parse_number<int>(parts[index]).value_or(0) : 0;
+    return value > 0 && value <= largest ? value : 0;
+  };
+  return part(0, 9999) < 1000 ? 0 : part(0, 9999) * 10000 + part(1, 12) * 100 + part(2, 31);
+}
+
+inline bool is_standard_variant(std::string name) {
+  std::transform(name.begin(), name.end(), name.begin(), to_lower);
+  return name.empty() || name == "?" || name == "standard" || name == "chess" || name == "normal" ||
+         name == "from position";
+}
+
+/// Move numbers, NAGs, glyphs that stand alone, and the two halves of "e.p.".
+inline bool is_annotation(std::string_view word) {
+  return word[0] == '$' || word == "e" || word == "p" || word.find_first_not_of("0123456789") == std::string_view::npos ||
+         word.find_first_not_of("!?+-=/#") == std::string_view::npos;
+}
+
+}  // namespace detail
+
+class PgnReader {
+ public:
+  static constexpr Index longest_game = 20'000;
+
+  /// Sees a game's tags and says whether its moves are wanted. Games it turns down cost little.
+  using Filter = std::function<bool(const chess::Game&)>;
+
+  PgnReader(Stream& stream, std::string name, Filter wanted = {})
+      : lexer_(stream, std::move(name)), wanted_(std::move(wanted)) {}
+
+  std::optional<PgnRecord> next() {
+    while (token().kind != Token::end) {
+      record_ = {};
+      record_.line = token().line;
+      const bool tagged = read_tags();
+      const bool wanted = !wanted_ || wanted_(record_.game);
+      read_moves(wanted);
+      // Text between games, such as a title, is no game.
+      if (!wanted || (!tagged && record_.game.moves.empty())) continue;
+      if (record_.game.moves.empty()) reject("no moves", "", record_.line);
+      return std::move(record_);
+    }
+    return std::nullopt;
+  }
+
+ private:
+  using Token = detail::PgnToken;
+
+  [[nodiscard]] const Token& token() const { return lexer_.token(); }
+
+  void reject(std::string_view problem, std::string_view evidence, Index line) {
+    if (!record_.problem.empty()) return;
+    record_.problem = problem;
+    record_.evidence = evidence;
+    record_.line = line;
+  }
+
+  /// A second Event or White tag belongs to the next game: this one had no movetext.
+  bool read_tags() {
+    bool tagged = false;
+    bool has_event = false;
+    bool has_white = false;
+    for (; token().kind == Token::tag; lexer_.advance()) {
+      if (token().text == "Event" && std::exchange(has_event, true)) break;
+      if (token().text == "White" && std::exchange(has_white, true)) break;
+      apply_tag(token().text, token().value);
+      tagged = true;
+    }
+    return tagged;
+  }
+
+  void apply_tag(std::string_view name, const std::string& value) {
+    chess::Game& game = record_.game;
+    if (name == "White" || name == "Black") {
+      game.players[name == "Black"] = to_utf8(value);
+    } else if (name == "WhiteElo" || name == "BlackElo") {
+      game.ratings[name == "BlackElo"] = parse_number<int>(value).value_or(0);
+    } else if (name == "Result") {
+      game.result = detail::parse_result(value).value_or(chess::Result::unknown);
+    } else if ((name == "Date" || name == "UTCDate") && game.date == 0) {
+      game.date = detail::parse_date(value);
+    } else if (name == "TimeControl") {
+      game.time_control = value;
+    } else if (name == "Variant" && !detail::is_standard_variant(value)) {
+      record_.problem.clear();  // A variant explains a bad FEN.
+      reject("variant", value, token().line);
+    } else if (name == "FEN") {
+      const chess::ParsedBoard parsed = chess::parse_fen(value);
+      if (parsed.problem != nullptr) return reject("bad FEN", value, token().line);
+      game.setup = std::make_shared<chess::Board>(parsed.board);
+    }
+  }
+
+  void read_moves(bool wanted) {
+    chess::Board board = record_.game.start();
+    for (bool playing = wanted; token().kind == Token::word; lexer_.advance()) {
+      const std::string_view word = token().text;
+      if (const std::optional<chess::Result> result = detail::parse_result(word)) {
+        if (*result != chess::Result::unknown) record_.game.result = *result;
+        lexer_.advance();
+        lexer_.take_unclosed();  // What is left open after the result spoils nothing.
+        return;
+      }
+      if (word == "--" || word == "Z0" || word == "0000") playing = false;
+      if (playing && record_.problem.empty()) play(board, word);
+    }
+    if (lexer_.take_unclosed()) reject("unclosed comment or variation", "", record_.line);
+  }
+
+  void play(chess::Board& board, std::string_view word) {
+    if (detail::is_annotation(word)) return;
+    const chess::ParsedMove parsed = chess::parse_move(board, word);
+    if (parsed.problem != nullptr) return reject(parsed.problem, word, token().line);
+    if (record_.game.plies() == longest_game) return reject("too long", "", token().line);
+    record_.game.moves.push_back(parsed.move);
+    board.play(parsed.move);
+  }
+
+  detail::PgnLexer lexer_;
+  Filter wanted_;
+  PgnRecord record_;
+};
+
+}  // namespace maniera::io
