@@ -15,6 +15,10 @@ constexpr bool is_digit(int letter) { return letter >= '0' && letter <= '9'; }
 constexpr char to_lower(char letter) {
   return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
 }
+inline std::string to_lower(std::string text) {
+  for (char& letter : text) letter = to_lower(letter);
+  return text;
+}
 
 /// The number that is the whole of `text`, whatever the locale.
 template <class Number>

@@ -148,6 +148,14 @@ inline bool is_folder(const Path& path) {
   return is_directory(path, ignored);
 }
 
+/// The file's name without a compression suffix and then without one of `extensions`, if it has one.
+inline std::optional<std::string> stem_if(const Path& file, std::initializer_list<std::string_view> extensions) {
+  const auto extension_of = [](const Path& path) { return to_lower(path.extension().string()); };
+  const Path plain = extension_of(file) == ".gz" || extension_of(file) == ".zst" ? file.stem() : file.filename();
+  if (std::find(extensions.begin(), extensions.end(), extension_of(plain)) == extensions.end()) return std::nullopt;
+  return to_utf8(plain.stem().string());
+}
+
 /// What a folder holds, sorted by name, without hidden entries.
 inline std::vector<Path> list_folder(const Path& folder) {
   std::vector<Path> entries;

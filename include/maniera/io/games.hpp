@@ -34,15 +34,6 @@ inline std::string name_key(std::string_view name) {
   return key;
 }
 
-/// The file's name without a compression suffix, and then without one of `extensions`; nothing if it has
-/// none of them.
-inline std::optional<std::string> stem_if(const Path& file, std::initializer_list<std::string_view> extensions) {
-  const auto extension_of = [](const Path& path) { return name_key(path.extension().string()); };
-  const Path plain = extension_of(file) == ".gz" || extension_of(file) == ".zst" ? file.stem() : file.filename();
-  if (std::find(extensions.begin(), extensions.end(), extension_of(plain)) == extensions.end()) return std::nullopt;
-  return to_utf8(plain.stem().string());
-}
-
 /// Files stand for themselves, and folders for the .pgn, .pgn.gz and .pgn.zst files below them.
 inline std::vector<Path> game_files(std::span<const Path> paths) {
   std::vector<Path> files;

@@ -41,8 +41,8 @@ inline int parse_date(std::string_view text) {
   return part(0, 9999) < 1000 ? 0 : part(0, 9999) * 10000 + part(1, 12) * 100 + part(2, 31);
 }
 
-inline bool is_standard_variant(std::string name) {
-  std::transform(name.begin(), name.end(), name.begin(), to_lower);
+inline bool is_standard_variant(const std::string& tag) {
+  const std::string name = to_lower(tag);
   return name.empty() || name == "?" || name == "standard" || name == "chess" || name == "normal" ||
          name == "from position";
 }

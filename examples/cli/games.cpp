@@ -1,0 +1,43 @@
+// maniera games: what a set of files holds.
+#include "options.hpp"
+
+namespace cli {
+namespace {
+
+struct GamesCommand {
+  GameInputs inputs;
+  bool json = false;
+
+  void declare(CLI::App& app) {
+    inputs.declare(app);
+    add_json_flag(app, json);
+  }
+
+  void run() const {
+    io::ReadReport report;
+    io::NameCounts names;
+    io::read_games(inputs.paths(), report, [&](const chess::Game& game) { names.add(game); });
+    warn_about(report);
+    if (report.games + report.skipped == 0) std::cerr << "found no PGN games\n";
+    const std::vector<io::NameCounts::Entry> players = names.most_frequent_first();
+    if (json) {
+      // Inserting one by one would search the list each time.
+      const Json::object_t by_name(players.begin(), players.end());
+      return print_json({{"games", report.games}, {"plies", report.plies}, {"skipped", report.skipped},
+                         {"reasons", report.reasons}, {"players", by_name}});
+    }
+    std::cout << counted(report.games, "game") << ", " << report.plies << " plies, " << report.skipped << " skipped\n";
+    for (const auto& [reason, count] : report.reasons) std::cout << std::setw(8) << count << "  " << reason << '\n';
+    constexpr std::size_t most_shown = 10;
+    std::cout << counted(std::ssize(players), "player") << (players.size() > most_shown ? "; most games:\n" : "\n");
+    for (const auto& [name, count] : std::span(players).first(std::min(players.size(), most_shown))) {
+      std::cout << std::setw(8) << count << "  " << printable(name) << '\n';
+    }
+  }
+};
+
+}  // namespace
+
+void add_games(CLI::App& app) { add_command<GamesCommand>(app, "games", "Count the games and players in files"); }
+
+}  // namespace cli

@@ -1,0 +1,105 @@
+// What the commands share on the way in: options, the device, and a player's games.
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "maniera/backend/cpu.hpp"
+#include "maniera/io/games.hpp"
+#include "output.hpp"
+
+namespace cli {
+
+void add_games(CLI::App& app);
+void add_predict(CLI::App& app);
+void add_evaluate(CLI::App& app);
+void add_finetune(CLI::App& app);
+
+/// Adds a command whose options are the members of a `Command`, which has declare(App&) and run().
+template <class Command>
+void add_command(CLI::App& parent, const std::string& name, const std::string& summary) {
+  auto command = std::make_shared<Command>();
+  CLI::App& app = *parent.add_subcommand(name, summary);
+  command->declare(app);
+  app.callback([command] { command->run(); });
+}
+
+/// A decimal number in [least, most], for a Number or an optional one. CLI11 alone would read 010 as 8.
+template <class Number, class Target>
+CLI::Option* add_number(CLI::App& app, const std::string& name, Target& target, Number least, Number most,
+                        const std::string& help) {
+  const auto store = [=, &target](const std::string& text) {
+    const std::optional<Number> value = parse_number<Number>(text);
+    if (!value || !(*value >= least && *value <= most)) {
+      throw CLI::ValidationError(name, concat(in_quotes(text), " is not a ", std::is_integral_v<Number> ? "whole " : "",
+                                              "number from ", least, " to ", most));
+    }
+    target = *value;
+  };
+  CLI::Option* option = app.add_option_function<std::string>(name, store, help)->type_name("NUMBER");
+  if constexpr (std::is_arithmetic_v<Target>) option->default_str(concat(target));
+  return option;
+}
+
+template <class Target>
+CLI::Option* add_count(CLI::App& app, const std::string& name, Target& target, Index least, const std::string& help) {
+  return add_number<Index>(app, name, target, least, 1'000'000'000, help);
+}
+
+inline void add_json_flag(CLI::App& app, bool& json) { app.add_flag("--json", json, "Print one JSON document"); }
+
+inline CLI::Option* add_model_argument(CLI::App& app, std::string& model) {
+  return app.add_option("MODEL", model, "A .safetensors model or an lc0 .pb.gz")->required();
+}
+
+struct ComputeOptions {
+  int threads = 0;
+  std::uint64_t seed = 0;
+  std::string device = "auto";
+  bool json = false;
+
+  void declare(CLI::App& app) {
+    add_number(app, "--threads", threads, 0, 1024, "Threads; 0 is all that the process may use");
+    add_number<std::uint64_t>(app, "--seed", seed, 0, std::numeric_limits<std::uint64_t>::max(), "Seed of splits and sampling");
+    app.add_option("--device", device, "Where to compute")->check(CLI::IsMember({"auto", "cpu", "cuda"}))->capture_default_str();
+    add_json_flag(app, json);
+  }
+
+  [[nodiscard]] Cpu open_device() const {
+    require(device != "cuda", "this build has no CUDA back end; use --device cpu");
+    return Cpu(threads);
+  }
+};
+
+struct GameInputs {
+  std::vector<std::string> arguments;
+
+  void declare(CLI::App& app) {
+    app.add_option("GAMES", arguments, "PGN files (plain, gzip or zstd), folders, or - for standard input")->required();
+  }
+  [[nodiscard]] std::vector<io::Path> paths() const { return {arguments.begin(), arguments.end()}; }
+};
+
+struct PlayerGames {
+  GameInputs inputs;
+  std::string player;
+
+  void declare(CLI::App& app) {
+    inputs.declare(app);
+    app.add_option("--player", player, "The player's name in the games' White and Black tags")->required();
+  }
+
+  [[nodiscard]] std::vector<chess::PlayedGame> read() const {
+    io::ReadReport report;
+    std::vector<chess::PlayedGame> games = io::read_player(inputs.paths(), player, report);
+    warn_about(report);
+    return games;
+  }
+};
+
+}  // namespace cli

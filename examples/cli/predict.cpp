@@ -1,0 +1,104 @@
+// maniera predict: a model's move probabilities for one position, or for a file of them.
+#include "maniera/tasks/predict.hpp"
+
+#include <fstream>
+
+#include "maniera/io/model_file.hpp"
+#include "options.hpp"
+
+namespace cli {
+namespace {
+
+template <class Moves>
+chess::History history_of(const std::string& fen, const Moves& moves) {
+  chess::History history(fen.empty() || fen == "startpos" ? chess::Board{} : chess::from_fen(fen));
+  for (const std::string_view text : moves) {
+    const chess::ParsedMove parsed = chess::parse_move(history.board(), text);
+    if (parsed.problem != nullptr) fail(parsed.problem, ' ', in_quotes(text), " in ", chess::to_fen(history.board()));
+    history.play(parsed.move);
+  }
+  return history;
+}
+
+chess::History history_of_line(const std::string& line) {
+  const auto position = nlohmann::json::parse(line, nullptr, false);
+  require(position.is_object() && (position.contains("fen") || position.contains("moves")),
+          R"(expected a JSON object with "fen" or "moves")");
+  try {
+    return history_of(position.value("fen", ""), position.value("moves", std::vector<std::string>{}));
+  } catch (const nlohmann::json::type_error&) {
+    fail(R"("fen" must be a string and "moves" an array of strings)");
+  }
+}
+
+Json prediction_json(const Prediction& prediction) {
+  Json policy = Json::object();
+  for (const MoveProbability& entry : prediction.policy) policy[chess::to_uci(entry.move)] = entry.probability();
+  return {{"policy", policy}, {"wdl", prediction.wdl}};
+}
+
+struct PredictCommand {
+  std::string model_path, fen, moves, positions;
+  ComputeOptions compute;
+
+  void declare(CLI::App& app) {
+    add_model_argument(app, model_path);
+    CLI::Option* start = app.add_option("--fen", fen, "The start position, if not the standard one");
+    CLI::Option* line = app.add_option("--moves", moves, "The moves since, in SAN or UCI: \"e4 e5\"");
+    app.add_option("--positions", positions, "A file of JSON lines with fen and moves, or -; answers a line each")
+        ->excludes(start)
+        ->excludes(line);
+    compute.declare(app);
+  }
+
+  void run() const {
+    Cpu device = compute.open_device();
+    const Maia model(device, io::load_weights(model_path));
+    if (!positions.empty()) return answer_lines(model);
+    std::vector<std::string_view> words = split(moves, " \t\r\n.,");
+    std::erase_if(words, [](std::string_view word) { return parse_number<int>(word).has_value(); });
+    const chess::History history = history_of(fen, words);
+    const Prediction prediction = predict(model, history);
+    if (compute.json) return print_json(prediction_json(prediction));
+    const chess::Board& board = history.board();
+    if (prediction.policy.empty()) {
+      std::cout << "no legal moves: " << (board.in_check(board.turn) ? "checkmate\n" : "stalemate\n");
+      return;
+    }
+    for (const MoveProbability& entry : prediction.policy) {
+      std::cout << std::left << std::setw(8) << chess::to_san(board, entry.move) << std::setw(6)
+                << chess::to_uci(entry.move) << fixed(100 * entry.probability(), 2, 6) << "%\n";
+    }
+    std::cout << (board.turn == chess::white ? "White" : "Black") << " wins " << fixed(100 * prediction.wdl[0], 1)
+              << "%, draws " << fixed(100 * prediction.wdl[1], 1) << "%, loses " << fixed(100 * prediction.wdl[2], 1) << "%\n";
+  }
+
+  /// A pipe is answered line by line, so that a program can hold a conversation; a file goes in batches.
+  void answer_lines(const Maia<Cpu>& model) const {
+    const bool piped = positions == "-";
+    if (!piped) io::InputFile(positions).peek(1);  // Says why a file cannot be read, which a stream would not.
+    std::ifstream file(piped ? "" : positions);
+    Predictor predictor(model);
+    const auto answer = [&] {
+      for (const Prediction& prediction : predictor.run()) print_json(prediction_json(prediction));
+    };
+    std::string line;
+    for (Index number = 1; std::getline(piped ? std::cin : file, line); ++number) {
+      if (split(line).empty()) continue;
+      try {
+        predictor.add(history_of_line(line));
+      } catch (const Error& error) {
+        answer();
+        fail(io::display(positions), ':', number, ": ", error.what());
+      }
+      if (piped || predictor.pending() == Predictor<Cpu>::good_batch) answer();
+    }
+    answer();
+  }
+};
+
+}  // namespace
+
+void add_predict(CLI::App& app) { add_command<PredictCommand>(app, "predict", "Predict the next move"); }
+
+}  // namespace cli

@@ -1,0 +1,2 @@
+// The CPU kernels, compiled once for all the programs of this repository.
+#include "maniera/backend/cpu/instantiate.hpp"

@@ -1,0 +1,214 @@
+// Reverse-mode differentiation. Each operation computes its result at once and leaves a closure on the tape;
+// backward() calls the closures in reverse order.
+//
+// An operation of your own has the form of those in operations.hpp:
+//
+//   Var<B> y = x.tape().result(shape, x);        // room for y, which depends on x
+//   ... compute y.data() from x.data() ...
+//   y.on_backward([=](const T* dy) { ... write x.gradient(), over or onto what is there as it says ... });
+#pragma once
+
+#include <cstdint>
+#include <new>
+#include <ranges>
+#include <type_traits>
+#include <vector>
+
+#include "maniera/backend/operations.hpp"
+
+namespace maniera {
+
+template <Backend B>
+class Tape;
+
+namespace detail {
+
+template <class T>
+struct Node {
+  T* value;
+  Index size;
+  bool needs_gradient;
+  /// Null until something flows into it.
+  T* gradient = nullptr;
+  const void* closure = nullptr;
+  void (*call)(const void* closure, const T* gradient) = nullptr;
+  Node* previous = nullptr;
+};
+
+}  // namespace detail
+
+/// A handle to a value on a tape, valid until the tape is reset. The default one stands for "none".
+template <Backend B>
+class Var {
+ public:
+  using T = typename B::Scalar;
+
+  Var() = default;
+
+  explicit operator bool() const { return node_ != nullptr; }
+  [[nodiscard]] Tape<B>& tape() const { return *tape_; }
+  [[nodiscard]] const Shape& shape() const { return shape_; }
+  [[nodiscard]] Index size() const { return shape_.size(); }
+  [[nodiscard]] T* data() const { return node_ ? node_->value : nullptr; }
+  [[nodiscard]] bool needs_gradient() const { return node_ && node_->needs_gradient; }
+
+  /// The same values and gradient under another shape.
+  [[nodiscard]] Var reshaped(const Shape& shape) const {
+    require(shape.size() == size(), "cannot reshape ", shape_, " to ", shape);
+    return {tape_, node_, shape};
+  }
+
+  /// The same values, with no gradient flowing back.
+  [[nodiscard]] Var detached() const { return tape_->constant({data(), shape_}); }
+
+  /// For a backward closure to write into. The first to ask overwrites, so no buffer is ever zeroed.
+  [[nodiscard]] Gradient<T> gradient() const {
+    if (!needs_gradient()) return {};
+    const bool add = node_->gradient != nullptr;
+    if (!add) node_->gradient = tape_->gradient_buffer(size());
+    return {node_->gradient, add};
+  }
+
+  /// Has backward() call closure(the gradient of this value).
+  template <class Closure>
+  void on_backward(const Closure& closure) const {
+    static_assert(std::is_trivially_destructible_v<Closure>, "capture only Vars, pointers and numbers");
+    if (!needs_gradient()) return;
+    node_->closure = new (tape_->records_.template allocate<Closure>(1)) Closure(closure);
+    node_->call = [](const void* stored, const T* dy) { (*static_cast<const Closure*>(stored))(dy); };
+  }
+
+  [[nodiscard]] std::vector<T> to_vector() const { return tape_->download(data(), size()); }
+  [[nodiscard]] T item() const {
+    require(size() == 1, "item() needs a single value, not ", shape_);
+    T value{};
+    tape_->device().download(&value, data(), 1);
+    return value;
+  }
+  /// After backward(), for a value made by Tape::variable().
+  [[nodiscard]] std::vector<T> gradient_to_vector() const {
+    return node_->gradient ? tape_->download(node_->gradient, size()) : std::vector<T>(size());
+  }
+
+ private:
+  friend Tape<B>;
+  Var(Tape<B>* tape, detail::Node<T>* node, const Shape& shape) : tape_(tape), node_(node), shape_(shape) {}
+
+  Tape<B>* tape_ = nullptr;
+  detail::Node<T>* node_ = nullptr;
+  Shape shape_;
+};
+
+template <Backend B>
+class Tape {
+ public:
+  using T = typename B::Scalar;
+
+  explicit Tape(B& device) : device_(device), values_(device.memory()) {}
+
+  [[nodiscard]] B& device() const { return device_; }
+
+  /// Forgets everything. The next pass reuses the same memory at the same addresses.
+  void reset() {
+    values_.reset();
+    records_.reset();
+    spare_gradients_.clear();
+    last_ = nullptr;
+  }
+
+  /// Room in the back end's memory until the next reset.
+  template <class U = T>
+  U* allocate(Index count) {
+    return values_.template allocate<U>(count);
+  }
+
+  template <std::ranges::contiguous_range Range>
+  auto* upload(const Range& host) {
+    auto* copy = allocate<std::ranges::range_value_t<Range>>(std::ssize(host));
+    device_.upload(copy, std::data(host), std::ssize(host));
+    return copy;
+  }
+
+  std::vector<T> download(const T* values, Index count) const {
+    std::vector<T> host(count);
+    device_.download(host.data(), values, count);
+    return host;
+  }
+
+  /// Host values that need no gradient.
+  Var<B> input(const Shape& shape, const std::vector<T>& host) {
+    require(std::ssize(host) == shape.size(), "the shape ", shape, " does not fit ", host.size(), " values");
+    return constant({upload(host), shape});
+  }
+  /// Host values whose gradient is wanted.
+  Var<B> variable(const Shape& shape, const std::vector<T>& host) { return record(input(shape, host).data(), shape, true); }
+  /// Values that are already in the back end's memory.
+  Var<B> constant(const Tensor<T>& tensor) { return record(tensor.data, tensor.shape, false); }
+  /// The same, with backward() adding to `gradient`.
+  Var<B> parameter(const Tensor<T>& tensor, T* gradient) {
+    Var<B> var = record(tensor.data, tensor.shape, true);
+    var.node_->gradient = gradient;
+    return var;
+  }
+
+  /// Uninitialised room for the result of an operation on `inputs`.
+  template <class... Inputs>
+  Var<B> result(const Shape& shape, const Inputs&... inputs) {
+    require(((!inputs || inputs.tape_ == this) && ...), "an operation's inputs must be on one tape");
+    return record(allocate(shape.size()), shape, (inputs.needs_gradient() || ...));
+  }
+
+  /// Differentiates a single value. Each recorded operation is differentiated at most once.
+  void backward(const Var<B>& loss) {
+    require(loss.size() == 1, "backward() needs a single value or its gradient, not ", loss.shape());
+    T* one = allocate(1);
+    device_.run(op::Fill<T>{1, 1, one});
+    backward(loss, one);
+  }
+
+  /// Continues a backward pass from `output`, whose gradient is `seed` in the back end's memory.
+  void backward(const Var<B>& output, const T* seed) {
+    accumulate(output, seed);
+    for (detail::Node<T>* node = output.node_; node != nullptr; node = node->previous) {
+      if (node->call == nullptr || node->gradient == nullptr) continue;
+      node->call(node->closure, node->gradient);
+      spare_gradients_.push_back({node->gradient, {node->size}});
+      node->gradient = nullptr;
+    }
+  }
+
+  /// Adds scale * `values` to the gradient of `var`.
+  void accumulate(const Var<B>& var, const T* values, T scale = 1) {
+    if (const Gradient<T> to = var.gradient()) {
+      device_.run(op::Combine<T>{var.size(), values, scale, to.add ? to.data : nullptr, 1, to.data});
+    }
+  }
+
+ private:
+  friend Var<B>;
+
+  Var<B> record(T* value, const Shape& shape, bool needs_gradient) {
+    last_ = new (records_.allocate<detail::Node<T>>(1))
+        detail::Node<T>{.value = value, .size = shape.size(), .needs_gradient = needs_gradient, .previous = last_};
+    return {this, last_, shape};
+  }
+
+  /// A gradient is dead once its closure has run. Reusing the latest saves memory and finds it in cache.
+  T* gradient_buffer(Index size) {
+    for (Index i = std::ssize(spare_gradients_) - 1; i >= 0; --i) {
+      if (const Tensor<T> spare = spare_gradients_[i]; spare.size() == size) {
+        spare_gradients_.erase(spare_gradients_.begin() + i);
+        return spare.data;
+      }
+    }
+    return allocate(size);
+  }
+
+  B& device_;
+  Arena values_;
+  Arena records_{host_memory, Index{1} << 20};
+  std::vector<Tensor<T>> spare_gradients_;
+  detail::Node<T>* last_ = nullptr;
+};
+
+}  // namespace maniera

@@ -1,0 +1,38 @@
+// The CPU back end: SIMD kernels on a thread pool, for the best instruction set that the processor has.
+//
+// The kernels are written once and compiled for each instruction set, so no -march flag is needed. To
+// compile them once for a whole program, define MANIERA_EXTERN_KERNELS everywhere and include
+// "maniera/backend/cpu/instantiate.hpp" in one file.
+#pragma once
+
+#include "maniera/backend/cpu/context.hpp"
+#include "maniera/backend/cpu/isa.hpp"
+#include "maniera/backend/operations.hpp"
+
+namespace maniera {
+
+class Cpu : public HostBackend {
+ public:
+  using Scalar = float;
+
+  /// Zero threads means all that the process may use.
+  explicit Cpu(int threads = 0, cpu::Isa isa = cpu::default_isa()) : context_(threads), isa_(isa) {
+    require(cpu::is_supported(isa), "this processor cannot run the ", cpu::name(isa), " kernels");
+  }
+
+  [[nodiscard]] cpu::Isa isa() const { return isa_; }
+  ThreadPool& pool() { return context_.pool; }
+
+  template <class Operation>
+  void run(const Operation& operation);
+
+ private:
+  cpu::Context context_;
+  cpu::Isa isa_;
+};
+
+}  // namespace maniera
+
+#if !defined(MANIERA_EXTERN_KERNELS)
+#include "maniera/backend/cpu/dispatch.hpp"
+#endif

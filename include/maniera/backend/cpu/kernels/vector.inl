@@ -1,0 +1,125 @@
+// A vector of `lanes` floats, and loops that run over any length with it.
+
+#if defined(MANIERA_VECTOR_EXTENSIONS)
+
+using Vec [[gnu::vector_size(lanes * sizeof(float))]] = float;
+using UnalignedVec [[gnu::vector_size(lanes * sizeof(float)), gnu::aligned(alignof(float))]] = float;
+using Bits [[gnu::vector_size(lanes * sizeof(float))]] = std::uint32_t;
+
+inline Vec load(const float* from) { return *reinterpret_cast<const UnalignedVec*>(from); }
+inline void store(float* to, Vec value) { *reinterpret_cast<UnalignedVec*>(to) = value; }
+inline Vec if_greater(Vec a, Vec b, Vec then, Vec otherwise) { return a > b ? then : otherwise; }
+/// Each lane's bits times 2^23, which moves a small integer into the exponent field.
+inline Vec bits_to_exponent(Vec x) { return reinterpret_cast<Vec>(reinterpret_cast<Bits>(x) << 23); }
+/// 1 / sqrt(x) within 4%, from halving the exponent.
+inline Vec rough_inverse_root(Vec x) { return reinterpret_cast<Vec>(0x5f3759df - (reinterpret_cast<Bits>(x) >> 1)); }
+
+#else
+
+using Vec = ArrayVector<float, lanes>;
+
+inline Vec load(const float* from) {
+  Vec value;
+  std::copy_n(from, lanes, value.values.begin());
+  return value;
+}
+inline void store(float* to, Vec value) { std::copy_n(value.values.begin(), lanes, to); }
+inline Vec if_greater(Vec a, Vec b, Vec then, Vec otherwise) {
+  for (Index lane = 0; lane < lanes; ++lane) then[lane] = a[lane] > b[lane] ? then[lane] : otherwise[lane];
+  return then;
+}
+inline Vec bits_to_exponent(Vec x) {
+  for (float& value : x.values) value = std::bit_cast<float>(std::bit_cast<std::uint32_t>(value) << 23);
+  return x;
+}
+inline Vec rough_inverse_root(Vec x) {
+  for (float& value : x.values) value = std::bit_cast<float>(0x5f3759df - (std::bit_cast<std::uint32_t>(value) >> 1));
+  return x;
+}
+
+#endif
+
+inline Vec splat(float value) { return value - Vec{}; }
+/// These three pass a NaN in `a` on, so that a diverged run shows in its loss.
+inline Vec max(Vec a, Vec b) { return if_greater(b, a, b, a); }
+inline Vec min(Vec a, Vec b) { return if_greater(a, b, b, a); }
+inline Vec relu(Vec a) { return max(a, Vec{}); }
+inline Vec where_positive(Vec test, Vec value) { return if_greater(test, Vec{}, value, Vec{}); }
+
+template <class Join>
+float reduce(Vec vector, Join join) {
+  std::array<float, lanes> values;
+  store(values.data(), vector);
+  MANIERA_UNROLL
+  for (Index half = lanes / 2; half > 0; half /= 2) {
+    MANIERA_UNROLL
+    for (Index lane = 0; lane < half; ++lane) values[lane] = join(values[lane], values[lane + half]);
+  }
+  return values[0];
+}
+
+/// One vector's worth of positions in a row. Only the last of a row can be Partial; it touches `count`
+/// values and reads zeros beyond them.
+template <bool Partial>
+struct Lanes {
+  Index start;
+  Index count;
+
+  Vec operator()(const float* row) const {
+    if constexpr (!Partial) return load(row + start);
+    std::array<float, lanes> values{};
+    std::copy_n(row + start, count, values.begin());
+    return load(values.data());
+  }
+
+  void set(float* row, Vec value) const {
+    if constexpr (!Partial) return store(row + start, value);
+    std::array<float, lanes> values;
+    store(values.data(), value);
+    std::copy_n(values.begin(), count, row + start);
+  }
+
+  void put(Gradient<float> gradient, Index offset, Vec value) const {
+    if (gradient) set(gradient.data + offset, gradient.add ? value + (*this)(gradient.data + offset) : value);
+  }
+
+  /// `value`, with `filler` in the lanes past the row's end.
+  [[nodiscard]] Vec padded(Vec value, float filler) const {
+    for (Index lane = count; Partial && lane < lanes; ++lane) value[lane] = filler;
+    return value;
+  }
+};
+
+/// Calls body(Lanes) over [begin, end).
+template <class Body>
+MANIERA_FLATTEN void for_lanes(Index begin, Index end, Body body) {
+  for (; begin + lanes <= end; begin += lanes) body(Lanes<false>{begin, lanes});
+  if (begin < end) body(Lanes<true>{begin, end - begin});
+}
+
+/// The sum of term(Lanes) over [0, size).
+template <class Term>
+MANIERA_FLATTEN float sum_lanes(Index size, Term term) {
+  Vec sum{};
+  for_lanes(0, size, [&](auto at) { sum += at.padded(term(at), 0); });
+  return reduce(sum, std::plus());
+}
+
+inline float dot(const float* a, const float* b, Index size) {
+  return sum_lanes(size, [=](auto at) { return at(a) * at(b); });
+}
+
+/// for_lanes over [0, size), shared among the threads.
+template <class Body>
+void split_lanes(Context& context, Index size, Body body) {
+  context.split(ceil_div(size, lanes), lanes,
+                [&](Share share) { for_lanes(share.begin * lanes, std::min(share.end * lanes, size), body); });
+}
+
+/// Calls body(item) for each of `count` items, shared among the threads.
+template <class Body>
+void split_items(Context& context, Index count, Index values_per_item, Body body) {
+  context.split(count, values_per_item, [&](Share share) {
+    for (Index item = share.begin; item < share.end; ++item) body(item);
+  });
+}

@@ -1,0 +1,23 @@
+// The reference back end: plain loops in float or double. It is the textbook and the oracle.
+#pragma once
+
+#include "maniera/backend/ref/dense.hpp"
+#include "maniera/backend/ref/elementwise.hpp"
+#include "maniera/backend/ref/loss.hpp"
+#include "maniera/backend/ref/norm.hpp"
+#include "maniera/backend/ref/sequence.hpp"
+#include "maniera/backend/ref/update.hpp"
+
+namespace maniera {
+
+template <class T>
+struct Ref : HostBackend {
+  using Scalar = T;
+
+  template <class Operation>
+  void run(const Operation& operation) {
+    ref::run(operation);
+  }
+};
+
+}  // namespace maniera

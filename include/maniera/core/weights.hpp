@@ -1,0 +1,55 @@
+// A model at rest, in host memory: what every file format reads into and writes from.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "maniera/core/tensor.hpp"
+#include "maniera/core/text.hpp"
+
+namespace maniera {
+
+struct HostTensor {
+  Shape shape;
+  std::vector<float> values;
+
+  bool operator==(const HostTensor&) const = default;
+};
+
+using Metadata = std::map<std::string, std::string>;
+
+struct Weights {
+  /// What messages call it: usually its file.
+  std::string source = "the model";
+  Metadata metadata;
+  std::map<std::string, HostTensor> tensors;
+
+  [[nodiscard]] const std::string& text(const std::string& key) const {
+    const auto found = metadata.find(key);
+    require(found != metadata.end(), source, " lacks the setting '", key, "'");
+    return found->second;
+  }
+
+  template <class Number>
+  [[nodiscard]] Number number(const std::string& key, Number least, Number most) const {
+    const std::optional<Number> value = parse_number<Number>(text(key));
+    require(value && *value >= least && *value <= most, source, " has ", key, " = ", in_quotes(text(key)),
+            ", which is not a number from ", least, " to ", most);
+    return *value;
+  }
+
+  [[nodiscard]] const HostTensor& tensor(const std::string& name, const Shape& shape) const {
+    const auto found = tensors.find(name);
+    require(found != tensors.end(), source, " lacks the tensor '", name, "'");
+    require(found->second.shape == shape, source, ": '", name, "' is ", found->second.shape, " but should be ", shape);
+    return found->second;
+  }
+
+  /// Fails unless this holds `kind`, such as "maia".
+  void expect_kind(const std::string& kind) const {
+    require(text("kind") == kind, source, " holds a ", in_quotes(text("kind")), ", not a '", kind, "'");
+  }
+};
+
+}  // namespace maniera

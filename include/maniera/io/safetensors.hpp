@@ -1,0 +1,182 @@
+// Our own file format: safetensors, with a format version and a checksum in its metadata (docs/formats.md).
+// It needs the standard library alone.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <utility>
+
+#include "maniera/core/checksum.hpp"
+#include "maniera/core/half.hpp"
+#include "maniera/io/file.hpp"
+#include "maniera/io/safetensors_header.hpp"
+
+namespace maniera::io {
+
+static_assert(std::endian::native == std::endian::little, "safetensors files are little-endian");
+
+inline constexpr int format_version = 1;
+
+/// A tensor as it lies in a file. `dtype` is F32, F16, I8 or U8.
+struct RawTensor {
+  std::string dtype;
+  Shape shape;
+  std::string bytes;
+};
+
+struct TensorFile {
+  Metadata metadata;
+  std::map<std::string, RawTensor> tensors;
+};
+
+template <class T>
+std::string_view bytes_of(const std::vector<T>& values) {
+  return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)};
+}
+
+/// Covers the content in the order of its names, so it survives a tool that lays the file out differently.
+inline std::string checksum(const TensorFile& file) {
+  std::uint32_t crc = 0;
+  for (const auto& [key, value] : file.metadata) {
+    if (key != "checksum") crc = extend_crc32(crc, to_utf8(key) + '\0' + to_utf8(value) + '\0');
+  }
+  for (const auto& [name, tensor] : file.tensors) crc = extend_crc32(extend_crc32(crc, name + '\0'), tensor.bytes);
+  return format_number(crc);
+}
+
+inline void write_tensor_file(const Path& path, TensorFile file) {
+  file.metadata["format"] = "maniera";
+  file.metadata["format_version"] = format_number(format_version);
+  file.metadata["checksum"] = checksum(file);
+  detail::Header header{file.metadata, {}};
+  Index end = 0;
+  for (const auto& [name, tensor] : file.tensors) {
+    const Index begin = std::exchange(end, end + std::ssize(tensor.bytes));
+    header.tensors[name] = {tensor.dtype, {tensor.shape.begin(), tensor.shape.end()}, {begin, end}};
+  }
+  const std::string json = detail::format_header(header);
+  OutputFile out(path);
+  out.write(bytes_of(std::vector<std::uint64_t>{json.size()}));
+  out.write(json);
+  for (const auto& [name, tensor] : file.tensors) out.write(tensor.bytes);
+  out.commit();
+}
+
+namespace detail {
+
+inline bool looks_like_safetensors(std::string_view start) { return start.size() > 8 && start[7] == 0 && start[8] == '{'; }
+
+inline std::string read_exactly(InputFile& file, Index count) {
+  std::string bytes(count, '\0');
+  require(file.read(bytes) == bytes.size(), file.name(), " is truncated");
+  return bytes;
+}
+
+inline void check_format(const Metadata& metadata, const std::string& source) {
+  const Weights settings{source, metadata, {}};
+  require(metadata.contains("format") && settings.text("format") == "maniera", source,
+          " is a safetensors file, but not one of maniera's");
+  const int version = settings.number("format_version", 1, 1'000'000);
+  require(version <= format_version, source, " has format version ", version, "; this release reads up to ", format_version);
+}
+
+/// The entry's shape, once its extents, type and offsets agree and fit in `room` bytes.
+inline Shape checked_shape(const TensorEntry& entry, Index room, const std::string& where) {
+  const std::map<std::string, Index> sizes{{"F32", 4}, {"F16", 2}, {"I8", 1}, {"U8", 1}};
+  require(sizes.contains(entry.dtype), where, " has the unsupported type ", in_quotes(entry.dtype));
+  require(entry.offsets.size() == 2 && std::ssize(entry.shape) <= Shape::max_rank, where, " is malformed");
+  require(entry.offsets[1] <= room, where, " is cut short: the file is truncated");
+  Shape shape;
+  Index bytes = sizes.at(entry.dtype);
+  for (const Index extent : entry.shape) {
+    require(extent > 0 && extent <= room / bytes, where, " is empty or larger than the file");
+    bytes *= extent;
+    shape.append(extent);
+  }
+  require(bytes == entry.offsets[1] - entry.offsets[0], where, " has offsets that do not fit its shape");
+  return shape;
+}
+
+}  // namespace detail
+
+/// Sizes are checked against the file's before anything is allocated for them.
+inline TensorFile read_tensor_file(const Path& path) {
+  constexpr std::uint64_t largest_header = 16 << 20;
+  InputFile in(path);
+  const std::string& source = in.name();
+  require(detail::looks_like_safetensors(in.peek(9)), source, " is not a safetensors file");
+  std::error_code error;
+  const std::uint64_t file_bytes = file_size(path, error);
+  require(!error, source, " must be a regular file");
+  std::uint64_t header_bytes = 0;
+  std::memcpy(&header_bytes, detail::read_exactly(in, 8).data(), 8);
+  require(header_bytes <= std::min(largest_header, file_bytes - 8), source, " is truncated or damaged: its header does not fit");
+  const std::string json = detail::read_exactly(in, static_cast<Index>(header_bytes));
+  const detail::Header header = detail::HeaderParser(json, source).parse();
+  detail::check_format(header.metadata, source);
+
+  const auto room = static_cast<Index>(file_bytes - 8 - header_bytes);
+  TensorFile file{header.metadata, {}};
+  std::multimap<std::vector<Index>, RawTensor*> by_offset;
+  for (const auto& [name, entry] : header.tensors) {
+    file.tensors[name] = {entry.dtype, detail::checked_shape(entry, room, source + ": " + in_quotes(name)), {}};
+    by_offset.emplace(entry.offsets, &file.tensors[name]);
+  }
+  Index position = 0;
+  for (const auto& [offsets, tensor] : by_offset) {
+    require(offsets[0] == std::exchange(position, offsets[1]), source, " is damaged: its tensors overlap or leave gaps");
+    tensor->bytes = detail::read_exactly(in, offsets[1] - offsets[0]);
+  }
+  require(position == room && file.metadata["checksum"] == checksum(file), source, " is damaged: its checksum does not match");
+  return file;
+}
+
+enum class Precision : std::uint8_t { single, half };
+
+inline RawTensor encode(const HostTensor& tensor, Precision precision) {
+  if (precision == Precision::single) return {"F32", tensor.shape, std::string(bytes_of(tensor.values))};
+  std::vector<std::uint16_t> halves(tensor.values.size());
+  std::ranges::transform(tensor.values, halves.begin(), to_half);
+  return {"F16", tensor.shape, std::string(bytes_of(halves))};
+}
+
+/// Refuses values that are not finite. `where` names the tensor.
+inline HostTensor decode(const RawTensor& raw, const std::string& where) {
+  HostTensor tensor{raw.shape, std::vector<float>(raw.shape.size())};
+  if (raw.dtype == "F32") {
+    std::memcpy(tensor.values.data(), raw.bytes.data(), raw.bytes.size());
+  } else {
+    require(raw.dtype == "F16", where, " is not of a floating-point type");
+    std::vector<std::uint16_t> halves(tensor.values.size());
+    std::memcpy(halves.data(), raw.bytes.data(), raw.bytes.size());
+    std::ranges::transform(halves, tensor.values.begin(), from_half);
+  }
+  require(std::ranges::all_of(tensor.values, [](float value) { return std::isfinite(value); }), where,
+          " holds a value that is not finite");
+  return tensor;
+}
+
+/// `matrices` is the precision of tensors with two or more axes; vectors are always single.
+inline void save_safetensors(const Path& path, const Weights& weights, Precision matrices = Precision::single) {
+  TensorFile file{weights.metadata, {}};
+  for (const auto& [name, tensor] : weights.tensors) {
+    file.tensors[name] = encode(tensor, tensor.shape.rank() >= 2 ? matrices : Precision::single);
+    decode(file.tensors[name], concat("not saving ", display(path), ": ", in_quotes(name)));
+  }
+  write_tensor_file(path, std::move(file));
+}
+
+inline Weights load_safetensors(const Path& path) {
+  TensorFile file = read_tensor_file(path);
+  Weights weights{display(path), std::move(file.metadata), {}};
+  for (auto& [name, raw] : file.tensors) {
+    if (raw.dtype.starts_with('F')) weights.tensors[name] = decode(std::exchange(raw, {}), weights.source + ": " + in_quotes(name));
+  }
+  return weights;
+}
+
+}  // namespace maniera::io
