@@ -3,7 +3,7 @@
 #include <iostream>
 #include <new>
 
-#include "options.hpp"
+#include "style_options.hpp"
 
 namespace {
 
@@ -20,6 +20,12 @@ int run(int argc, char** argv) {
   cli::add_predict(app);
   cli::add_evaluate(app);
   cli::add_finetune(app);
+  cli::add_identify(app);
+  CLI::App& style = *app.add_subcommand("style", "Train and use the style encoder")->require_subcommand(1);
+  cli::add_style_train(style);
+  cli::add_style_embed(style);
+  cli::add_style_enroll(style);
+  cli::add_style_evaluate(style);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {

@@ -19,6 +19,7 @@ void add_games(CLI::App& app);
 void add_predict(CLI::App& app);
 void add_evaluate(CLI::App& app);
 void add_finetune(CLI::App& app);
+void add_identify(CLI::App& app);
 
 /// Adds a command whose options are the members of a `Command`, which has declare(App&) and run().
 template <class Command>
@@ -89,9 +90,23 @@ struct PlayerGames {
   GameInputs inputs;
   std::string player;
 
-  void declare(CLI::App& app) {
+  CLI::Option* declare(CLI::App& app) {
     inputs.declare(app);
-    app.add_option("--player", player, "The player's name in the games' White and Black tags")->required();
+    return app.add_option("--player", player, "The player's name in the games' White and Black tags")->required();
+  }
+  CLI::Option* declare_or_folders(CLI::App& app) {
+    return declare(app)->required(false)->description("Whose games these are; without it, GAMES are folders of players");
+  }
+
+  /// The folders of players that were given in place of one player's games.
+  [[nodiscard]] std::vector<io::Path> folders() const {
+    if (!player.empty()) return {};
+    for (const io::Path& path : inputs.paths()) {
+      if (path == "-" || std::filesystem::is_regular_file(path)) {
+        throw CLI::ValidationError(io::display(path) + " is not a folder of players, so --player is required");
+      }
+    }
+    return inputs.paths();
   }
 
   [[nodiscard]] std::vector<chess::PlayedGame> read() const {

@@ -11,7 +11,7 @@
 
 namespace cli {
 
-using namespace maniera;  // NOLINT(google-build-using-namespace): the program is the library's front end
+using namespace maniera;
 using Json = nlohmann::ordered_json;
 
 inline void print_json(const Json& document) {

@@ -23,6 +23,11 @@ class ProgressBar {
     return [this](const Progress& progress) { update(progress); };
   }
 
+  /// Call it before printing anything else.
+  void end_line() {
+    if (std::exchange(line_open_, false)) std::cerr << '\n';
+  }
+
  private:
   using Clock = std::chrono::steady_clock;
 
@@ -62,10 +67,6 @@ class ProgressBar {
     drawn_at_ = Clock::now();
     drawn_ = true;
     line_open_ = terminal_;
-  }
-
-  void end_line() {
-    if (std::exchange(line_open_, false)) std::cerr << '\n';
   }
 
   bool terminal_ = system::is_terminal(stderr);

@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "maniera/chess/bitboard.hpp"
+#include "maniera/core/random.hpp"
 
 namespace maniera::chess {
 
@@ -76,6 +77,13 @@ struct Board {
   [[nodiscard]] bool same_position(const Board& other) const {
     return by_color == other.by_color && by_piece == other.by_piece && turn == other.turn &&
            castling_rooks == other.castling_rooks && en_passant == other.en_passant;
+  }
+
+  /// A hash of where the pieces stand and whose turn it is.
+  [[nodiscard]] std::uint64_t key() const {
+    std::uint64_t value = hash(by_color[white], turn);
+    for (const Bitboard squares : by_piece) value = hash(value ^ squares);
+    return value;
   }
 
   void toggle(Color color, Piece piece, Bitboard squares) {

@@ -34,9 +34,7 @@ struct Game {
 
   /// Depends on the start position and the moves alone, so a game is the same game in any file.
   [[nodiscard]] std::uint64_t fingerprint() const {
-    const Board board = start();
-    std::uint64_t value = hash(board.by_color[white], board.turn);
-    for (const Bitboard squares : board.by_piece) value = hash(value ^ squares);
+    std::uint64_t value = start().key();
     for (const Move move : moves) value = hash(value ^ move.code());
     return value;
   }
@@ -48,6 +46,11 @@ struct PlayedGame : Game {
 
   [[nodiscard]] Index own_moves() const { return (plies() - first_ply(side) + 1) / 2; }
   [[nodiscard]] Index ply_of_own_move(Index number) const { return first_ply(side) + 2 * number; }
+};
+
+struct Player {
+  std::string name;
+  std::vector<PlayedGame> games;
 };
 
 /// Every position of a game so far. Reusing one for many games allocates nothing.

@@ -31,8 +31,6 @@ inline constexpr float maia_rule50_scale = 99;
 
 namespace detail {
 
-inline constexpr int planes_per_position = 13;
-
 inline void append_position(Planes& planes, const History::Entry& entry, Color viewer) {
   for (const Color color : {viewer, opponent(viewer)}) {
     for (const Piece piece : all_pieces) planes.append(seen_by(viewer, entry.board.pieces(color, piece)));
@@ -70,6 +68,17 @@ inline void append_maia_planes(Planes& planes, const History& history) {
     detail::append_position(planes, ply >= 0 ? history[ply] : detail::before_start(history[0].board), board.turn);
   }
   detail::append_state(planes, board, maia_rule50_scale);
+}
+
+inline constexpr Index style_planes = 34;
+
+/// Appends the stylometry paper's planes for the move at `ply`: the positions before and after it, both
+/// seen by the mover, and the state before it.
+inline void append_style_planes(Planes& planes, const History& history, Index ply) {
+  const Board& before = history[ply].board;
+  detail::append_position(planes, history[ply], before.turn);
+  detail::append_position(planes, history[ply + 1], before.turn);
+  detail::append_state(planes, before, 100);
 }
 
 }  // namespace maniera::chess

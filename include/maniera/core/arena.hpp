@@ -60,7 +60,8 @@ class Arena {
     // The gap gives AddressSanitizer something to catch, and keeps equal tensors off equal cache sets.
     const Index padded = round_up(bytes, alignment) + alignment;
     for (; current_ < blocks_.size() && used_ + padded > blocks_[current_].bytes; ++current_) used_ = 0;
-    if (current_ == blocks_.size()) add_block(std::max(padded, block_bytes_));
+    // Blocks grow, so that passes of varying size settle into the same ones.
+    if (current_ == blocks_.size()) add_block(std::max({padded, block_bytes_, std::min(reserved_bytes() / 2, most_spare)}));
     void* start = blocks_[current_].at(used_);
     used_ += padded;
     mark_usable(start, bytes, true);
@@ -76,6 +77,8 @@ class Arena {
   }
 
  private:
+  static constexpr Index most_spare = Index{256} << 20;
+
   struct Block {
     std::unique_ptr<void, void (*)(void*)> start;
     Index bytes;

@@ -21,7 +21,7 @@ static_assert(std::endian::native == std::endian::little, "safetensors files are
 
 inline constexpr int format_version = 1;
 
-/// A tensor as it lies in a file. `dtype` is F32, F16, I8 or U8.
+/// A tensor as it lies in a file. `dtype` is F32, F16, U32, U16 or U8.
 struct RawTensor {
   std::string dtype;
   Shape shape;
@@ -36,6 +36,13 @@ struct TensorFile {
 template <class T>
 std::string_view bytes_of(const std::vector<T>& values) {
   return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)};
+}
+
+template <class T>
+std::vector<T> values_of(std::string_view bytes) {
+  std::vector<T> values(bytes.size() / sizeof(T));
+  if (!values.empty()) std::memcpy(values.data(), bytes.data(), values.size() * sizeof(T));
+  return values;
 }
 
 /// Covers the content in the order of its names, so it survives a tool that lays the file out differently.
@@ -86,7 +93,7 @@ inline void check_format(const Metadata& metadata, const std::string& source) {
 
 /// The entry's shape, once its extents, type and offsets agree and fit in `room` bytes.
 inline Shape checked_shape(const TensorEntry& entry, Index room, const std::string& where) {
-  const std::map<std::string, Index> sizes{{"F32", 4}, {"F16", 2}, {"I8", 1}, {"U8", 1}};
+  const std::map<std::string, Index> sizes{{"F32", 4}, {"F16", 2}, {"U32", 4}, {"U16", 2}, {"U8", 1}};
   require(sizes.contains(entry.dtype), where, " has the unsupported type ", in_quotes(entry.dtype));
   require(entry.offsets.size() == 2 && std::ssize(entry.shape) <= Shape::max_rank, where, " is malformed");
   require(entry.offsets[1] <= room, where, " is cut short: the file is truncated");
@@ -112,8 +119,7 @@ inline TensorFile read_tensor_file(const Path& path) {
   std::error_code error;
   const std::uint64_t file_bytes = file_size(path, error);
   require(!error, source, " must be a regular file");
-  std::uint64_t header_bytes = 0;
-  std::memcpy(&header_bytes, detail::read_exactly(in, 8).data(), 8);
+  const std::uint64_t header_bytes = values_of<std::uint64_t>(detail::read_exactly(in, 8))[0];
   require(header_bytes <= std::min(largest_header, file_bytes - 8), source, " is truncated or damaged: its header does not fit");
   const std::string json = detail::read_exactly(in, static_cast<Index>(header_bytes));
   const detail::Header header = detail::HeaderParser(json, source).parse();
@@ -146,14 +152,13 @@ inline RawTensor encode(const HostTensor& tensor, Precision precision) {
 
 /// Refuses values that are not finite. `where` names the tensor.
 inline HostTensor decode(const RawTensor& raw, const std::string& where) {
-  HostTensor tensor{raw.shape, std::vector<float>(raw.shape.size())};
+  HostTensor tensor{raw.shape, {}};
   if (raw.dtype == "F32") {
-    std::memcpy(tensor.values.data(), raw.bytes.data(), raw.bytes.size());
+    tensor.values = values_of<float>(raw.bytes);
   } else {
     require(raw.dtype == "F16", where, " is not of a floating-point type");
-    std::vector<std::uint16_t> halves(tensor.values.size());
-    std::memcpy(halves.data(), raw.bytes.data(), raw.bytes.size());
-    std::ranges::transform(halves, tensor.values.begin(), from_half);
+    tensor.values.resize(raw.shape.size());
+    std::ranges::transform(values_of<std::uint16_t>(raw.bytes), tensor.values.begin(), from_half);
   }
   require(std::ranges::all_of(tensor.values, [](float value) { return std::isfinite(value); }), where,
           " holds a value that is not finite");

@@ -24,9 +24,10 @@ enum class Role : std::uint8_t {
   statistic,
 };
 
-/// Starting values are uniform in centre +- radius.
+/// Value i starts at centre + i slope, plus noise that is uniform within the radius.
 struct Init {
   double centre = 0;
+  double slope = 0;
   double radius = 0;
 };
 
@@ -69,7 +70,10 @@ class Parameters {
     for (const Parameter<B>& entry : entries_) {
       Random random(seed, hash_text(entry.name));
       std::vector<T> host(entry.tensor.size());
-      for (T& value : host) value = static_cast<T>(entry.init.centre + entry.init.radius * (2 * random.uniform() - 1));
+      const auto [centre, slope, radius] = entry.init;
+      for (Index i = 0; i < entry.tensor.size(); ++i) {
+        host[i] = static_cast<T>(centre + static_cast<double>(i) * slope + radius * (2 * random.uniform() - 1));
+      }
       device_.upload(entry.tensor.data, host.data(), entry.tensor.size());
     }
   }

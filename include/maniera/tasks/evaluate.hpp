@@ -37,24 +37,24 @@ inline MoveMatching total(std::span<const MoveMatching> parts) {
   return sum;
 }
 
-/// Scores the player's moves from `min_ply` on, game by game.
-template <Backend B>
-std::vector<MoveMatching> evaluate_games(const Maia<B>& model, std::span<const chess::PlayedGame> games,
-                                         Index min_ply = default_min_ply, const OnProgress& progress = {}) {
+/// Calls visit(the game's number, ply, MoveMatching) for each of the player's moves from `min_ply` on.
+template <Backend B, class Visit>
+void score_moves(const Maia<B>& model, std::span<const chess::PlayedGame> games, Index min_ply,
+                 const OnProgress& progress, Visit visit) {
   struct Question {
     Index game;
-    chess::Move played;
+    Index ply;
   };
-  std::vector<MoveMatching> scores(games.size());
   std::vector<Question> questions;
   Predictor<B> predictor(model);
   const auto answer = [&] {
     const std::vector<Prediction> predictions = predictor.run();
     for (std::size_t i = 0; i < questions.size(); ++i) {
       const std::vector<MoveProbability>& policy = predictions[i].policy;
-      const auto played = std::ranges::find(policy, questions[i].played, &MoveProbability::move);
-      require(played != policy.end(), "game ", questions[i].game + 1, " has an illegal move");
-      scores[questions[i].game] += {1, played == policy.begin() ? 1 : 0, played->log_probability};
+      const auto [game, ply] = questions[i];
+      const auto played = std::ranges::find(policy, games[game].moves[ply], &MoveProbability::move);
+      require(played != policy.end(), "game ", game + 1, " has an illegal move");
+      visit(game, ply, MoveMatching{1, played == policy.begin() ? 1 : 0, played->log_probability});
     }
     questions.clear();
   };
@@ -66,7 +66,7 @@ std::vector<MoveMatching> evaluate_games(const Maia<B>& model, std::span<const c
     for (const chess::Move move : game.moves) {
       if (history.plies() >= min_ply && history.board().turn == game.side) {
         predictor.add(history);
-        questions.push_back({number, move});
+        questions.push_back({number, history.plies()});
         if (predictor.pending() == Predictor<B>::good_batch) answer();
       }
       history.play(move);
@@ -74,6 +74,14 @@ std::vector<MoveMatching> evaluate_games(const Maia<B>& model, std::span<const c
   }
   answer();
   report(progress, {"evaluating", std::ssize(games), std::ssize(games)});
+}
+
+/// The sum for each game.
+template <Backend B>
+std::vector<MoveMatching> evaluate_games(const Maia<B>& model, std::span<const chess::PlayedGame> games,
+                                         Index min_ply = default_min_ply, const OnProgress& progress = {}) {
+  std::vector<MoveMatching> scores(games.size());
+  score_moves(model, games, min_ply, progress, [&](Index game, Index, const MoveMatching& move) { scores[game] += move; });
   return scores;
 }
 

@@ -12,7 +12,7 @@ struct ArrayVector {
   std::array<T, Lanes> values{};
 
   ArrayVector() = default;
-  ArrayVector(T value) { values.fill(value); }  // NOLINT(google-explicit-constructor): as in the extensions
+  ArrayVector(T value) { values.fill(value); }
 
   T& operator[](std::size_t lane) { return values[lane]; }
   T operator[](std::size_t lane) const { return values[lane]; }

@@ -1,0 +1,6 @@
+find_package(benchmark REQUIRED)
+add_executable(maniera_bench benchmarks.cpp)
+target_link_libraries(maniera_bench PRIVATE maniera_kernels benchmark::benchmark_main)
+
+add_executable(personal_identification personal_identification.cpp)
+target_link_libraries(personal_identification PRIVATE maniera_kernels maniera::io)

@@ -1,0 +1,76 @@
+"""Times `maniera identify` against synthetic galleries, and takes its peak memory.
+
+Each gallery hides the query's own profile among random ones, so the search must also find it.
+Run it with build/venv/bin/python; a million players need 3 GB of disk.
+"""
+
+import argparse
+import json
+import multiprocessing
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import zlib
+from pathlib import Path
+
+import numpy as np
+from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
+
+MANIERA = Path(__file__).resolve().parents[1] / "build/bin/maniera"
+
+
+def write_gallery(path: Path, enrolled: Path, others: int, patterns_each: int) -> None:
+    rng, real = np.random.default_rng(0), load_file(enrolled)
+    width = real["dense"].shape[1]
+    values = rng.normal(0, float(real["dense"].std()), 65536).astype(np.float16)
+    patterns = np.ones((others * patterns_each, 2), np.uint16)
+    patterns[:, 0] = rng.integers(0, 65536, len(patterns), np.uint16)
+    synthetic = {
+        "counts": np.tile(np.array([100, patterns_each], np.uint32), (others, 1)),
+        "dense": values[rng.integers(0, 65536, (others, width), np.uint16)],
+        "names": np.frombuffer("".join(f"synthetic-{number}\n" for number in range(others)).encode(), np.uint8),
+        "patterns": patterns,
+    }
+    tensors = {name: np.concatenate([synthetic[name], real[name]]) for name in sorted(synthetic)}
+    with safe_open(enrolled, "numpy") as file:
+        metadata = {key: value for key, value in sorted(file.metadata().items()) if key != "checksum"}
+    checksum = zlib.crc32("".join(f"{key}\0{value}\0" for key, value in metadata.items()).encode())
+    for name, tensor in tensors.items():
+        checksum = zlib.crc32(tensor.data, zlib.crc32(f"{name}\0".encode(), checksum))
+    save_file(tensors, path, metadata | {"checksum": str(checksum)})
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("games")
+    parser.add_argument("player")
+    parser.add_argument("--sizes", type=int, nargs="+", default=[10_000, 100_000, 1_000_000])
+    parser.add_argument("--patterns", type=int, default=400, help="of each synthetic player")
+    options = parser.parse_args()
+    query = [options.games, "--player", options.player, "--max-games", "100"]
+
+    print("| Players | File, MB | Seconds | Peak memory, MB |\n|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        enrolled, gallery = Path(folder, "enrolled"), Path(folder, "gallery")
+        subprocess.run([MANIERA, "style", "enroll", *query, "--gallery", enrolled], check=True, capture_output=True)
+        for size in options.sizes:
+            # In another process, because a child's peak memory starts from its parent's.
+            writer = multiprocessing.Process(target=write_gallery, args=(gallery, enrolled, size - 1, options.patterns))
+            writer.start()
+            writer.join()
+            started = time.perf_counter()
+            command = [MANIERA, "identify", *query, "--candidates", gallery, "--json", "--top", "1"]
+            search = subprocess.Popen(command, stdout=subprocess.PIPE)
+            _, status, usage = os.wait4(search.pid, 0)
+            seconds = time.perf_counter() - started
+            report = json.load(search.stdout) if status == 0 and search.stdout else {}
+            if (report.get("answer"), report.get("candidates")) != (options.player, size):
+                sys.exit(f"the search among {size} players failed")
+            print(f"| {size:,} | {gallery.stat().st_size / 1e6:,.0f} | {seconds:.2f} | {usage.ru_maxrss * 1024 / 1e6:,.0f} |")
+
+
+if __name__ == "__main__":
+    main()

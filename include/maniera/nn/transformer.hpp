@@ -1,0 +1,94 @@
+// Transformer layers over packed sequences: x is [moves, width], and `games` says which rows belong together.
+#pragma once
+
+#include <cmath>
+#include <vector>
+
+#include "maniera/autograd/sequence.hpp"
+#include "maniera/nn/layers.hpp"
+
+namespace maniera {
+
+template <Backend B>
+class LayerNorm {
+ public:
+  LayerNorm(const Scope<B>& scope, Index width)
+      : gamma_(scope.declare("gamma", {width}, Role::offset, {.centre = 1})), beta_(scope.declare("beta", {width}, Role::offset)) {}
+
+  Var<B> operator()(const Var<B>& x) const { return layer_norm(x, gamma_.on(x.tape()), beta_.on(x.tape())); }
+
+ private:
+  const Parameter<B>& gamma_;
+  const Parameter<B>& beta_;
+};
+
+template <Backend B>
+class SelfAttention {
+ public:
+  SelfAttention(const Scope<B>& scope, Index width, Index heads, Index head_width)
+      : heads_(heads), qkv_(scope / "qkv", width, 3 * heads * head_width, Bias::no), out_(scope / "out", heads * head_width, width) {}
+
+  Var<B> operator()(const Var<B>& x, const Segments& games) const { return out_(attention(qkv_(x), heads_, games)); }
+
+ private:
+  Index heads_;
+  Linear<B> qkv_, out_;
+};
+
+template <Backend B>
+class GeluMlp {
+ public:
+  GeluMlp(const Scope<B>& scope, Index width, Index hidden) : up_(scope / "up", width, hidden), down_(scope / "down", hidden, width) {}
+
+  Var<B> operator()(const Var<B>& x) const { return down_(gelu(up_(x))); }
+
+ private:
+  Linear<B> up_, down_;
+};
+
+/// A pre-norm block.
+template <Backend B>
+class TransformerBlock {
+ public:
+  TransformerBlock(const Scope<B>& scope, Index width, Index heads, Index head_width, Index mlp_width)
+      : norm1_(scope / "norm1", width),
+        norm2_(scope / "norm2", width),
+        attention_(scope / "attention", width, heads, head_width),
+        mlp_(scope / "mlp", width, mlp_width) {}
+
+  Var<B> operator()(Var<B> x, const Segments& games) const {
+    x = x + attention_(norm1_(x), games);
+    return x + mlp_(norm2_(x));
+  }
+
+ private:
+  LayerNorm<B> norm1_, norm2_;
+  SelfAttention<B> attention_;
+  GeluMlp<B> mlp_;
+};
+
+/// Adds a code for each row's place in its sequence: a learned table, or the sinusoids of Vaswani et al.
+template <Backend B>
+class PositionCode {
+ public:
+  PositionCode(const Scope<B>& scope, Index places, Index width, bool learned)
+      : shape_{places, width}, table_(learned ? &scope.declare("table", shape_, Role::offset, {.radius = 0.2}) : nullptr) {
+    for (Index i = 0; !learned && i < shape_.size(); ++i) {
+      const Index place = i / width;
+      const Index even_channel = i % width / 2 * 2;
+      const double angle = static_cast<double>(place) * std::pow(1e4, -static_cast<double>(even_channel) / static_cast<double>(width));
+      sinusoids_.push_back(static_cast<ScalarOf<B>>(i % width % 2 == 0 ? std::sin(angle) : std::cos(angle)));
+    }
+  }
+
+  Var<B> operator()(const Var<B>& x, const Segments& games) const {
+    return add_positions(x, table_ ? table_->on(x.tape()) : x.tape().input(shape_, sinusoids_), games);
+  }
+
+ private:
+  Shape shape_;
+  const Parameter<B>* table_;
+  std::vector<ScalarOf<B>> sinusoids_;
+};
+
+}  // namespace maniera

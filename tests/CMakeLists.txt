@@ -1,0 +1,45 @@
+find_package(Catch2 REQUIRED)
+add_library(test_main OBJECT support/main.cpp)
+target_link_libraries(test_main PUBLIC Catch2::Catch2 maniera::io)
+target_include_directories(test_main PUBLIC .)
+target_compile_definitions(test_main INTERFACE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+target_compile_options(test_main PRIVATE -O0)
+
+function(add_suite name)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE test_main)
+  target_compile_options(${name} PRIVATE -O1)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  add_test(NAME ${name} COMMAND ${launcher} $<TARGET_FILE:${name}>)
+endfunction()
+
+function(sanitize name sanitizers)
+  target_compile_options(${name} PRIVATE -fsanitize=${sanitizers} -fno-sanitize-recover=all -g1)
+  target_link_options(${name} PRIVATE -fsanitize=${sanitizers})
+endfunction()
+
+# Whole models, on the kernels that the program uses.
+add_suite(model_tests unit/maia_test.cpp unit/style_model_test.cpp unit/identify_test.cpp
+          unit/operations_test.cpp support/allocations.cpp)
+set_source_files_properties(support/allocations.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_link_libraries(model_tests PRIVATE maniera_kernels)
+
+# The sanitizers of GCC 12 and 13 cannot start under the wider address randomisation of newer kernels.
+execute_process(COMMAND setarch -R true RESULT_VARIABLE cannot_fix_addresses OUTPUT_QUIET ERROR_QUIET)
+if(NOT cannot_fix_addresses)
+  set(launcher setarch -R)
+endif()
+
+add_suite(kernel_tests_asan unit/operations_test.cpp)
+sanitize(kernel_tests_asan address,undefined)
+
+add_suite(unit_tests_asan unit/core_test.cpp unit/tape_test.cpp unit/chess_test.cpp unit/games_test.cpp
+          unit/safetensors_test.cpp)
+sanitize(unit_tests_asan address,undefined)
+
+# This one also stands in for a compiler without vector extensions.
+add_suite(thread_tests_tsan unit/thread_pool_test.cpp unit/operations_test.cpp)
+sanitize(thread_tests_tsan thread)
+target_compile_definitions(thread_tests_tsan PRIVATE MANIERA_NO_VECTOR_EXTENSIONS)
+
+add_test(NAME custom_operation COMMAND custom_operation)

@@ -1,0 +1,34 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from lc0_oracle import random_network, serialise
+from support import ROOT, simulated_pgn
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = Path(os.environ.get("MANIERA_DATA", ROOT.parent / "shared/data"))
+    if not (folder / "maia").is_dir():
+        pytest.skip("needs real games and the official networks; set MANIERA_DATA")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def network():
+    return random_network(np.random.default_rng(0))
+
+
+@pytest.fixture(scope="session")
+def model(tmp_path_factory, network):
+    path = tmp_path_factory.mktemp("model") / "tiny.pb.gz"
+    path.write_bytes(serialise(network))
+    return path
+
+
+@pytest.fixture(scope="session")
+def games(tmp_path_factory):
+    path = tmp_path_factory.mktemp("games") / "sim.pgn"
+    path.write_text(simulated_pgn("sim", games=150))
+    return path

@@ -1,0 +1,45 @@
+import json
+import random
+import subprocess
+from pathlib import Path
+
+import chess
+import chess.pgn
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def run(*arguments, stdin=None):
+    return subprocess.run([ROOT / "build/bin/maniera", *map(str, arguments)], input=stdin, capture_output=True, text=True)
+
+
+def answer(*arguments, stdin=None):
+    result = run(*arguments, "--json", stdin=stdin)
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+def refusal(*arguments, status=1, stdin=None):
+    result = run(*arguments, stdin=stdin)
+    assert (result.returncode, result.stdout) == (status, ""), result.stderr
+    assert result.stderr.startswith("maniera: ") and result.stderr.count("\n") == 1, result.stderr
+    return result.stderr
+
+
+def simulated_pgn(player, games, plies=30, habit=None, seed=0, devotion=0.8):
+    """Random games in which the player mostly follows a private ranking of the squares."""
+    liking = random.Random(habit or player).sample(range(64), 64)
+    dice = random.Random(f"{player} {seed}")
+    texts = []
+    for number in range(games):
+        side = number % 2 == 0
+        board = chess.Board()
+        while board.ply() < plies and (moves := list(board.legal_moves)):
+            dice.shuffle(moves)
+            if board.turn == side and dice.random() < devotion:
+                moves.sort(key=lambda move: liking[move.to_square ^ (0 if side else 56)])
+            board.push(moves[0])
+        game = chess.pgn.Game.from_board(board)
+        game.headers["White" if side else "Black"] = player
+        texts.append(str(game))
+    return "\n\n".join(texts) + "\n"

@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds everything in build/, and runs all tests.
+# Tests that need real data look in $MANIERA_DATA and say so if they are skipped.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+examples/install_packages.sh catch2 libbenchmark-dev python3-venv ca-certificates
+if ! cmp -s tests/requirements.txt build/venv/requirements.txt; then
+  python3 -m venv build/venv
+  build/venv/bin/pip install --quiet --disable-pip-version-check -r tests/requirements.txt
+  cp tests/requirements.txt build/venv/
+fi
+
+[[ -f build/build.ninja || -f build/Makefile ]] || export CMAKE_GENERATOR=Ninja
+cmake -S . -B build -DMANIERA_BUILD_TESTS=ON "$@"
+cmake --build build --parallel "$(nproc)"
+ctest --test-dir build --output-on-failure --no-tests=error --parallel "$(nproc)"
+build/venv/bin/pytest -q -rs -p no:cacheprovider tests

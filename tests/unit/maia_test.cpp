@@ -1,0 +1,132 @@
+#include <set>
+
+#include "maniera/backend/cpu.hpp"
+#include "maniera/backend/ref.hpp"
+#include "maniera/tasks/evaluate.hpp"
+#include "maniera/tasks/finetune.hpp"
+#include "support/allocations.hpp"
+#include "support/models.hpp"
+
+namespace {
+
+constexpr MaiaConfig tiny_maia{.channels = 5, .blocks = 2, .se_channels = 3, .value_channels = 2, .value_hidden = 7};
+
+template <Backend B>
+std::vector<float> after_paper_steps(B& device) {
+  Maia model(device, tiny_maia, 1);
+  finetune(model, simulated_games(6, 30, 1), FinetuneRecipe::paper({.steps = 3, .batch_size = 70, .rate = 0.02}), 2);
+  return all_values(model.to_weights());
+}
+
+}  // namespace
+
+TEST_CASE("the official configuration has the official size") {
+  Cpu device(1);
+  Maia model(device, MaiaConfig{}, 0);
+  CHECK(all_values(model.to_weights()).size() == 868'355);
+}
+
+TEST_CASE("Maia's whole gradient matches finite differences") {
+  Ref<double> device;
+  Maia model(device, tiny_maia, 1);
+  const auto games = simulated_games(2, 20, 1);
+  MaiaBatch batch;
+  PositionSampler(games, 0).fill(batch, 0, 4);
+  for (const NormMode& mode : {NormMode{}, NormMode{Segments::uniform(4, 2), 0}}) {
+    CHECK(parameter_gradient_error(model.parameters(), [&](Tape<Ref<double>>& tape) {
+            return cross_entropy(model(tape, batch.planes, mode).policy, batch.moves, batch.legal);
+          }) < 1e-6);
+  }
+}
+
+TEST_CASE("the value loss trains the value head alone") {
+  Cpu device(1);
+  Maia model(device, tiny_maia, 1);
+  const auto games = simulated_games(2, 20, 1);
+  MaiaBatch batch;
+  PositionSampler(games, 0).fill(batch, 0, 4);
+  Tape tape(device);
+  tape.backward(cross_entropy(model(tape, batch.planes).value, std::vector{0, 1, 2, 0}));
+  for (const Parameter<Cpu>& p : model.parameters().entries()) {
+    INFO(p.name);
+    const bool moved = std::any_of(p.gradient, p.gradient + p.tensor.size(), [](float g) { return g != 0; });
+    CHECK(moved == (p.name.starts_with("value.") && p.role != Role::statistic));
+  }
+}
+
+TEST_CASE("training on cpu tracks ref, and repeats bit for bit") {
+  Ref<double> exact;
+  Cpu device(2);
+  const std::vector<float> values = after_paper_steps(device);
+  CHECK(mismatch(values, after_paper_steps(exact)) < 1e-4);
+  CHECK(mismatch(values, all_values(Maia(device, tiny_maia, 1).to_weights())) > 1e-2);
+  CHECK((values == after_paper_steps(device)));
+}
+
+TEST_CASE("a steady training step allocates nothing") {
+  Cpu device(2);
+  Maia model(device, tiny_maia, 1);
+  const auto games = simulated_games(4, 16, 1);
+  Finetuner run(model, games, FinetuneRecipe::paper({.batch_size = 128}), 0);
+  const Index at_start = allocation_count();
+  run.step();
+  const Index after_first = allocation_count();
+  run.step();
+  const Index after_second = allocation_count();
+  CHECK(after_first > at_start);
+  CHECK(after_second == after_first);
+}
+
+TEST_CASE("fine-tuning learns a simulated player's habit, on games it has not seen") {
+  Cpu device(2);
+  Maia model(device, {.channels = 16, .blocks = 1, .value_channels = 2, .value_hidden = 4}, 1);
+  const auto train = simulated_games(300, 30, 7);
+  const auto test = simulated_games(30, 30, 7, 1000);
+  const auto before = evaluate_games(model, test);
+  finetune(model, train, FinetuneRecipe::one_pass(train, {.steps = 200, .batch_size = 32, .rate = 0.01}), 0);
+  const auto after = evaluate_games(model, test);
+  CHECK(total(after).positions == 300);
+  CHECK(accuracy_gain(before, after).gain > 0.2);
+  CHECK(total(after).nll() < total(before).nll() - 0.5);
+}
+
+TEST_CASE("the gain's standard error is taken over games") {
+  const std::vector<MoveMatching> before{{10, 5}, {10, 5}, {0, 0}};
+  const std::vector<MoveMatching> after{{10, 6}, {10, 8}, {0, 0}};
+  CHECK(std::abs(accuracy_gain(before, after).gain - 0.2) < 1e-12);
+  CHECK(std::abs(accuracy_gain(before, after).standard_error - 0.1) < 1e-12);
+}
+
+TEST_CASE("the split depends on the seed and the moves alone") {
+  const auto games = simulated_games(2000, 8, 0);
+  const Split split = split_games(games, 0);
+  CHECK(std::abs(std::ssize(split.test) - 200) < 50);
+  CHECK(std::abs(std::ssize(split.validation) - 200) < 50);
+  std::vector<chess::PlayedGame> other_side = split.test;
+  for (chess::PlayedGame& game : other_side) game.side = opponent(game.side);
+  CHECK(split_games(other_side, 0).test.size() == split.test.size());
+  CHECK(split_games(other_side, 1).test.size() < split.test.size() / 4);
+}
+
+TEST_CASE("a pass samples each of the player's positions once, however it is cut into batches") {
+  const std::vector<chess::PlayedGame> games{{game_of("e4 e5 Nf3 Nc6 Bb5"), chess::white}, {game_of("d4 f5 c4"), chess::black}};
+  PositionSampler sampler(games, 3);
+  MaiaBatch whole;
+  MaiaBatch part;
+  sampler.fill(whole, 0, 8);
+  sampler.fill(part, 5, 3);
+  CHECK(std::equal(part.moves.begin(), part.moves.end(), whole.moves.begin() + 5));
+  CHECK(std::set(whole.moves.begin(), whole.moves.begin() + 4).size() == 4);
+  CHECK(std::is_permutation(whole.moves.begin(), whole.moves.begin() + 4, whole.moves.begin() + 4));
+}
+
+TEST_CASE("results are labelled for the side to move") {
+  MaiaBatch batch;
+  chess::History history;
+  for (const chess::Move move : game_of("e4 e5").moves) {
+    batch.add(history, move, chess::Result::black_wins);
+    batch.add(history, move, chess::Result::unknown);
+    history.play(move);
+  }
+  CHECK(batch.results == std::vector{2, -1, 0, -1});
+}

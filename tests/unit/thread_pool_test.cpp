@@ -1,0 +1,31 @@
+#include "maniera/core/thread_pool.hpp"
+
+#include "support/helpers.hpp"
+
+TEST_CASE("a pool gives each item to one thread, job after job") {
+  for (const int threads : {1, 2, 5}) {
+    ThreadPool pool(threads);
+    std::vector<int> visits(23);
+    std::vector<int> expected(23);
+    for (Index job = 0; job < 600; ++job) {
+      // Now and then, long enough for the workers to fall asleep.
+      if (job % 200 == 0) std::this_thread::sleep_for(std::chrono::milliseconds(5));
+      pool.split(job % 24, [&](Share share) {
+        for (Index i = share.begin; i < share.end; ++i) ++visits[i];
+      });
+      for (Index i = 0; i < job % 24; ++i) ++expected[i];
+    }
+    CHECK(visits == expected);
+  }
+}
+
+TEST_CASE("a pool's shares run on different threads, and a slow one is waited for") {
+  ThreadPool pool(3);
+  std::vector<std::thread::id> ids(3);
+  pool.split(3, [&](Share share) {
+    if (share.thread == 2) std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    ids[share.thread] = std::this_thread::get_id();
+  });
+  CHECK(ids[0] == std::this_thread::get_id());
+  CHECK((ids[1] != ids[0] && ids[2] != ids[1] && ids[2] != std::thread::id()));
+}
