@@ -14,7 +14,8 @@ std::vector<chess::PlayedGame> random_games(Index count) {
   Random random(0);
   for (chess::PlayedGame& game : games) {
     game.result = chess::Result::draw;
-    for (chess::Board board; game.plies() < 80 && !legal_moves(board).empty(); board.play(game.moves.back())) {
+    for (chess::Board board; game.plies() < 80 && !legal_moves(board).empty();
+         board.play(game.moves.back())) {
       const chess::MoveList moves = legal_moves(board);
       game.moves.push_back(moves[random.below(moves.size())]);
     }
@@ -25,7 +26,8 @@ std::vector<chess::PlayedGame> random_games(Index count) {
 /// Times operation(x, weight), and its backward pass too if the last argument is 1. FLOPs are those of the
 /// direct method, whatever the kernel does.
 template <class Operation>
-void time_layer(benchmark::State& state, const Shape& input, const Shape& weight, bool backward, Operation operation) {
+void time_layer(benchmark::State& state, const Shape& input, const Shape& weight, bool backward,
+                Operation operation) {
   Cpu device;
   Parameters<Cpu> parameters(device);
   const auto& x = parameters.declare("x", input, Role::kernel, {.radius = 1});
@@ -71,8 +73,14 @@ void maia_evaluation(benchmark::State& state) {
   state.SetItemsProcessed(positions);
 }
 
-BENCHMARK(linear_layer)->ArgNames({"rows", "in", "out", "backward"})->ArgsProduct({{640}, {1024}, {2048}, {0, 1}})->UseRealTime();
-BENCHMARK(conv_layer)->ArgNames({"boards", "in", "backward"})->ArgsProduct({{64, 256}, {64, 112}, {0, 1}})->UseRealTime();
+BENCHMARK(linear_layer)
+    ->ArgNames({"rows", "in", "out", "backward"})
+    ->ArgsProduct({{640}, {1024}, {2048}, {0, 1}})
+    ->UseRealTime();
+BENCHMARK(conv_layer)
+    ->ArgNames({"boards", "in", "backward"})
+    ->ArgsProduct({{64, 256}, {64, 112}, {0, 1}})
+    ->UseRealTime();
 BENCHMARK(maia_training_step)->Arg(256)->UseRealTime()->Unit(benchmark::kMillisecond);
 BENCHMARK(maia_evaluation)->UseRealTime()->Unit(benchmark::kMillisecond);
 

@@ -38,7 +38,9 @@ def our_speed(program: Path) -> float:
 
 
 def spread(values: list[float], decimals: int) -> str:
-    return f"{statistics.median(values):.{decimals}f} ({min(values):.{decimals}f} to {max(values):.{decimals}f})"
+    return (
+        f"{statistics.median(values):.{decimals}f} ({min(values):.{decimals}f} to {max(values):.{decimals}f})"
+    )
 
 
 def main() -> None:

@@ -31,7 +31,9 @@ def write_gallery(path: Path, enrolled: Path, others: int, patterns_each: int) -
     synthetic = {
         "counts": np.tile(np.array([100, patterns_each], np.uint32), (others, 1)),
         "dense": values[rng.integers(0, 65536, (others, width), np.uint16)],
-        "names": np.frombuffer("".join(f"synthetic-{number}\n" for number in range(others)).encode(), np.uint8),
+        "names": np.frombuffer(
+            "".join(f"synthetic-{number}\n" for number in range(others)).encode(), np.uint8
+        ),
         "patterns": patterns,
     }
     tensors = {name: np.concatenate([synthetic[name], real[name]]) for name in sorted(synthetic)}
@@ -55,10 +57,14 @@ def main() -> None:
     print("| Players | File, MB | Seconds | Peak memory, MB |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         enrolled, gallery = Path(folder, "enrolled"), Path(folder, "gallery")
-        subprocess.run([MANIERA, "style", "enroll", *query, "--gallery", enrolled], check=True, capture_output=True)
+        subprocess.run(
+            [MANIERA, "style", "enroll", *query, "--gallery", enrolled], check=True, capture_output=True
+        )
         for size in options.sizes:
             # In another process, because a child's peak memory starts from its parent's.
-            writer = multiprocessing.Process(target=write_gallery, args=(gallery, enrolled, size - 1, options.patterns))
+            writer = multiprocessing.Process(
+                target=write_gallery, args=(gallery, enrolled, size - 1, options.patterns)
+            )
             writer.start()
             writer.join()
             started = time.perf_counter()
@@ -69,7 +75,9 @@ def main() -> None:
             report = json.load(search.stdout) if status == 0 and search.stdout else {}
             if (report.get("answer"), report.get("candidates")) != (options.player, size):
                 sys.exit(f"the search among {size} players failed")
-            print(f"| {size:,} | {gallery.stat().st_size / 1e6:,.0f} | {seconds:.2f} | {usage.ru_maxrss * 1024 / 1e6:,.0f} |")
+            print(
+                f"| {size:,} | {gallery.stat().st_size / 1e6:,.0f} | {seconds:.2f} | {usage.ru_maxrss * 1024 / 1e6:,.0f} |"
+            )
 
 
 if __name__ == "__main__":

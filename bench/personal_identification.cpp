@@ -22,8 +22,9 @@ using Scores = std::vector<std::array<std::array<MoveMatching, held_out_games>, 
 
 void print_table(const std::vector<Scores>& players) {
   constexpr Index draws = 200;
-  std::cout << "Top-1 by matches / by likelihood\n| Games | All moves | Ply 10+ | Ply 30+ |\n|---|---|---|---|\n"
-            << std::fixed << std::setprecision(2);
+  std::cout
+      << "Top-1 by matches / by likelihood\n| Games | All moves | Ply 10+ | Ply 30+ |\n|---|---|---|---|\n"
+      << std::fixed << std::setprecision(2);
   for (const Index size : {10, 30, 100}) {
     std::cout << "| " << size;
     for (std::size_t from = 0; from < min_plies.size(); ++from) {
@@ -33,11 +34,15 @@ void print_table(const std::vector<Scores>& players) {
         const Index truth = trial / draws;
         std::vector<MoveMatching> sums(players.size());
         for (const Index game : Random(0, trial).choose(size, held_out_games)) {
-          for (std::size_t model = 0; model < sums.size(); ++model) sums[model] += players[truth][model][from][game];
+          for (std::size_t model = 0; model < sums.size(); ++model)
+            sums[model] += players[truth][model][from][game];
         }
-        const auto matches_first = [](const MoveMatching& m) { return std::pair(m.matches, m.log_likelihood); };
+        const auto matches_first = [](const MoveMatching& m) {
+          return std::pair(m.matches, m.log_likelihood);
+        };
         by_matches += std::ranges::max_element(sums, {}, matches_first) - sums.begin() == truth;
-        by_likelihood += std::ranges::max_element(sums, {}, &MoveMatching::log_likelihood) - sums.begin() == truth;
+        by_likelihood +=
+            std::ranges::max_element(sums, {}, &MoveMatching::log_likelihood) - sums.begin() == truth;
       }
       const auto trials = static_cast<double>(draws * std::ssize(players));
       std::cout << " | " << by_matches / trials << " / " << by_likelihood / trials;
@@ -59,8 +64,10 @@ int main(int argc, char** argv) try {
     require(std::ssize(games) >= held_out_games + games_to_choose_a_base, source.name, " has too few games");
     std::ranges::sort(games, {}, [](const chess::Game& game) { return split_position(game, 0); });
     held_out.emplace_back(games.begin(), games.begin() + held_out_games);
-    const auto train = std::span(games).subspan(held_out_games, std::min(most_training_games, std::ssize(games) - held_out_games));
-    Maia model(device, io::load_weights(choose_base(device, io::model_files(argv[2]), train.first(games_to_choose_a_base))));
+    const auto train = std::span(games).subspan(
+        held_out_games, std::min(most_training_games, std::ssize(games) - held_out_games));
+    Maia model(device, io::load_weights(choose_base(device, io::model_files(argv[2]),
+                                                    train.first(games_to_choose_a_base))));
     finetune(model, train, FinetuneRecipe::one_pass(train), 0);
     models.push_back(model.to_weights());
     std::cerr << "tuned " << source.name << " on " << train.size() << " games\n";
@@ -71,7 +78,8 @@ int main(int argc, char** argv) try {
     const Maia model(device, models[number]);
     for (std::size_t player = 0; player < models.size(); ++player) {
       score_moves(model, held_out[player], 0, {}, [&](Index game, Index ply, const MoveMatching& move) {
-        for (std::size_t from = 0; from < min_plies.size() && ply >= min_plies[from]; ++from) scores[player][number][from][game] += move;
+        for (std::size_t from = 0; from < min_plies.size() && ply >= min_plies[from]; ++from)
+          scores[player][number][from][game] += move;
       });
     }
   }

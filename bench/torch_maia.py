@@ -16,13 +16,17 @@ CHANNELS = 64
 
 
 def conv_block(inputs: int, outputs: int, side: int = 3) -> nn.Sequential:
-    return nn.Sequential(nn.Conv2d(inputs, outputs, side, padding=side // 2, bias=False), nn.BatchNorm2d(outputs))
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, side, padding=side // 2, bias=False), nn.BatchNorm2d(outputs)
+    )
 
 
 class ResidualBlock(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.body = nn.Sequential(conv_block(CHANNELS, CHANNELS), nn.ReLU(True), conv_block(CHANNELS, CHANNELS))
+        self.body = nn.Sequential(
+            conv_block(CHANNELS, CHANNELS), nn.ReLU(True), conv_block(CHANNELS, CHANNELS)
+        )
         self.gates = nn.Sequential(nn.Linear(CHANNELS, 8), nn.ReLU(True), nn.Linear(8, 2 * CHANNELS))
 
     def forward(self, x: Tensor) -> Tensor:
@@ -34,12 +38,19 @@ class ResidualBlock(nn.Module):
 class Maia(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.tower = nn.Sequential(conv_block(112, CHANNELS), nn.ReLU(True), *(ResidualBlock() for _ in range(6)))
+        self.tower = nn.Sequential(
+            conv_block(112, CHANNELS), nn.ReLU(True), *(ResidualBlock() for _ in range(6))
+        )
         self.policy = nn.Sequential(
             conv_block(CHANNELS, CHANNELS), nn.ReLU(True), nn.Conv2d(CHANNELS, 80, 3, padding=1), nn.Flatten()
         )
         self.value = nn.Sequential(
-            conv_block(CHANNELS, 32, 1), nn.ReLU(True), nn.Flatten(), nn.Linear(2048, 128), nn.ReLU(True), nn.Linear(128, 3)
+            conv_block(CHANNELS, 32, 1),
+            nn.ReLU(True),
+            nn.Flatten(),
+            nn.Linear(2048, 128),
+            nn.ReLU(True),
+            nn.Linear(128, 3),
         )
         self.locations = torch.randperm(80 * 64)[:1858]
 

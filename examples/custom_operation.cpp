@@ -14,7 +14,8 @@ Var softplus(const Var& x) {
   for (Index i = 0; i < x.size(); ++i) y.data()[i] = std::log1p(std::exp(x.data()[i]));
   y.on_backward([=](const double* dy) {
     const maniera::Gradient<double> dx = x.gradient();
-    for (Index i = 0; i < x.size(); ++i) dx.data[i] = (dx.add ? dx.data[i] : 0) + dy[i] / (1 + std::exp(-x.data()[i]));
+    for (Index i = 0; i < x.size(); ++i)
+      dx.data[i] = (dx.add ? dx.data[i] : 0) + dy[i] / (1 + std::exp(-x.data()[i]));
   });
   return y;
 }

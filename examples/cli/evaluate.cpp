@@ -24,7 +24,8 @@ struct EvaluateCommand {
     const Maia model(device, io::load_weights(model_path));
     ProgressBar bar;
     const MoveMatching score = total(evaluate_games(model, games.read(), min_ply, bar.listener()));
-    require(score.positions > 0, in_quotes(games.player), " made no move from ply ", min_ply, " on; lower --min-ply");
+    require(score.positions > 0, in_quotes(games.player), " made no move from ply ", min_ply,
+            " on; lower --min-ply");
     if (compute.json) return print_json(to_json(score));
     std::cout << counted(score.positions, "position") << " from ply " << min_ply << ": accuracy "
               << fixed(score.accuracy(), 4) << ", NLL " << fixed(score.nll(), 4) << '\n';

@@ -23,13 +23,19 @@ struct GamesCommand {
     if (json) {
       // Inserting one by one would search the list each time.
       const Json::object_t by_name(players.begin(), players.end());
-      return print_json({{"games", report.games}, {"plies", report.plies}, {"skipped", report.skipped},
-                         {"reasons", report.reasons}, {"players", by_name}});
+      return print_json({{"games", report.games},
+                         {"plies", report.plies},
+                         {"skipped", report.skipped},
+                         {"reasons", report.reasons},
+                         {"players", by_name}});
     }
-    std::cout << counted(report.games, "game") << ", " << report.plies << " plies, " << report.skipped << " skipped\n";
-    for (const auto& [reason, count] : report.reasons) std::cout << std::setw(8) << count << "  " << reason << '\n';
+    std::cout << counted(report.games, "game") << ", " << report.plies << " plies, " << report.skipped
+              << " skipped\n";
+    for (const auto& [reason, count] : report.reasons)
+      std::cout << std::setw(8) << count << "  " << reason << '\n';
     constexpr std::size_t most_shown = 10;
-    std::cout << counted(std::ssize(players), "player") << (players.size() > most_shown ? "; most games:\n" : "\n");
+    std::cout << counted(std::ssize(players), "player")
+              << (players.size() > most_shown ? "; most games:\n" : "\n");
     for (const auto& [name, count] : std::span(players).first(std::min(players.size(), most_shown))) {
       std::cout << std::setw(8) << count << "  " << printable(name) << '\n';
     }
@@ -38,6 +44,8 @@ struct GamesCommand {
 
 }  // namespace
 
-void add_games(CLI::App& app) { add_command<GamesCommand>(app, "games", "Count the games and players in files"); }
+void add_games(CLI::App& app) {
+  add_command<GamesCommand>(app, "games", "Count the games and players in files");
+}
 
 }  // namespace cli

@@ -18,14 +18,16 @@ struct IdentifyCommand {
   void declare(CLI::App& app) {
     games.declare(app);
     CLI::Option* by_style = app.add_option("--candidates", candidates, "A folder of players, or a gallery");
-    CLI::Option* by_models = app.add_option("--models", models, "A folder of personal Maia models")->excludes(by_style);
+    CLI::Option* by_models =
+        app.add_option("--models", models, "A folder of personal Maia models")->excludes(by_style);
     for (CLI::Option* option : encoder.declare(app)) option->excludes(by_models);
     app.add_option("--by", by, "With --models: rank by log-likelihood, or by top-1 matches as published")
         ->check(CLI::IsMember({"likelihood", "matches"}))
         ->capture_default_str()
         ->needs(by_models);
     add_count(app, "--min-ply", min_ply, 0, "With --models: score moves from this ply on")->needs(by_models);
-    app.add_flag("--others", others, "Leave out the candidate named --player, to see whom they most resemble");
+    app.add_flag("--others", others,
+                 "Leave out the candidate named --player, to see whom they most resemble");
     add_max_games(app, max_games);
     add_count(app, "--top", top, 1, "Show this many candidates (default 10, or all with --json)");
     compute.declare(app);
@@ -38,13 +40,18 @@ struct IdentifyCommand {
     models.empty() ? identify_by_style(device, player) : identify_by_models(device, player);
   }
 
-  [[nodiscard]] bool is_left_out(const std::string& name) const { return others && io::name_key(name) == io::name_key(games.player); }
-  [[nodiscard]] Index shown(Index count) const { return std::min(count, top.value_or(compute.json ? count : 10)); }
+  [[nodiscard]] bool is_left_out(const std::string& name) const {
+    return others && io::name_key(name) == io::name_key(games.player);
+  }
+  [[nodiscard]] Index shown(Index count) const {
+    return std::min(count, top.value_or(compute.json ? count : 10));
+  }
 
   void identify_by_style(Cpu& device, const chess::Player& player) const {
     std::optional<style::Gallery> stored;
     if (!io::is_folder(candidates)) stored = style::Gallery::load(candidates);
-    Identifier identifier(device, io::load_safetensors(encoder.path), encoder.k.value_or(stored ? stored->k() : 0));
+    Identifier identifier(device, io::load_safetensors(encoder.path),
+                          encoder.k.value_or(stored ? stored->k() : 0));
     style::Gallery gallery = stored ? std::move(*stored) : identifier.empty_gallery();
     identifier.check(gallery, io::display(candidates));
     const style::Profile query = profile_of(identifier, player, max_games, compute.seed);
@@ -58,7 +65,9 @@ struct IdentifyCommand {
     if (compute.json) {
       Json entries = Json::array();
       for (const style::Match& match : ranking) {
-        entries.push_back({{"player", gallery.name(match.player)}, {"score", match.score}, {"probability", match.probability}});
+        entries.push_back({{"player", gallery.name(match.player)},
+                           {"score", match.score},
+                           {"probability", match.probability}});
       }
       return print_json({{"ranking", std::move(entries)},
                          {"answer", answer.found() ? Json(best) : Json()},
@@ -71,9 +80,11 @@ struct IdentifyCommand {
     std::cout << counted(query.games, "game") << " at k = " << identifier.k() << " against " << gallery.size()
               << " candidates\nrank   score  probability  player\n";
     for (Index rank = 0; const style::Match& match : ranking) {
-      std::cout << std::setw(4) << ++rank << fixed(match.score, 2, 8) << fixed(match.probability, 3, 13) << "  " << gallery.name(match.player) << '\n';
+      std::cout << std::setw(4) << ++rank << fixed(match.score, 2, 8) << fixed(match.probability, 3, 13)
+                << "  " << gallery.name(match.player) << '\n';
     }
-    std::cout << fixed(answer.threshold, 2, 12) << fixed(answer.probability_of_none, 3, 13) << "  (none of these)\n"
+    std::cout << fixed(answer.threshold, 2, 12) << fixed(answer.probability_of_none, 3, 13)
+              << "  (none of these)\n"
               << "answer: " << (answer.found() ? best : "none of these; the most similar is " + best) << '\n';
   }
 
@@ -84,7 +95,8 @@ struct IdentifyCommand {
       double score;
     };
     std::vector<chess::PlayedGame> sample;
-    for (const chess::PlayedGame* game : style::usable_games(player.games, 0, max_games, compute.seed)) sample.push_back(*game);
+    for (const chess::PlayedGame* game : style::usable_games(player.games, 0, max_games, compute.seed))
+      sample.push_back(*game);
     const std::vector<io::Path> files = io::model_files(models);
     std::vector<Entry> ranking;
     ProgressBar bar;
@@ -92,33 +104,44 @@ struct IdentifyCommand {
       report(bar.listener(), {"scoring", done++, std::ssize(files)});
       const std::string name = io::model_name(file).value_or(file.filename().string());
       if (is_left_out(name)) continue;
-      const MoveMatching matching = total(evaluate_games(Maia(device, io::load_weights(file)), sample, min_ply));
-      require(matching.positions > 0, "games too short: ", in_quotes(player.name), " made no move from ply ", min_ply, " on; lower --min-ply");
+      const MoveMatching matching =
+          total(evaluate_games(Maia(device, io::load_weights(file)), sample, min_ply));
+      require(matching.positions > 0, "games too short: ", in_quotes(player.name), " made no move from ply ",
+              min_ply, " on; lower --min-ply");
       ranking.push_back({name, matching, by == "matches" ? matching.accuracy() : -matching.nll()});
     }
     report(bar.listener(), {"scoring", std::ssize(files), std::ssize(files)});
     require(!ranking.empty(), "no other models in ", io::display(models));
-    std::ranges::stable_sort(ranking, std::greater(), [](const Entry& e) { return std::pair(e.score, e.matching.log_likelihood); });
+    std::ranges::stable_sort(ranking, std::greater(),
+                             [](const Entry& e) { return std::pair(e.score, e.matching.log_likelihood); });
     ranking.resize(shown(std::ssize(ranking)));
 
     const Index positions = ranking[0].matching.positions;
     if (compute.json) {
       Json entries = Json::array();
       for (const Entry& e : ranking) {
-        entries.push_back({{"player", e.name}, {"score", e.score}, {"matches", e.matching.matches},
-                           {"accuracy", e.matching.accuracy()}, {"nll", e.matching.nll()}});
+        entries.push_back({{"player", e.name},
+                           {"score", e.score},
+                           {"matches", e.matching.matches},
+                           {"accuracy", e.matching.accuracy()},
+                           {"nll", e.matching.nll()}});
       }
-      return print_json({{"ranking", entries}, {"by", by}, {"games", sample.size()}, {"positions", positions}});
+      return print_json(
+          {{"ranking", entries}, {"by", by}, {"games", sample.size()}, {"positions", positions}});
     }
-    std::cout << counted(positions, "position") << " from ply " << min_ply << ", ranked by " << by << "\nrank  accuracy     NLL  model\n";
+    std::cout << counted(positions, "position") << " from ply " << min_ply << ", ranked by " << by
+              << "\nrank  accuracy     NLL  model\n";
     for (Index rank = 0; const Entry& e : ranking) {
-      std::cout << std::setw(4) << ++rank << fixed(e.matching.accuracy(), 4, 10) << fixed(e.matching.nll(), 4, 8) << "  " << printable(e.name) << '\n';
+      std::cout << std::setw(4) << ++rank << fixed(e.matching.accuracy(), 4, 10)
+                << fixed(e.matching.nll(), 4, 8) << "  " << printable(e.name) << '\n';
     }
   }
 };
 
 }  // namespace
 
-void add_identify(CLI::App& app) { add_command<IdentifyCommand>(app, "identify", "Rank who might have played some games"); }
+void add_identify(CLI::App& app) {
+  add_command<IdentifyCommand>(app, "identify", "Rank who might have played some games");
+}
 
 }  // namespace cli

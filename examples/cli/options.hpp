@@ -37,8 +37,9 @@ CLI::Option* add_number(CLI::App& app, const std::string& name, Target& target, 
   const auto store = [=, &target](const std::string& text) {
     const std::optional<Number> value = parse_number<Number>(text);
     if (!value || !(*value >= least && *value <= most)) {
-      throw CLI::ValidationError(name, concat(in_quotes(text), " is not a ", std::is_integral_v<Number> ? "whole " : "",
-                                              "number from ", least, " to ", most));
+      throw CLI::ValidationError(
+          name, concat(in_quotes(text), " is not a ", std::is_integral_v<Number> ? "whole " : "",
+                       "number from ", least, " to ", most));
     }
     target = *value;
   };
@@ -48,11 +49,14 @@ CLI::Option* add_number(CLI::App& app, const std::string& name, Target& target, 
 }
 
 template <class Target>
-CLI::Option* add_count(CLI::App& app, const std::string& name, Target& target, Index least, const std::string& help) {
+CLI::Option* add_count(CLI::App& app, const std::string& name, Target& target, Index least,
+                       const std::string& help) {
   return add_number<Index>(app, name, target, least, 1'000'000'000, help);
 }
 
-inline void add_json_flag(CLI::App& app, bool& json) { app.add_flag("--json", json, "Print one JSON document"); }
+inline void add_json_flag(CLI::App& app, bool& json) {
+  app.add_flag("--json", json, "Print one JSON document");
+}
 
 inline CLI::Option* add_model_argument(CLI::App& app, std::string& model) {
   return app.add_option("MODEL", model, "A .safetensors model or an lc0 .pb.gz")->required();
@@ -66,8 +70,11 @@ struct ComputeOptions {
 
   void declare(CLI::App& app) {
     add_number(app, "--threads", threads, 0, 1024, "Threads; 0 is all that the process may use");
-    add_number<std::uint64_t>(app, "--seed", seed, 0, std::numeric_limits<std::uint64_t>::max(), "Seed of splits and sampling");
-    app.add_option("--device", device, "Where to compute")->check(CLI::IsMember({"auto", "cpu", "cuda"}))->capture_default_str();
+    add_number<std::uint64_t>(app, "--seed", seed, 0, std::numeric_limits<std::uint64_t>::max(),
+                              "Seed of splits and sampling");
+    app.add_option("--device", device, "Where to compute")
+        ->check(CLI::IsMember({"auto", "cpu", "cuda"}))
+        ->capture_default_str();
     add_json_flag(app, json);
   }
 
@@ -81,7 +88,8 @@ struct GameInputs {
   std::vector<std::string> arguments;
 
   void declare(CLI::App& app) {
-    app.add_option("GAMES", arguments, "PGN files (plain, gzip or zstd), folders, or - for standard input")->required();
+    app.add_option("GAMES", arguments, "PGN files (plain, gzip or zstd), folders, or - for standard input")
+        ->required();
   }
   [[nodiscard]] std::vector<io::Path> paths() const { return {arguments.begin(), arguments.end()}; }
 };
@@ -92,10 +100,12 @@ struct PlayerGames {
 
   CLI::Option* declare(CLI::App& app) {
     inputs.declare(app);
-    return app.add_option("--player", player, "The player's name in the games' White and Black tags")->required();
+    return app.add_option("--player", player, "The player's name in the games' White and Black tags")
+        ->required();
   }
   CLI::Option* declare_or_folders(CLI::App& app) {
-    return declare(app)->required(false)->description("Whose games these are; without it, GAMES are folders of players");
+    return declare(app)->required(false)->description(
+        "Whose games these are; without it, GAMES are folders of players");
   }
 
   /// The folders of players that were given in place of one player's games.
@@ -103,7 +113,8 @@ struct PlayerGames {
     if (!player.empty()) return {};
     for (const io::Path& path : inputs.paths()) {
       if (path == "-" || std::filesystem::is_regular_file(path)) {
-        throw CLI::ValidationError(io::display(path) + " is not a folder of players, so --player is required");
+        throw CLI::ValidationError(io::display(path) +
+                                   " is not a folder of players, so --player is required");
       }
     }
     return inputs.paths();

@@ -22,7 +22,9 @@ inline std::string fixed(double value, int decimals, int width = 0) {
   return concat(std::fixed, std::setprecision(decimals), std::setw(width), value);
 }
 
-inline std::string counted(Index count, const std::string& noun) { return concat(count, ' ', noun, count == 1 ? "" : "s"); }
+inline std::string counted(Index count, const std::string& noun) {
+  return concat(count, ' ', noun, count == 1 ? "" : "s");
+}
 
 inline void warn_about(const io::ReadReport& report) {
   for (const std::string& example : report.examples) std::cerr << "skipped " << example << '\n';

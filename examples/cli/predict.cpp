@@ -14,7 +14,8 @@ chess::History history_of(const std::string& fen, const Moves& moves) {
   chess::History history(fen.empty() || fen == "startpos" ? chess::Board{} : chess::from_fen(fen));
   for (const std::string_view text : moves) {
     const chess::ParsedMove parsed = chess::parse_move(history.board(), text);
-    if (parsed.problem != nullptr) fail(parsed.problem, ' ', in_quotes(text), " in ", chess::to_fen(history.board()));
+    if (parsed.problem != nullptr)
+      fail(parsed.problem, ' ', in_quotes(text), " in ", chess::to_fen(history.board()));
     history.play(parsed.move);
   }
   return history;
@@ -33,7 +34,8 @@ chess::History history_of_line(const std::string& line) {
 
 Json prediction_json(const Prediction& prediction) {
   Json policy = Json::object();
-  for (const MoveProbability& entry : prediction.policy) policy[chess::to_uci(entry.move)] = entry.probability();
+  for (const MoveProbability& entry : prediction.policy)
+    policy[chess::to_uci(entry.move)] = entry.probability();
   return {{"policy", policy}, {"wdl", prediction.wdl}};
 }
 
@@ -45,7 +47,8 @@ struct PredictCommand {
     add_model_argument(app, model_path);
     CLI::Option* start = app.add_option("--fen", fen, "The start position, if not the standard one");
     CLI::Option* line = app.add_option("--moves", moves, "The moves since, in SAN or UCI: \"e4 e5\"");
-    app.add_option("--positions", positions, "A file of JSON lines with fen and moves, or -; answers a line each")
+    app.add_option("--positions", positions,
+                   "A file of JSON lines with fen and moves, or -; answers a line each")
         ->excludes(start)
         ->excludes(line);
     compute.declare(app);
@@ -69,14 +72,16 @@ struct PredictCommand {
       std::cout << std::left << std::setw(8) << chess::to_san(board, entry.move) << std::setw(6)
                 << chess::to_uci(entry.move) << fixed(100 * entry.probability(), 2, 6) << "%\n";
     }
-    std::cout << (board.turn == chess::white ? "White" : "Black") << " wins " << fixed(100 * prediction.wdl[0], 1)
-              << "%, draws " << fixed(100 * prediction.wdl[1], 1) << "%, loses " << fixed(100 * prediction.wdl[2], 1) << "%\n";
+    std::cout << (board.turn == chess::white ? "White" : "Black") << " wins "
+              << fixed(100 * prediction.wdl[0], 1) << "%, draws " << fixed(100 * prediction.wdl[1], 1)
+              << "%, loses " << fixed(100 * prediction.wdl[2], 1) << "%\n";
   }
 
   /// A pipe is answered line by line, so that a program can hold a conversation; a file goes in batches.
   void answer_lines(const Maia<Cpu>& model) const {
     const bool piped = positions == "-";
-    if (!piped) io::InputFile(positions).peek(1);  // Says why a file cannot be read, which a stream would not.
+    if (!piped)
+      io::InputFile(positions).peek(1);  // Says why a file cannot be read, which a stream would not.
     std::ifstream file(piped ? "" : positions);
     Predictor predictor(model);
     const auto answer = [&] {

@@ -31,7 +31,9 @@ class ProgressBar {
  private:
   using Clock = std::chrono::steady_clock;
 
-  static double seconds_since(Clock::time_point then) { return std::chrono::duration<double>(Clock::now() - then).count(); }
+  static double seconds_since(Clock::time_point then) {
+    return std::chrono::duration<double>(Clock::now() - then).count();
+  }
 
   static std::string duration(double seconds) {
     const auto whole = std::lround(seconds);
@@ -52,7 +54,8 @@ class ProgressBar {
     if (progress.loss) loss_ = 0.97 * loss_.value_or(*progress.loss) + 0.03 * *progress.loss;
     const double patience = terminal_ ? 0.2 : (drawn_ ? 15 : 2);
     const bool finished = done_ >= progress.total;
-    if (done_ > first_done_ && (finished ? drawn_ : seconds_since(drawn_at_) >= patience)) draw(progress.total);
+    if (done_ > first_done_ && (finished ? drawn_ : seconds_since(drawn_at_) >= patience))
+      draw(progress.total);
     if (finished) end_line();
   }
 
@@ -60,10 +63,12 @@ class ProgressBar {
     constexpr Index width = 20;
     const Index filled = width * done_ / total;
     const double elapsed = seconds_since(started_);
-    const double left = elapsed * static_cast<double>(total - done_) / static_cast<double>(done_ - first_done_);
-    std::cerr << concat(terminal_ ? "\r" : "", stage_, " [", std::string(filled, '#'), std::string(width - filled, '.'),
-                        "] ", 100 * done_ / total, '%', loss_ ? ", loss " + fixed(*loss_, 3) : "", ", ",
-                        done_ < total ? duration(left) + " left" : "took " + duration(elapsed), terminal_ ? "\x1b[K" : "\n");
+    const double left =
+        elapsed * static_cast<double>(total - done_) / static_cast<double>(done_ - first_done_);
+    std::cerr << concat(
+        terminal_ ? "\r" : "", stage_, " [", std::string(filled, '#'), std::string(width - filled, '.'), "] ",
+        100 * done_ / total, '%', loss_ ? ", loss " + fixed(*loss_, 3) : "", ", ",
+        done_ < total ? duration(left) + " left" : "took " + duration(elapsed), terminal_ ? "\x1b[K" : "\n");
     drawn_at_ = Clock::now();
     drawn_ = true;
     line_open_ = terminal_;

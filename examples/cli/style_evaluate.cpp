@@ -6,7 +6,8 @@ namespace cli {
 namespace {
 
 struct StyleEvaluateCommand {
-  static constexpr std::array methods{"five_moves", "counts", "mean_board", "transformer", "transformer_whitened", "default"};
+  static constexpr std::array methods{"five_moves",           "counts", "mean_board", "transformer",
+                                      "transformer_whitened", "default"};
 
   std::string folder;
   EncoderOptions encoder;
@@ -17,7 +18,8 @@ struct StyleEvaluateCommand {
     add_players_folder(app, folder);
     encoder.declare(app);
     add_number<Index>(app, "--query-games", protocol.query_games, 1, style::most_games, "Games in a query");
-    add_number<Index>(app, "--reference-games", protocol.reference_games, 1, style::most_games, "Games known of each candidate");
+    add_number<Index>(app, "--reference-games", protocol.reference_games, 1, style::most_games,
+                      "Games known of each candidate");
     add_count(app, "--draws", protocol.draws, 1, "Random divisions of the games to average over");
     compute.declare(app);
   }
@@ -30,16 +32,20 @@ struct StyleEvaluateCommand {
     style::Benchmark benchmark(device, identifier, style::Roster(weights), protocol);
     ProgressBar bar;
     Index left_out = 0;
-    for_each_player(folder, "describing", bar, [&](const chess::Player& player) { left_out += !benchmark.add(player); });
+    for_each_player(folder, "describing", bar,
+                    [&](const chess::Player& player) { left_out += !benchmark.add(player); });
     const std::vector<style::PlayerResult> results = benchmark.run(bar.listener());
     const Index short_of_games = std::ranges::count(results, true, &style::PlayerResult::short_of_games);
-    if (left_out > 0) std::cerr << "left out " << counted(left_out, "player") << " with too few usable games\n";
+    if (left_out > 0)
+      std::cerr << "left out " << counted(left_out, "player") << " with too few usable games\n";
     if (short_of_games > 0) {
-      std::cerr << "too few usable games for the protocol: smaller sets for " << counted(short_of_games, "player") << '\n';
+      std::cerr << "too few usable games for the protocol: smaller sets for "
+                << counted(short_of_games, "player") << '\n';
     }
 
     Json groups;
-    for (const style::Exposure exposure : {style::Exposure::unseen, style::Exposure::validation, style::Exposure::seen}) {
+    for (const style::Exposure exposure :
+         {style::Exposure::unseen, style::Exposure::validation, style::Exposure::seen}) {
       std::vector<style::PlayerResult> members = results;
       std::erase_if(members, [=](const style::PlayerResult& result) { return result.exposure != exposure; });
       if (!members.empty()) groups[style::name_of(exposure)] = summarise(members);
@@ -63,7 +69,8 @@ struct StyleEvaluateCommand {
     };
     Json group{{"players", members.size()}};
     for (const char* method : methods) {
-      const style::Interval top1 = over_players([&](const style::PlayerResult& result) { return result.accuracy.at(method); });
+      const style::Interval top1 =
+          over_players([&](const style::PlayerResult& result) { return result.accuracy.at(method); });
       group["accuracy"][method] = top1.mean;
       group["interval"][method] = {top1.low, top1.high};
     }
@@ -76,17 +83,20 @@ struct StyleEvaluateCommand {
   static void print_table(const Json& document) {
     const auto row = [&](const std::string& label, auto cell_of) {
       std::string line = concat(std::left, std::setw(22), label);
-      for (const auto& group : document["groups"].items()) line += concat(std::left, std::setw(21), cell_of(group.key(), group.value()));
+      for (const auto& group : document["groups"].items())
+        line += concat(std::left, std::setw(21), cell_of(group.key(), group.value()));
       std::cout << line.substr(0, line.find_last_not_of(' ') + 1) << '\n';
     };
-    std::cout << "Top-1 (95% interval) among " << document["players"] << " candidates at k = " << document["k"] << ": "
-              << document["reference_games"] << " reference and " << document["query_games"] << " query games, "
-              << document["draws"] << " draws\n";
+    std::cout << "Top-1 (95% interval) among " << document["players"]
+              << " candidates at k = " << document["k"] << ": " << document["reference_games"]
+              << " reference and " << document["query_games"] << " query games, " << document["draws"]
+              << " draws\n";
     row("", [](const std::string& name, const Json& group) { return concat(group["players"], ' ', name); });
     for (const char* method : methods) {
       row(method, [&](const std::string&, const Json& group) {
         const Json& interval = group["interval"][method];
-        return concat(fixed(group["accuracy"][method], 3), " (", fixed(interval[0], 2), '-', fixed(interval[1], 2), ')');
+        return concat(fixed(group["accuracy"][method], 3), " (", fixed(interval[0], 2), '-',
+                      fixed(interval[1], 2), ')');
       });
     }
     std::cout << "The default method:\n";

@@ -25,12 +25,14 @@ struct EncoderOptions {
 
   std::vector<CLI::Option*> declare(CLI::App& app) {
     return {app.add_option("--encoder", path, "A style encoder, in place of the shipped one"),
-            add_number<Index>(app, "--k", k, 0, 10'000, "Leave out the player's first k moves (default 0, or the gallery's)")};
+            add_number<Index>(app, "--k", k, 0, 10'000,
+                              "Leave out the player's first k moves (default 0, or the gallery's)")};
   }
 };
 
 inline CLI::Option* add_max_games(CLI::App& app, Index& max_games) {
-  return add_number(app, "--max-games", max_games, style::fewest_games, style::most_games, "Use a sample of at most this many games of a player");
+  return add_number(app, "--max-games", max_games, style::fewest_games, style::most_games,
+                    "Use a sample of at most this many games of a player");
 }
 
 inline void add_players_folder(CLI::App& app, std::string& folder) {
@@ -54,23 +56,29 @@ void for_each_player(const io::Path& folder, std::string_view stage, ProgressBar
 }
 
 /// Why `usable` games of this player are fewer than `least`, or nothing if they are enough.
-inline std::optional<std::string> shortage(const chess::Player& player, Index usable, Index k, Index least = style::fewest_games) {
+inline std::optional<std::string> shortage(const chess::Player& player, Index usable, Index k,
+                                           Index least = style::fewest_games) {
   const Index games = std::ssize(player.games);
   if (usable >= least) return std::nullopt;
-  if (games < least) return concat("too few games: ", in_quotes(player.name), " has ", games, ", and at least ", least, " are needed");
-  return concat("games too short: ", usable, " of the ", games, " games of ", in_quotes(player.name), " have more than k = ", k,
-                " own moves, and at least ", least, " are needed", k > 0 ? "; lower --k" : "");
+  if (games < least)
+    return concat("too few games: ", in_quotes(player.name), " has ", games, ", and at least ", least,
+                  " are needed");
+  return concat("games too short: ", usable, " of the ", games, " games of ", in_quotes(player.name),
+                " have more than k = ", k, " own moves, and at least ", least, " are needed",
+                k > 0 ? "; lower --k" : "");
 }
 
 /// The profile of a player who must have enough games.
-inline style::Profile profile_of(Identifier& identifier, const chess::Player& player, Index max_games, std::uint64_t seed) {
+inline style::Profile profile_of(Identifier& identifier, const chess::Player& player, Index max_games,
+                                 std::uint64_t seed) {
   const auto games = style::usable_games(player.games, identifier.k(), max_games, seed);
   if (const auto problem = shortage(player, std::ssize(games), identifier.k())) fail(*problem);
   return identifier.profile(games);
 }
 
 /// Adds a folder's players to `gallery`, leaving out with a warning those who have too few games.
-inline void enroll_folder(Identifier& identifier, const io::Path& folder, Index max_games, std::uint64_t seed, style::Gallery& gallery) {
+inline void enroll_folder(Identifier& identifier, const io::Path& folder, Index max_games, std::uint64_t seed,
+                          style::Gallery& gallery) {
   ProgressBar bar;
   for_each_player(folder, "enrolling", bar, [&](const chess::Player& player) {
     const auto games = style::usable_games(player.games, identifier.k(), max_games, seed);

@@ -21,36 +21,45 @@ struct StyleTrainCommand {
     app.add_option("--preset", preset, "The network and recipe that the other options change")
         ->check(CLI::IsMember({"small", "paper"}))
         ->capture_default_str();
-    add_number(app, "--hold-out", roster.held_out, 0.0, 0.9, "Share of the players kept out altogether, to test on");
-    add_number(app, "--validation", roster.validation, 0.0, 0.9, "Share of the players, at least 2, kept for validation");
-    add_count(app, "--reserve", roster.reserved_games, 0, "Games of each training player kept out, up to half");
-    app.add_option("--precision", precision, "Of the saved matrices (small: half)")->check(CLI::IsMember({"single", "half"}));
+    add_number(app, "--hold-out", roster.held_out, 0.0, 0.9,
+               "Share of the players kept out altogether, to test on");
+    add_number(app, "--validation", roster.validation, 0.0, 0.9,
+               "Share of the players, at least 2, kept for validation");
+    add_count(app, "--reserve", roster.reserved_games, 0,
+              "Games of each training player kept out, up to half");
+    app.add_option("--precision", precision, "Of the saved matrices (small: half)")
+        ->check(CLI::IsMember({"single", "half"}));
     compute.declare(app);
     declare_recipe(*app.add_option_group("Recipe"));
     CLI::App& network = *app.add_option_group("Network");
-    StyleConfig().for_each_size([&](const std::string& name, Index, Index least, Index most, const char* meaning) {
-      std::string flag = "--" + name;
-      std::ranges::replace(flag, '_', '-');
-      add_number(network, flag, sizes[name], least, most, meaning);
-    });
+    StyleConfig().for_each_size(
+        [&](const std::string& name, Index, Index least, Index most, const char* meaning) {
+          std::string flag = "--" + name;
+          std::ranges::replace(flag, '_', '-');
+          add_number(network, flag, sizes[name], least, most, meaning);
+        });
   }
 
   void declare_recipe(CLI::App& app) {
     add_count(app, "--steps", steps, 1, "Steps");
     add_number<Index>(app, "--players", players, 2, 4096, "Players in a batch");
     add_number<Index>(app, "--games", games, 2, 4096, "Games of each");
-    add_number<Index>(app, "--norm-players", norm_players, 1, 4096, "Players whose moves share batch-norm statistics");
+    add_number<Index>(app, "--norm-players", norm_players, 1, 4096,
+                      "Players whose moves share batch-norm statistics");
     add_number<Index>(app, "--recompute", recompute, 0, 1, "1 keeps one such group's activations at a time");
     app.add_option("--loss", loss, "The loss")->check(CLI::IsMember({"ge2e", "player-vectors"}));
-    add_number(app, "--opening-weight", opening_weight, 0.0, 1e3, "Weight of the loss for telling a game's opening");
-    app.add_option("--optimizer", optimizer, "The optimiser, with its schedule")->check(CLI::IsMember({"sgd", "adamw"}));
+    add_number(app, "--opening-weight", opening_weight, 0.0, 1e3,
+               "Weight of the loss for telling a game's opening");
+    app.add_option("--optimizer", optimizer, "The optimiser, with its schedule")
+        ->check(CLI::IsMember({"sgd", "adamw"}));
     add_number(app, "--rate", rate, 1e-12, 10.0, "Peak learning rate");
     add_number(app, "--weight-decay", weight_decay, 0.0, 10.0, "Weight decay");
   }
 
   [[nodiscard]] StyleConfig network() const {
     StyleConfig config = preset == "paper" ? StyleConfig::paper() : StyleConfig::small();
-    config.for_each_size([&](const char* name, Index& size, auto...) { size = sizes.at(name).value_or(size); });
+    config.for_each_size(
+        [&](const char* name, Index& size, auto...) { size = sizes.at(name).value_or(size); });
     return config;
   }
 
@@ -74,10 +83,12 @@ struct StyleTrainCommand {
     io::check_output(out, io::player_files(folder));
     ProgressBar bar;
     std::vector<chess::Player> everyone;
-    for_each_player(folder, "reading", bar, [&](chess::Player&& player) { everyone.push_back(std::move(player)); });
+    for_each_player(folder, "reading", bar,
+                    [&](chess::Player&& player) { everyone.push_back(std::move(player)); });
     const style::Roster split(everyone, roster, compute.seed);
     Json names{{"unseen", Json::array()}, {"validation", Json::array()}, {"seen", Json::array()}};
-    for (const chess::Player& player : everyone) names[style::name_of(split.exposure(player.name))].push_back(player.name);
+    for (const chess::Player& player : everyone)
+      names[style::name_of(split.exposure(player.name))].push_back(player.name);
     style::Recipe chosen = recipe();
     if (!players) chosen.players = std::min<Index>(chosen.players, static_cast<Index>(names["seen"].size()));
 
@@ -86,17 +97,21 @@ struct StyleTrainCommand {
       bar.end_line();
       std::cerr << "step " << validation.step << ": " << describe(last = validation) << '\n';
     };
-    const Weights weights = style::train(device, device, everyone, split, network(), chosen, compute.seed, {bar.listener(), validated});
+    const Weights weights = style::train(device, device, everyone, split, network(), chosen, compute.seed,
+                                         {bar.listener(), validated});
     const bool half = precision.empty() ? preset == "small" : precision == "half";
     io::save_safetensors(out, weights, half ? io::Precision::half : io::Precision::single);
     if (compute.json) {
-      return print_json({{"steps", last.step},
-                         {"loss", last.loss},
-                         {"validation", {{"k", last.k}, {"query_games", style::Validation::query_games}, {"accuracy", last.accuracy}}},
-                         {"players", names}});
+      return print_json(
+          {{"steps", last.step},
+           {"loss", last.loss},
+           {"validation",
+            {{"k", last.k}, {"query_games", style::Validation::query_games}, {"accuracy", last.accuracy}}},
+           {"players", names}});
     }
-    std::cout << "saved " << io::display(out) << ": " << counted(last.step, "step") << " on " << names["seen"].size()
-              << " players, " << names["unseen"].size() << " more held out\n" << describe(last) << '\n';
+    std::cout << "saved " << io::display(out) << ": " << counted(last.step, "step") << " on "
+              << names["seen"].size() << " players, " << names["unseen"].size() << " more held out\n"
+              << describe(last) << '\n';
   }
 
   static std::string describe(const style::Validation& v) {
@@ -107,6 +122,8 @@ struct StyleTrainCommand {
 
 }  // namespace
 
-void add_style_train(CLI::App& style) { add_command<StyleTrainCommand>(style, "train", "Train a style encoder"); }
+void add_style_train(CLI::App& style) {
+  add_command<StyleTrainCommand>(style, "train", "Train a style encoder");
+}
 
 }  // namespace cli

@@ -10,7 +10,9 @@ ROOT = Path(__file__).resolve().parents[2]
 
 
 def run(*arguments, stdin=None):
-    return subprocess.run([ROOT / "build/bin/maniera", *map(str, arguments)], input=stdin, capture_output=True, text=True)
+    return subprocess.run(
+        [ROOT / "build/bin/maniera", *map(str, arguments)], input=stdin, capture_output=True, text=True
+    )
 
 
 def answer(*arguments, stdin=None):

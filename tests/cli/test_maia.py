@@ -61,7 +61,9 @@ def test_evaluate_matches_numpy(network, model, games):
                 policy, _ = lc0_oracle.predict(network, board)
                 chances.append(policy[node.move.uci()])
                 matches.append(chances[-1] == max(policy.values()))
-    score = answer("evaluate", model, "-", "--player", "sim", "--min-ply", 13, stdin="\n\n".join(map(str, some)))
+    score = answer(
+        "evaluate", model, "-", "--player", "sim", "--min-ply", 13, stdin="\n\n".join(map(str, some))
+    )
     expected = {"positions": len(chances), "accuracy": np.mean(matches), "nll": -np.log(chances).mean()}
     assert score == pytest.approx(expected, abs=1e-4)
 
@@ -69,7 +71,9 @@ def test_evaluate_matches_numpy(network, model, games):
 @pytest.fixture(scope="module")
 def tuned(tmp_path_factory, model, games):
     path = tmp_path_factory.mktemp("tuned") / "sim.safetensors"
-    return path, answer("finetune", games, "--player", "sim", "--base", model, "--out", path, "--rate", 0.01, "--steps", 120)
+    return path, answer(
+        "finetune", games, "--player", "sim", "--base", model, "--out", path, "--rate", 0.01, "--steps", 120
+    )
 
 
 def test_finetune_beats_its_base_on_held_out_games(tuned):
@@ -84,8 +88,12 @@ def test_safetensors_opens_a_saved_model_and_zlib_confirms_its_checksum(tuned):
         metadata = file.metadata()
         assert (metadata["format_version"], metadata["channels"], metadata["blocks"]) == ("1", "12", "2")
         assert file.get_tensor("stem.conv.weight").shape == (3, 3, 112, 12)
-        content = "".join(f"{key}\0{metadata[key]}\0" for key in sorted(metadata) if key != "checksum").encode()
-        content += b"".join(name.encode() + b"\0" + file.get_tensor(name).tobytes() for name in sorted(file.keys()))
+        content = "".join(
+            f"{key}\0{metadata[key]}\0" for key in sorted(metadata) if key != "checksum"
+        ).encode()
+        content += b"".join(
+            name.encode() + b"\0" + file.get_tensor(name).tobytes() for name in sorted(file.keys())
+        )
     assert metadata["checksum"] == str(zlib.crc32(content))
 
 

@@ -56,9 +56,12 @@ inline chess::PlayedGame simulated_game(std::uint64_t seed, Index plies, std::ui
   game.side = seed % 2 == 0 ? chess::white : chess::black;
   game.result = static_cast<chess::Result>(random.below(4));
   chess::Board board;
-  for (chess::MoveList moves = legal_moves(board); game.plies() < plies && !moves.empty(); moves = legal_moves(board)) {
+  for (chess::MoveList moves = legal_moves(board); game.plies() < plies && !moves.empty();
+       moves = legal_moves(board)) {
     chess::Move chosen = moves[random.below(moves.size())];
-    const auto liking = [&](chess::Move move) { return hash(habit, chess::square_seen_by(board.turn, move.to())); };
+    const auto liking = [&](chess::Move move) {
+      return hash(habit, chess::square_seen_by(board.turn, move.to()));
+    };
     for (const chess::Move move : moves) {
       if (habit != 0 && board.turn == game.side && liking(move) > liking(chosen)) chosen = move;
     }
@@ -68,7 +71,8 @@ inline chess::PlayedGame simulated_game(std::uint64_t seed, Index plies, std::ui
   return game;
 }
 
-inline std::vector<chess::PlayedGame> simulated_games(Index count, Index plies, std::uint64_t habit, Index first = 0) {
+inline std::vector<chess::PlayedGame> simulated_games(Index count, Index plies, std::uint64_t habit,
+                                                      Index first = 0) {
   std::vector<chess::PlayedGame> games;
   games.reserve(count);
   for (Index i = first; i < first + count; ++i) games.push_back(simulated_game(i, plies, habit));
@@ -97,7 +101,8 @@ class TemporaryFolder {
     return path / name;
   }
 
-  const std::filesystem::path path = std::filesystem::temp_directory_path() / concat("maniera-test-", system::process_id());
+  const std::filesystem::path path =
+      std::filesystem::temp_directory_path() / concat("maniera-test-", system::process_id());
 };
 
 inline std::string contents(const std::filesystem::path& file) {

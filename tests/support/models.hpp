@@ -8,7 +8,8 @@
 
 inline std::vector<float> all_values(const Weights& weights) {
   std::vector<float> values;
-  for (const auto& [name, tensor] : weights.tensors) values.insert(values.end(), tensor.values.begin(), tensor.values.end());
+  for (const auto& [name, tensor] : weights.tensors)
+    values.insert(values.end(), tensor.values.begin(), tensor.values.end());
   return values;
 }
 

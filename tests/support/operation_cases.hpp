@@ -25,19 +25,22 @@ struct OperationCase {
 template <Backend B>
 void add_dense_cases(std::vector<OperationCase<B>>& cases) {
   using Inputs = typename OperationCase<B>::Inputs;
-  for (const Shape s : {Shape{1, 1, 1}, {5, 7, 3}, {13, 17, 19}, {7, 300, 65}, {109, 33, 270}, {263, 101, 47}}) {
-    cases.push_back({"linear", {{s[0], s[1]}, {s[1], s[2]}, {s[2]}}, [](Inputs x) { return linear(x[0], x[1], x[2]); }});
+  for (const Shape s :
+       {Shape{1, 1, 1}, {5, 7, 3}, {13, 17, 19}, {7, 300, 65}, {109, 33, 270}, {263, 101, 47}}) {
+    cases.push_back(
+        {"linear", {{s[0], s[1]}, {s[1], s[2]}, {s[2]}}, [](Inputs x) { return linear(x[0], x[1], x[2]); }});
   }
   cases.push_back({"linear without bias", {{2, 3, 5}, {5, 4}}, [](Inputs x) { return linear(x[0], x[1]); }});
   const std::vector<std::pair<Shape, Shape>> convolutions{
-      {{2, 3, 5, 3}, {3, 3, 3, 2}},    {{1, 1, 1, 2}, {3, 3, 2, 3}},   {{2, 4, 3, 2}, {1, 1, 2, 5}},
-      {{1, 4, 6, 2}, {5, 3, 2, 3}},    {{1, 8, 8, 2}, {3, 3, 2, 2}},   {{15, 8, 8, 17}, {3, 3, 17, 5}},
-      {{2, 9, 13, 7}, {3, 3, 7, 67}},  {{1, 8, 8, 64}, {3, 3, 64, 80}}, {{3, 7, 2, 19}, {1, 5, 19, 21}},
+      {{2, 3, 5, 3}, {3, 3, 3, 2}},   {{1, 1, 1, 2}, {3, 3, 2, 3}},    {{2, 4, 3, 2}, {1, 1, 2, 5}},
+      {{1, 4, 6, 2}, {5, 3, 2, 3}},   {{1, 8, 8, 2}, {3, 3, 2, 2}},    {{15, 8, 8, 17}, {3, 3, 17, 5}},
+      {{2, 9, 13, 7}, {3, 3, 7, 67}}, {{1, 8, 8, 64}, {3, 3, 64, 80}}, {{3, 7, 2, 19}, {1, 5, 19, 21}},
       {{5, 8, 8, 33}, {1, 1, 33, 18}}};
   for (const auto& [input, kernel] : convolutions) {
     cases.push_back({"conv", {input, kernel, {kernel[3]}}, [](Inputs x) { return conv(x[0], x[1], x[2]); }});
   }
-  cases.push_back({"conv without bias", {{1, 5, 2, 3}, {3, 3, 3, 4}}, [](Inputs x) { return conv(x[0], x[1]); }});
+  cases.push_back(
+      {"conv without bias", {{1, 5, 2, 3}, {3, 3, 3, 4}}, [](Inputs x) { return conv(x[0], x[1]); }});
 }
 
 template <Backend B>
@@ -51,15 +54,20 @@ void add_board_cases(std::vector<OperationCase<B>>& cases, const Shape& s) {
                          Tape<B>& tape = x[0].tape();
                          Segments groups = Segments::uniform(s[0], mode == "whole" ? s[0] : 2);
                          if (mode == "frozen") groups = {};
-                         if (mode == "ragged") groups = make_segments(tape, std::vector{0, 1, static_cast<int>(s[0])});
+                         if (mode == "ragged")
+                           groups = make_segments(tape, std::vector{0, 1, static_cast<int>(s[0])});
                          std::vector<T> start = normal_values<T>(s[0] * channels, 1);
                          for (T& value : start) value = std::abs(value);
-                         return batch_norm(x[0], x[1], x[2], {tape.upload(start), tape.upload(start)}, groups, then_relu);
+                         return batch_norm(x[0], x[1], x[2], {tape.upload(start), tape.upload(start)}, groups,
+                                           then_relu);
                        }});
     }
   }
-  cases.push_back({"gated skip", {s, {s[0], 2 * channels}, s}, [](Inputs x) { return gated_skip(x[0], x[1], x[2]); }});
-  cases.push_back({"gated skip of itself", {s, {s[0], 2 * channels}}, [](Inputs x) { return gated_skip(x[0], x[1], x[0]); }});
+  cases.push_back(
+      {"gated skip", {s, {s[0], 2 * channels}, s}, [](Inputs x) { return gated_skip(x[0], x[1], x[2]); }});
+  cases.push_back({"gated skip of itself", {s, {s[0], 2 * channels}}, [](Inputs x) {
+                     return gated_skip(x[0], x[1], x[0]);
+                   }});
   cases.push_back({"mean over squares", {s}, [](Inputs x) { return mean_over_squares(x[0]); }});
 }
 
@@ -90,16 +98,22 @@ void add_row_cases(std::vector<OperationCase<B>>& cases, const Shape& s) {
 }
 
 template <Backend B>
-void add_sequence_cases(std::vector<OperationCase<B>>& cases, const std::vector<std::int32_t>& offsets, Index heads,
-                        Index head_width) {
+void add_sequence_cases(std::vector<OperationCase<B>>& cases, const std::vector<std::int32_t>& offsets,
+                        Index heads, Index head_width) {
   using Inputs = typename OperationCase<B>::Inputs;
   const Index rows = offsets.back();
   const Index width = heads * head_width;
   const auto segments = [=](Inputs x) { return make_segments(x[0].tape(), offsets); };
-  cases.push_back({"attention", {{rows, 3 * width}}, [=](Inputs x) { return attention(x[0], heads, segments(x)); }});
-  cases.push_back({"segment mean", {{rows, width}}, [=](Inputs x) { return segment_mean(x[0], segments(x)); }});
-  cases.push_back({"add positions", {{rows, width}, {rows, width}}, [=](Inputs x) { return add_positions(x[0], x[1], segments(x)); }});
-  cases.push_back({"centroid logits", {{heads + 1, rows, width}, {2}}, [](Inputs x) { return centroid_logits(unit_rows(x[0]), x[1]); }});
+  cases.push_back(
+      {"attention", {{rows, 3 * width}}, [=](Inputs x) { return attention(x[0], heads, segments(x)); }});
+  cases.push_back(
+      {"segment mean", {{rows, width}}, [=](Inputs x) { return segment_mean(x[0], segments(x)); }});
+  cases.push_back({"add positions", {{rows, width}, {rows, width}}, [=](Inputs x) {
+                     return add_positions(x[0], x[1], segments(x));
+                   }});
+  cases.push_back({"centroid logits", {{heads + 1, rows, width}, {2}}, [](Inputs x) {
+                     return centroid_logits(unit_rows(x[0]), x[1]);
+                   }});
 }
 
 template <Backend B>

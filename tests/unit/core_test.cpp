@@ -69,7 +69,13 @@ TEST_CASE("half precision round-trips and rounds to even") {
 
 TEST_CASE("text from files is made safe to show") {
   CHECK(in_quotes("a\n\x1b[2Jb") == "'a??[2Jb'");
-  CHECK(to_utf8("H\xfc" "bner") == "H\xc3\xbc" "bner");
-  CHECK(to_utf8("H\xc3\xbc" "bner") == "H\xc3\xbc" "bner");
+  CHECK(to_utf8("H\xfc"
+                "bner") ==
+        "H\xc3\xbc"
+        "bner");
+  CHECK(to_utf8("H\xc3\xbc"
+                "bner") ==
+        "H\xc3\xbc"
+        "bner");
   CHECK(!parse_number<int>("12x"));
 }

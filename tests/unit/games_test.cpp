@@ -64,7 +64,8 @@ TEST_CASE("only the main line is read, however it is dressed") {
         "1. e4 (1. d4 {)} (1. c4 0-1) d5) e5 ; Nc3\n%escape\n2. Nf3$4 1/2-1/2", "e2e4 e7e5 g1f3",
         "1. e4\r\ne5\r2. Nf3 -- 3. Nxe5 *"}) {
     INFO(text);
-    const Reading reading = read_bytes("\xef\xbb\xbfMy games\n" + pgn("a", "b", text) + "\xef\xbb\xbf" + pgn("c", "d", text));
+    const Reading reading =
+        read_bytes("\xef\xbb\xbfMy games\n" + pgn("a", "b", text) + "\xef\xbb\xbf" + pgn("c", "d", text));
     REQUIRE((reading.games.size() == 2 && reading.report.skipped == 0));
     CHECK(reading.games[1].moves == game_of("e4 e5 Nf3").moves);
     CHECK(reading.games[1].players[0] == "c");
@@ -72,12 +73,16 @@ TEST_CASE("only the main line is read, however it is dressed") {
 }
 
 TEST_CASE("a bad game is counted with its line, and the next is still read") {
-  const Reading reading = read_bytes(pgn("a", "b", "1. e4 e4 *") + pgn("a", "b", "*") + pgn("a", "b", "") +
-                                     pgn("a", "b", "1. e4 { open") + pgn("a", "b", "1. e4 ( 1. d4") +
-                                     "[Variant \"Atomic\"]\n1. e4 *\n[FEN \"8 w - -\"]\n1. e4 *\n" + pgn("a", "b", "1. d4 *"));
+  const Reading reading =
+      read_bytes(pgn("a", "b", "1. e4 e4 *") + pgn("a", "b", "*") + pgn("a", "b", "") +
+                 pgn("a", "b", "1. e4 { open") + pgn("a", "b", "1. e4 ( 1. d4") +
+                 "[Variant \"Atomic\"]\n1. e4 *\n[FEN \"8 w - -\"]\n1. e4 *\n" + pgn("a", "b", "1. d4 *"));
   CHECK(reading.games.size() == 1);
-  CHECK(reading.report.reasons == std::map<std::string, Index>{{"illegal move", 1}, {"no moves", 2}, {"variant", 1},
-                                                               {"bad FEN", 1}, {"unclosed comment or variation", 2}});
+  CHECK(reading.report.reasons == std::map<std::string, Index>{{"illegal move", 1},
+                                                               {"no moves", 2},
+                                                               {"variant", 1},
+                                                               {"bad FEN", 1},
+                                                               {"unclosed comment or variation", 2}});
   CHECK(reading.report.examples[0].ends_with("games:5: illegal move 'e4'"));
 }
 
@@ -96,8 +101,9 @@ TEST_CASE("compressed files are read to the last frame, and a cut one is an erro
 
 TEST_CASE("a player's games have a side and no duplicates") {
   const TemporaryFolder folder;
-  const std::vector paths{folder.write("a.pgn", pgn("Ann Lee", "Bo", "1. e4 *") + pgn("Bo", "annlee", "1. e4 e5 *") +
-                                                    pgn("Ann Lee", "Cy", "1. e4 *") + pgn("Bo", "Cy", "1. e5 *"))};
+  const std::vector paths{
+      folder.write("a.pgn", pgn("Ann Lee", "Bo", "1. e4 *") + pgn("Bo", "annlee", "1. e4 e5 *") +
+                                pgn("Ann Lee", "Cy", "1. e4 *") + pgn("Bo", "Cy", "1. e5 *"))};
   io::ReadReport report;
   const std::vector<chess::PlayedGame> games = io::read_player(paths, "ANN LEE", report);
   REQUIRE(games.size() == 2);
@@ -113,7 +119,8 @@ TEST_CASE("mangled PGN never yields an illegal move") {
   for (int seed = 0; seed < 300; ++seed) {
     Random random(seed);
     std::string text = clean + clean;
-    for (int i = 0; i < 4; ++i) text[2 + random.below(std::ssize(text) - 2)] = "[]{}()\"\\.;$%\n\r e4N=\xef"[random.below(20)];
+    for (int i = 0; i < 4; ++i)
+      text[2 + random.below(std::ssize(text) - 2)] = "[]{}()\"\\.;$%\n\r e4N=\xef"[random.below(20)];
     for (const chess::Game& game : read_bytes(text).games) {
       chess::Board board = game.start();
       for (const chess::Move move : game.moves) {

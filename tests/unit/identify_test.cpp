@@ -14,7 +14,8 @@ style::Profile random_profile(std::uint64_t seed) {
   style::Profile profile{5 + random.below(20), normal_values<float>(profile_width, seed), {}};
   for (float& value : profile.dense) value = from_half(to_half(value));
   for (const Index bucket : random.choose(8, 20)) {
-    profile.patterns.push_back({static_cast<std::uint16_t>(bucket), static_cast<std::uint16_t>(1 + random.below(5))});
+    profile.patterns.push_back(
+        {static_cast<std::uint16_t>(bucket), static_cast<std::uint16_t>(1 + random.below(5))});
   }
   return profile;
 }
@@ -29,7 +30,8 @@ style::Gallery random_gallery(Index players) {
 std::vector<float> spelled_out(const style::Profile& profile) {
   std::vector<float> values = profile.dense;
   values.resize(profile_width + 20);
-  for (const auto [bucket, games] : profile.patterns) values[profile_width + bucket] = 100.F * static_cast<float>(games) / static_cast<float>(profile.games);
+  for (const auto [bucket, games] : profile.patterns)
+    values[profile_width + bucket] = 100.F * static_cast<float>(games) / static_cast<float>(profile.games);
   return values;
 }
 
@@ -51,7 +53,8 @@ TEST_CASE("the sparse search gives the cosines of the dense definition") {
   const std::vector<style::Similarity> actual = style::Comparer(gallery)(random_profile(99));
   for (Index i = 0; i < 6; ++i) {
     std::vector<float> expected;
-    for (const auto& [first, count] : {std::pair<Index, Index>{0, 5}, {5, style::habit_count}, {profile_width, 20}}) {
+    for (const auto& [first, count] :
+         {std::pair<Index, Index>{0, 5}, {5, style::habit_count}, {profile_width, 20}}) {
       const auto a = all[i].subspan(first, count);
       const auto b = std::span(query).subspan(first, count);
       expected.push_back(dot(a, b) / std::sqrt(dot(a, a) * dot(b, b)));
@@ -114,7 +117,8 @@ TEST_CASE("whitening makes the covariance within players the identity") {
     scatter.add_player(players.emplace_back(style::product(host, noise, mixing)));
   }
   Rows covariance(3, 3);
-  for (const Rows& games : players) style::add_scatter(host, style::product(host, style::centred(games), scatter.whitening(0)), covariance);
+  for (const Rows& games : players)
+    style::add_scatter(host, style::product(host, style::centred(games), scatter.whitening(0)), covariance);
   CHECK(mismatch(covariance.values, std::vector{200, 0, 0, 0, 200, 0, 0, 0, 200}) < 1e-4);
   // The players differ along the first source of noise alone.
   const Rows kept = style::product(host, mixing, scatter.discriminant(0, 0));
@@ -139,11 +143,15 @@ TEST_CASE("no training game is reserved by either of its players, and the roster
   for (const chess::Player& player : players) {
     const style::Exposure exposure = roster.exposure(player.name);
     ++counts[exposure];
-    const auto reserved = style::usable_games(player.games, 0, 99, 0, [&](const chess::Game& game) { return roster.is_reserved(player.name, game); });
+    const auto reserved = style::usable_games(player.games, 0, 99, 0, [&](const chess::Game& game) {
+      return roster.is_reserved(player.name, game);
+    });
     CHECK(reserved.size() == (exposure == style::Exposure::seen ? 8 : 50));
-    CHECK(std::ranges::none_of(reserved, [&](const chess::Game* game) { return trained.contains(game->fingerprint()); }));
+    CHECK(std::ranges::none_of(
+        reserved, [&](const chess::Game* game) { return trained.contains(game->fingerprint()); }));
   }
-  CHECK((counts[style::Exposure::unseen] == 2 && counts[style::Exposure::validation] == 2 && trained.size() > 150));
+  CHECK((counts[style::Exposure::unseen] == 2 && counts[style::Exposure::validation] == 2 &&
+         trained.size() > 150));
 }
 
 TEST_CASE("nothing before move k reaches habits or patterns") {
@@ -166,5 +174,6 @@ TEST_CASE("a bootstrap interval is near the normal one") {
   std::vector<double> values(100);
   std::fill_n(values.begin(), 50, 1);
   const style::Interval interval = style::bootstrap(values, 0);
-  CHECK(mismatch(std::vector{interval.mean, interval.low, interval.high}, std::vector{0.5, 0.402, 0.598}) < 0.01);
+  CHECK(mismatch(std::vector{interval.mean, interval.low, interval.high}, std::vector{0.5, 0.402, 0.598}) <
+        0.01);
 }

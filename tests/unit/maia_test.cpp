@@ -9,12 +9,14 @@
 
 namespace {
 
-constexpr MaiaConfig tiny_maia{.channels = 5, .blocks = 2, .se_channels = 3, .value_channels = 2, .value_hidden = 7};
+constexpr MaiaConfig tiny_maia{
+    .channels = 5, .blocks = 2, .se_channels = 3, .value_channels = 2, .value_hidden = 7};
 
 template <Backend B>
 std::vector<float> after_paper_steps(B& device) {
   Maia model(device, tiny_maia, 1);
-  finetune(model, simulated_games(6, 30, 1), FinetuneRecipe::paper({.steps = 3, .batch_size = 70, .rate = 0.02}), 2);
+  finetune(model, simulated_games(6, 30, 1),
+           FinetuneRecipe::paper({.steps = 3, .batch_size = 70, .rate = 0.02}), 2);
   return all_values(model.to_weights());
 }
 
@@ -109,7 +111,8 @@ TEST_CASE("the split depends on the seed and the moves alone") {
 }
 
 TEST_CASE("a pass samples each of the player's positions once, however it is cut into batches") {
-  const std::vector<chess::PlayedGame> games{{game_of("e4 e5 Nf3 Nc6 Bb5"), chess::white}, {game_of("d4 f5 c4"), chess::black}};
+  const std::vector<chess::PlayedGame> games{{game_of("e4 e5 Nf3 Nc6 Bb5"), chess::white},
+                                             {game_of("d4 f5 c4"), chess::black}};
   PositionSampler sampler(games, 3);
   MaiaBatch whole;
   MaiaBatch part;

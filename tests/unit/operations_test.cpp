@@ -20,7 +20,8 @@ std::vector<std::vector<ScalarOf<B>>> results_of(B& device, const OperationCase<
   device.run(op::Fill<T>{poisoned, NAN, tape.allocate(poisoned)});
   tape.reset();
   std::vector<Var<B>> inputs;
-  for (const Shape& shape : c.shapes) inputs.push_back(tape.variable(shape, normal_values<T>(shape.size(), inputs.size())));
+  for (const Shape& shape : c.shapes)
+    inputs.push_back(tape.variable(shape, normal_values<T>(shape.size(), inputs.size())));
   const Var<B> first = c.apply(inputs);
   const Var<B> y = first + 0.5 * c.apply(inputs);
   tape.backward(y, tape.upload(normal_values<T>(y.size(), 99)));
@@ -50,15 +51,18 @@ std::vector<float> after_updates(B& device, OptimizerOptions::Method method) {
   const Parameter<B>& kernel = parameters.declare("kernel", {5003}, Role::kernel, {.radius = 1});
   const Parameter<B>& offset = parameters.declare("offset", {7}, Role::offset, {.radius = 1});
   parameters.initialise(1);
-  Optimizer optimizer(parameters, {.method = method, .rate = constant_rate(0.1), .weight_decay = 0.2, .max_norm = 71});
+  Optimizer optimizer(parameters,
+                      {.method = method, .rate = constant_rate(0.1), .weight_decay = 0.2, .max_norm = 71});
   for (int step = 0; step < 6; ++step) {
     for (const Parameter<B>* p : {&kernel, &offset}) {
-      device.upload(p->gradient, normal_values<ScalarOf<B>>(p->tensor.size(), step).data(), p->tensor.size() - 1);
+      device.upload(p->gradient, normal_values<ScalarOf<B>>(p->tensor.size(), step).data(),
+                    p->tensor.size() - 1);
     }
     optimizer.step();
   }
   std::vector<float> values;
-  for (const auto& [name, tensor] : parameters.to_weights().tensors) values.insert(values.end(), tensor.values.begin(), tensor.values.end());
+  for (const auto& [name, tensor] : parameters.to_weights().tensors)
+    values.insert(values.end(), tensor.values.begin(), tensor.values.end());
   return values;
 }
 

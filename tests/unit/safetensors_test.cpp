@@ -5,7 +5,8 @@
 namespace {
 
 Weights sample_weights() {
-  return {.metadata = {{"note", "a \"quoted\"\n\\ \xc3\xbc"}}, .tensors = {{"a", {{2, 2}, {1, -2, 0.1F, 4}}}, {"b", {{1}, {0.1F}}}}};
+  return {.metadata = {{"note", "a \"quoted\"\n\\ \xc3\xbc"}},
+          .tensors = {{"a", {{2, 2}, {1, -2, 0.1F, 4}}}, {"b", {{1}, {0.1F}}}}};
 }
 
 std::string with_header(const std::string& json) {
@@ -43,11 +44,13 @@ TEST_CASE("no cut or changed byte of a file changes what is loaded unnoticed") {
 TEST_CASE("a header is checked before it is believed") {
   const TemporaryFolder folder;
   const auto load = [&](const std::string& version, const std::string& entry) {
-    const std::string json = R"({"__metadata__":{"format":"maniera","format_version":")" + version + R"("},"t":{)" + entry + "}}";
+    const std::string json =
+        R"({"__metadata__":{"format":"maniera","format_version":")" + version + R"("},"t":{)" + entry + "}}";
     return io::load_safetensors(folder.write("w", with_header(json)));
   };
   CHECK_FAILS_WITH(load("2", ""), "format version 2");
-  CHECK_FAILS_WITH(load("1", R"("dtype":"F32","shape":[4611686018427387906,4],"data_offsets":[0,8])"), "larger than the file");
+  CHECK_FAILS_WITH(load("1", R"("dtype":"F32","shape":[4611686018427387906,4],"data_offsets":[0,8])"),
+                   "larger than the file");
   CHECK_FAILS_WITH(load("1", R"("dtype":"F32","shape":[1],"data_offsets":[0,8])"), "do not fit its shape");
   CHECK_FAILS_WITH(load("1", R"("dtype":"F64","shape":[1],"data_offsets":[0,8])"), "unsupported type 'F64'");
   CHECK_FAILS_WITH(io::load_safetensors(folder.write("w", with_header("{}"))), "not one of maniera's");

@@ -8,8 +8,18 @@
 
 namespace {
 
-constexpr StyleConfig tiny_encoder{.channels = 3, .blocks = 1, .se_channels = 2, .move_channels = 4, .width = 6, .layers = 1,
-                                   .heads = 2, .head_width = 2, .mlp_width = 5, .embedding = 4, .window = 6, .stride = 3};
+constexpr StyleConfig tiny_encoder{.channels = 3,
+                                   .blocks = 1,
+                                   .se_channels = 2,
+                                   .move_channels = 4,
+                                   .width = 6,
+                                   .layers = 1,
+                                   .heads = 2,
+                                   .head_width = 2,
+                                   .mlp_width = 5,
+                                   .embedding = 4,
+                                   .window = 6,
+                                   .stride = 3};
 
 template <Backend B>
 void check_against_pytorch(B& device, Weights fixture, bool recompute) {
@@ -26,20 +36,24 @@ void check_against_pytorch(B& device, Weights fixture, bool recompute) {
       windows.add(game, 2, 5);
     }
   }
-  style::Trainer trainer(device, StyleConfig::of(fixture), {.players = 3, .games = 2, .recompute = recompute}, players, 0);
-  fixture.tensors.merge(trainer.parameters().to_weights().tensors);  // The running statistics, which are unused.
+  style::Trainer trainer(device, StyleConfig::of(fixture), {.players = 3, .games = 2, .recompute = recompute},
+                         players, 0);
+  fixture.tensors.merge(
+      trainer.parameters().to_weights().tensors);  // The running statistics, which are unused.
   trainer.parameters().load(fixture);
 
   Tape tape(device);
   const std::vector groups{0, windows.offsets[2], windows.offsets[4], windows.offsets[6]};
-  CHECK(mismatch(trainer.network()(tape, windows, {make_segments(tape, groups)}).to_vector(), fixture.tensors["vectors"].values) < 2e-5);
+  CHECK(mismatch(trainer.network()(tape, windows, {make_segments(tape, groups)}).to_vector(),
+                 fixture.tensors["vectors"].values) < 2e-5);
   CHECK(std::abs(trainer.backward(batch) - fixture.tensors["loss"].values[0]) < 1e-4);
   for (const Parameter<B>& p : trainer.parameters().entries()) {
     if (p.role == Role::statistic) continue;
     INFO(p.name);
     const std::vector<float>& expected = fixture.tensor("gradient." + p.name, p.tensor.shape).values;
     double worst = 0;
-    for (Index i = 0; i < p.tensor.size(); ++i) worst = std::max<double>(std::abs(p.gradient[i] - expected[i]), worst);
+    for (Index i = 0; i < p.tensor.size(); ++i)
+      worst = std::max<double>(std::abs(p.gradient[i] - expected[i]), worst);
     CHECK(worst < 1e-4);
   }
 }
@@ -77,7 +91,8 @@ TEST_CASE("recomputing by groups gives the whole batch's steps, running statisti
     return all_values(trainer.parameters().to_weights());
   };
   for (const auto loss : {style::Recipe::ge2e, style::Recipe::player_vectors}) {
-    style::Recipe recipe{.players = 5, .games = 2, .loss = loss, .opening_weight = 1, .norm_players = 2, .rate = 0.1};
+    style::Recipe recipe{
+        .players = 5, .games = 2, .loss = loss, .opening_weight = 1, .norm_players = 2, .rate = 0.1};
     const std::vector<float> whole = trained(recipe, false);
     CHECK(mismatch(trained(recipe, true), whole) < 1e-7);
     recipe.norm_players = 1;
@@ -110,7 +125,8 @@ TEST_CASE("a batch has distinct players and games, and its windows exist") {
       }
       CHECK((games.size() == 12 && std::set(batch.players.begin(), batch.players.end()).size() == 4));
     }
-    CHECK(firsts == (starts.empty() ? std::set<Index>{0, 1, 2, 3, 4, 5, 6, 7, 8, 9} : std::set<Index>{0, 4, 14}));
+    CHECK(firsts ==
+          (starts.empty() ? std::set<Index>{0, 1, 2, 3, 4, 5, 6, 7, 8, 9} : std::set<Index>{0, 4, 14}));
   }
 }
 
@@ -120,7 +136,8 @@ TEST_CASE("a game's vector is the mean of its windows, whatever else is in the b
   const StyleNetwork<Cpu> network({parameters}, tiny_encoder);
   parameters.initialise(1);
   const auto games = simulated_games(40, 30, 0);
-  const Rows vectors = style::Embedder(device, network, tiny_encoder)(style::usable_games(games, 2, 40, 0), 2);
+  const Rows vectors =
+      style::Embedder(device, network, tiny_encoder)(style::usable_games(games, 2, 40, 0), 2);
   REQUIRE(vectors.count() == 40);
   Tape tape(device);
   for (const Index number : {0, 12, 39}) {

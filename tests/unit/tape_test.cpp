@@ -60,7 +60,8 @@ TEST_CASE_METHOD(TapeFixture, "errors name the operation and the shapes") {
   CHECK_FAILS_WITH(conv(zeros({1, 8, 8, 2}), zeros({2, 2, 2, 1})), "must be odd");
   CHECK_FAILS_WITH(zeros({2}) + zeros({3}), "cannot add [2] and [3]");
   CHECK_FAILS_WITH(cross_entropy(zeros({1, 3}), std::vector{3}), "not among 3 classes");
-  CHECK_FAILS_WITH(cross_entropy(zeros({1, 2}), std::vector{1}, std::vector<std::uint8_t>{1, 0}), "is masked");
+  CHECK_FAILS_WITH(cross_entropy(zeros({1, 2}), std::vector{1}, std::vector<std::uint8_t>{1, 0}),
+                   "is masked");
   CHECK_FAILS_WITH(gather(zeros({1, 2}), std::vector{2}), "no column 2");
   CHECK_FAILS_WITH(attention(zeros({2, 7}), 1, Segments::uniform(2, 2)), "attention: qkv [2, 7]");
   CHECK_FAILS_WITH(tape.backward(zeros({2})), "single value");

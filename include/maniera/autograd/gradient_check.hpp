@@ -14,7 +14,8 @@ namespace maniera {
 /// tape's gradient of a random projection of y and central differences, relative to 1 + the latter's size.
 /// Correct derivatives give about 1e-9.
 template <Backend B, class Function>
-double gradient_error(B& device, const std::vector<Shape>& shapes, Function function, std::uint64_t seed = 0) {
+double gradient_error(B& device, const std::vector<Shape>& shapes, Function function,
+                      std::uint64_t seed = 0) {
   using T = ScalarOf<B>;
   constexpr T step = 1e-6;
   Random random(seed);

@@ -141,7 +141,9 @@ class Tape {
     return constant({upload(host), shape});
   }
   /// Host values whose gradient is wanted.
-  Var<B> variable(const Shape& shape, const std::vector<T>& host) { return record(input(shape, host).data(), shape, true); }
+  Var<B> variable(const Shape& shape, const std::vector<T>& host) {
+    return record(input(shape, host).data(), shape, true);
+  }
   /// Values that are already in the back end's memory.
   Var<B> constant(const Tensor<T>& tensor) { return record(tensor.data, tensor.shape, false); }
   /// The same, with backward() adding to `gradient`.
@@ -188,8 +190,8 @@ class Tape {
   friend Var<B>;
 
   Var<B> record(T* value, const Shape& shape, bool needs_gradient) {
-    last_ = new (records_.allocate<detail::Node<T>>(1))
-        detail::Node<T>{.value = value, .size = shape.size(), .needs_gradient = needs_gradient, .previous = last_};
+    last_ = new (records_.allocate<detail::Node<T>>(1)) detail::Node<T>{
+        .value = value, .size = shape.size(), .needs_gradient = needs_gradient, .previous = last_};
     return {this, last_, shape};
   }
 

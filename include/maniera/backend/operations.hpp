@@ -28,9 +28,13 @@ struct Segments {
   /// count + 1 row numbers in the back end's memory; null if all runs but the last are `longest` long.
   const std::int32_t* offsets{};
 
-  static Segments uniform(Index rows, Index length) { return {ceil_div(rows, length), rows, length, nullptr}; }
+  static Segments uniform(Index rows, Index length) {
+    return {ceil_div(rows, length), rows, length, nullptr};
+  }
 
-  [[nodiscard]] Index begin(Index run) const { return offsets ? offsets[run] : std::min(run * longest, rows); }
+  [[nodiscard]] Index begin(Index run) const {
+    return offsets ? offsets[run] : std::min(run * longest, rows);
+  }
   [[nodiscard]] Index end(Index run) const { return begin(run + 1); }
   [[nodiscard]] Index length(Index run) const { return end(run) - begin(run); }
 };
@@ -231,7 +235,8 @@ struct SquaredNorm {
   T* result{};
 };
 
-/// What changes from step to step. It lives in the back end's memory, so that a captured step can be replayed.
+/// What changes from step to step. It lives in the back end's memory, so that a captured step can be
+/// replayed.
 template <class T>
 struct StepState {
   T rate{};

@@ -116,7 +116,8 @@ inline std::string to_fen(const Board& board) {
     for (int file = 0; file < 8; ++file) {
       const Square square = square_at(file, rank);
       if (const Piece piece = board.piece_at(square); piece != no_piece) {
-        text += (board.by_color[white] & bit(square)) != 0 ? piece_letters[piece] : to_lower(piece_letters[piece]);
+        text += (board.by_color[white] & bit(square)) != 0 ? piece_letters[piece]
+                                                           : to_lower(piece_letters[piece]);
       } else if (!text.empty() && is_digit(text.back())) {
         ++text.back();
       } else {
@@ -127,7 +128,8 @@ inline std::string to_fen(const Board& board) {
   }
   text += board.turn == white ? "w " : "b ";
   for (int right = 0; right < 4; ++right) {
-    if ((board.castling_rooks & bit(detail::castling_corners[right])) != 0) text += detail::castling_letters[right];
+    if ((board.castling_rooks & bit(detail::castling_corners[right])) != 0)
+      text += detail::castling_letters[right];
   }
   return concat(text, board.castling_rooks == 0 ? "- " : " ",
                 board.en_passant == no_square ? "-" : square_name(board.en_passant), ' ', board.rule50, ' ',

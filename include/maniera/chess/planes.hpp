@@ -65,7 +65,8 @@ inline History::Entry before_start(Board start) {
 inline void append_maia_planes(Planes& planes, const History& history) {
   const Board& board = history.board();
   for (Index ply = history.plies(); ply > history.plies() - 8; --ply) {
-    detail::append_position(planes, ply >= 0 ? history[ply] : detail::before_start(history[0].board), board.turn);
+    detail::append_position(planes, ply >= 0 ? history[ply] : detail::before_start(history[0].board),
+                            board.turn);
   }
   detail::append_state(planes, board, maia_rule50_scale);
 }

@@ -52,7 +52,8 @@ inline constexpr PolicyTables policy_tables = [] {
 }  // namespace detail
 
 /// For each index, the offset of its logit in a channels-last [8, 8, 80] tensor.
-inline constexpr const std::array<std::int32_t, policy_size>& policy_locations = detail::policy_tables.location;
+inline constexpr const std::array<std::int32_t, policy_size>& policy_locations =
+    detail::policy_tables.location;
 
 /// Castling counts as the king taking its own rook, and a knight promotion as the plain step.
 inline int policy_index(const Board& board, Move move) {

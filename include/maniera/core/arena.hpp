@@ -61,7 +61,8 @@ class Arena {
     const Index padded = round_up(bytes, alignment) + alignment;
     for (; current_ < blocks_.size() && used_ + padded > blocks_[current_].bytes; ++current_) used_ = 0;
     // Blocks grow, so that passes of varying size settle into the same ones.
-    if (current_ == blocks_.size()) add_block(std::max({padded, block_bytes_, std::min(reserved_bytes() / 2, most_spare)}));
+    if (current_ == blocks_.size())
+      add_block(std::max({padded, block_bytes_, std::min(reserved_bytes() / 2, most_spare)}));
     void* start = blocks_[current_].at(used_);
     used_ += padded;
     mark_usable(start, bytes, true);

@@ -20,7 +20,8 @@ inline std::uint16_t to_half(float value) {
 inline float from_half(std::uint16_t half) {
   const std::uint32_t size = half & 0x7fffU;
   const std::uint32_t rebias = (size >= 0x7c00 ? 224U : 112U) << 23;
-  const float value = size < 0x400 ? static_cast<float>(size) * 0x1p-24F : std::bit_cast<float>((size << 13) + rebias);
+  const float value =
+      size < 0x400 ? static_cast<float>(size) * 0x1p-24F : std::bit_cast<float>((size << 13) + rebias);
   return std::bit_cast<float>(std::bit_cast<std::uint32_t>(value) | ((half & 0x8000U) << 16));
 }
 

@@ -65,7 +65,8 @@ inline std::string in_quotes(std::string_view text) {
 inline bool is_utf8(std::string_view text) {
   int expected = 0;
   for (const unsigned char byte : text) {
-    if (((byte & 0xc0) == 0x80) != (expected > 0) || byte == 0xc0 || byte == 0xc1 || byte > 0xf4) return false;
+    if (((byte & 0xc0) == 0x80) != (expected > 0) || byte == 0xc0 || byte == 0xc1 || byte > 0xf4)
+      return false;
     expected = expected > 0 ? expected - 1 : (byte >= 0xc0) + (byte >= 0xe0) + (byte >= 0xf0);
   }
   return expected == 0;

@@ -42,7 +42,8 @@ struct Weights {
   [[nodiscard]] const HostTensor& tensor(const std::string& name, const Shape& shape) const {
     const auto found = tensors.find(name);
     require(found != tensors.end(), source, " lacks the tensor '", name, "'");
-    require(found->second.shape == shape, source, ": '", name, "' is ", found->second.shape, " but should be ", shape);
+    require(found->second.shape == shape, source, ": '", name, "' is ", found->second.shape,
+            " but should be ", shape);
     return found->second;
   }
 

@@ -58,7 +58,8 @@ class ZstdCodec {
   ZstdCodec() {
     require(state_ != nullptr, "out of memory for zstd");
     // Lichess's monthly dumps may use a longer window than zstd accepts by default.
-    ZSTD_DCtx_setParameter(state_.get(), ZSTD_d_windowLogMax, ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound);
+    ZSTD_DCtx_setParameter(state_.get(), ZSTD_d_windowLogMax,
+                           ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound);
   }
 
   Decoded decode(std::span<char> input, std::span<char> output) {
@@ -84,11 +85,13 @@ class Decompressor final : public Stream {
       const bool exhausted = pending_.empty();
       if (exhausted && between_frames_) return 0;
       const Decoded decoded = codec_.decode(pending_, buffer);
-      if (decoded.problem != nullptr) fail(file_->name(), " is damaged: ", Codec::name, " says ", decoded.problem);
+      if (decoded.problem != nullptr)
+        fail(file_->name(), " is damaged: ", Codec::name, " says ", decoded.problem);
       pending_ = pending_.subspan(decoded.consumed);
       between_frames_ = decoded.frame_ended;
       if (decoded.produced > 0) return decoded.produced;
-      require(!exhausted || between_frames_, file_->name(), " is truncated: its ", Codec::name, " data ends early");
+      require(!exhausted || between_frames_, file_->name(), " is truncated: its ", Codec::name,
+              " data ends early");
     }
   }
 
@@ -105,7 +108,8 @@ class Decompressor final : public Stream {
 inline std::unique_ptr<Stream> open_decompressed(const Path& path) {
   auto file = std::make_unique<InputFile>(path);
   const std::string_view magic = file->peek(4);
-  const bool skippable_zstd_frame = magic.size() == 4 && (magic[0] & 0xf0) == 0x50 && magic.ends_with("\x2a\x4d\x18");
+  const bool skippable_zstd_frame =
+      magic.size() == 4 && (magic[0] & 0xf0) == 0x50 && magic.ends_with("\x2a\x4d\x18");
   if (magic.starts_with("\x1f\x8b")) {
     return std::make_unique<detail::Decompressor<detail::GzipCodec>>(std::move(file));
   }

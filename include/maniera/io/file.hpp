@@ -20,7 +20,9 @@ namespace maniera::io {
 using Path = std::filesystem::path;
 
 /// A path as it stands in a message.
-inline std::string display(const Path& path) { return path == "-" ? "standard input" : printable(path.string()); }
+inline std::string display(const Path& path) {
+  return path == "-" ? "standard input" : printable(path.string());
+}
 
 /// A source of bytes.
 class Stream {
@@ -149,10 +151,13 @@ inline bool is_folder(const Path& path) {
 }
 
 /// The file's name without a compression suffix and then without one of `extensions`, if it has one.
-inline std::optional<std::string> stem_if(const Path& file, std::initializer_list<std::string_view> extensions) {
+inline std::optional<std::string> stem_if(const Path& file,
+                                          std::initializer_list<std::string_view> extensions) {
   const auto extension_of = [](const Path& path) { return to_lower(path.extension().string()); };
-  const Path plain = extension_of(file) == ".gz" || extension_of(file) == ".zst" ? file.stem() : file.filename();
-  if (std::find(extensions.begin(), extensions.end(), extension_of(plain)) == extensions.end()) return std::nullopt;
+  const Path plain =
+      extension_of(file) == ".gz" || extension_of(file) == ".zst" ? file.stem() : file.filename();
+  if (std::find(extensions.begin(), extensions.end(), extension_of(plain)) == extensions.end())
+    return std::nullopt;
   return to_utf8(plain.stem().string());
 }
 

@@ -60,7 +60,8 @@ inline std::vector<Path> game_files(std::span<const Path> paths) {
 
 /// Calls visit(Game&&) for each good game that `wanted` accepts, and counts the others in `report`.
 template <class Visit>
-void read_games(std::span<const Path> paths, ReadReport& report, Visit visit, const PgnReader::Filter& wanted = {}) {
+void read_games(std::span<const Path> paths, ReadReport& report, Visit visit,
+                const PgnReader::Filter& wanted = {}) {
   for (const Path& file : game_files(paths)) {
     const std::unique_ptr<Stream> stream = open_decompressed(file);
     PgnReader reader(*stream, display(file), wanted);
@@ -101,7 +102,8 @@ class NameCounts {
   [[nodiscard]] std::vector<Entry> most_frequent_first() const {
     std::vector<Entry> entries;
     for (const auto& [key, entry] : counts_) entries.push_back(entry);
-    std::stable_sort(entries.begin(), entries.end(), [](const Entry& a, const Entry& b) { return a.second > b.second; });
+    std::stable_sort(entries.begin(), entries.end(),
+                     [](const Entry& a, const Entry& b) { return a.second > b.second; });
     return entries;
   }
 
@@ -120,7 +122,8 @@ namespace detail {
   if (report.skipped > 0) fail(message, " can be used; the first is ", report.examples[0]);
   if (frequent.empty()) fail(message, ": it holds no PGN games that name their players");
   for (std::size_t i = 0; i < std::min<std::size_t>(3, frequent.size()); ++i) {
-    message += concat(i == 0 ? "; most frequent: " : ", ", printable(frequent[i].first), " (", frequent[i].second, ")");
+    message += concat(i == 0 ? "; most frequent: " : ", ", printable(frequent[i].first), " (",
+                      frequent[i].second, ")");
   }
   fail(message);
 }
@@ -131,7 +134,9 @@ namespace detail {
 inline std::vector<chess::PlayedGame> read_player(std::span<const Path> paths, std::string_view player,
                                                   ReadReport& report) {
   const std::string key = name_key(player);
-  const auto plays = [&](const chess::Game& game, chess::Color side) { return name_key(game.players[side]) == key; };
+  const auto plays = [&](const chess::Game& game, chess::Color side) {
+    return name_key(game.players[side]) == key;
+  };
   std::vector<chess::PlayedGame> games;
   std::unordered_set<std::uint64_t> seen;
   NameCounts names(10'000);

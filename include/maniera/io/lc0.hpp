@@ -22,7 +22,14 @@ namespace lc0 {
 enum Net : std::uint8_t { magic = 1, license = 2, format = 4, weights = 10, onnx_model = 11 };
 enum Format : std::uint8_t { encoding = 1, network_format = 2 };
 enum Body : std::uint8_t {
-  input = 1, residual = 2, policy = 3, value = 6, value1_weight = 7, value2_weight = 9, policy1 = 11, first_attention_field = 17
+  input = 1,
+  residual = 2,
+  policy = 3,
+  value = 6,
+  value1_weight = 7,
+  value2_weight = 9,
+  policy1 = 11,
+  first_attention_field = 17
 };
 enum Residual : std::uint8_t { conv1 = 1, conv2 = 2, se = 3 };
 enum SeUnit : std::uint8_t { se1_weight = 1, se2_weight = 3 };
@@ -35,8 +42,8 @@ class Lc0Reader {
   Lc0Reader(std::string_view bytes, std::string source) : source_(std::move(source)) {
     const bool is_text = bytes.size() > 2 && (bytes[0] == '1' || bytes[0] == '2') && is_space(bytes[1]);
     require(!is_text, source_, " is in lc0's old text format, which is not supported");
-    require(!bytes.empty() && (bytes[0] == 0x0d || bytes.find("\x0d\xc0\x01") != std::string_view::npos), source_,
-            " is neither an lc0 network nor a safetensors model");
+    require(!bytes.empty() && (bytes[0] == 0x0d || bytes.find("\x0d\xc0\x01") != std::string_view::npos),
+            source_, " is neither an lc0 network nor a safetensors model");
     const Message net(bytes, source_);
     require(net.integer(lc0::magic) == 0x1c0, source_, " is not an lc0 network: its magic number is wrong");
     check_supported(net);
@@ -57,7 +64,8 @@ class Lc0Reader {
     require(net.has(lc0::weights), source_, " is truncated or damaged: it has no weights");
     const Message body = net.message(lc0::weights);
     for (const Message::Field& field : body.fields()) {
-      expect(field.number < lc0::first_attention_field, "it has an attention body or head, and Maia has neither");
+      expect(field.number < lc0::first_attention_field,
+             "it has an attention body or head, and Maia has neither");
     }
     expect(net.message(lc0::format).integer(lc0::encoding) == 1, "its weights are not encoded as LINEAR16");
     struct Setting {
@@ -65,11 +73,13 @@ class Lc0Reader {
       const char *name, *meaning;
     };
     const Message format = net.message(lc0::format).message(lc0::network_format);
-    for (const Setting& maia : {Setting{1, 1, "input format", "112 classical planes"}, Setting{3, 4, "body", "a residual tower with SE"},
-                                Setting{4, 2, "policy head", "convolutional"}, Setting{5, 2, "value head", "win/draw/loss"},
-                                Setting{7, 0, "activation", "ReLU"}}) {
+    for (const Setting& maia :
+         {Setting{1, 1, "input format", "112 classical planes"},
+          Setting{3, 4, "body", "a residual tower with SE"}, Setting{4, 2, "policy head", "convolutional"},
+          Setting{5, 2, "value head", "win/draw/loss"}, Setting{7, 0, "activation", "ReLU"}}) {
       expect(format.integer(maia.field) == maia.value,
-             concat("its ", maia.name, " is of type ", format.integer(maia.field), ", not ", maia.value, " (", maia.meaning, ")"));
+             concat("its ", maia.name, " is of type ", format.integer(maia.field), ", not ", maia.value, " (",
+                    maia.meaning, ")"));
     }
     expect(body.has(lc0::residual), "it has no residual blocks");
   }
@@ -85,29 +95,34 @@ class Lc0Reader {
     return size;
   }
 
-  [[nodiscard]] std::vector<float> decode(const Message& parent, std::uint64_t field, Index count, const std::string& name) const {
+  [[nodiscard]] std::vector<float> decode(const Message& parent, std::uint64_t field, Index count,
+                                          const std::string& name) const {
     const Message layer = parent.message(field);
     const std::string_view codes = layer.bytes(lc0::codes);
-    require(std::ssize(codes) == 2 * count, source_, " is damaged: '", name, "' has ", codes.size(), " bytes, not ", 2 * count);
+    require(std::ssize(codes) == 2 * count, source_, " is damaged: '", name, "' has ", codes.size(),
+            " bytes, not ", 2 * count);
     const float least = layer.real(lc0::least);
     const float range = layer.real(lc0::most) - least;
     require(std::isfinite(range) && range >= 0, source_, " is damaged: '", name, "' has an impossible range");
     std::vector<float> values(count);
     for (Index i = 0; i < count; ++i) {
-      const int code = static_cast<unsigned char>(codes[2 * i]) | static_cast<unsigned char>(codes[2 * i + 1]) << 8;
+      const int code = static_cast<unsigned char>(codes[2 * i]) | static_cast<unsigned char>(codes[2 * i + 1])
+                                                                      << 8;
       // Rounded once after the multiply and add, as lc0 does on processors with FMA. It shows in the outputs.
       values[i] = static_cast<float>(static_cast<double>(static_cast<float>(code) / 65535) * range + least);
     }
     return values;
   }
 
-  [[nodiscard]] std::vector<float> decode_or(float absent, const Message& parent, std::uint64_t field, Index count,
-                                             const std::string& name) const {
-    return length(parent, field) == 0 ? std::vector<float>(count, absent) : decode(parent, field, count, name);
+  [[nodiscard]] std::vector<float> decode_or(float absent, const Message& parent, std::uint64_t field,
+                                             Index count, const std::string& name) const {
+    return length(parent, field) == 0 ? std::vector<float>(count, absent)
+                                      : decode(parent, field, count, name);
   }
 
   /// From lc0's [out, in, places] to our [places, in, out]. Places are a kernel's taps, or a board's squares.
-  void read_kernel(const Message& parent, std::uint64_t field, const std::string& name, const Shape& shape, Index places) {
+  void read_kernel(const Message& parent, std::uint64_t field, const std::string& name, const Shape& shape,
+                   Index places) {
     const std::vector<float> stored = decode(parent, field, shape.size(), name);
     const Index outs = shape.channels();
     const Index ins = shape.rows() / places;
@@ -123,9 +138,11 @@ class Lc0Reader {
   }
 
   /// The bias is always the field after its weight.
-  void read_affine(const Message& parent, std::uint64_t field, const std::string& name, const Shape& shape, Index places = 1) {
+  void read_affine(const Message& parent, std::uint64_t field, const std::string& name, const Shape& shape,
+                   Index places = 1) {
     read_kernel(parent, field, name, shape, places);
-    weights_.tensors[name + ".bias"] = {{shape.channels()}, decode_or(0, parent, field + 1, shape.channels(), name)};
+    weights_.tensors[name + ".bias"] = {{shape.channels()},
+                                        decode_or(0, parent, field + 1, shape.channels(), name)};
   }
 
   /// A bias moves into the mean. A block whose batch norm was folded away gets one that does nothing.
@@ -140,7 +157,8 @@ class Lc0Reader {
     const std::vector<float> bias = decode_or(0, block, lc0::biases, out, name);
     for (Index c = 0; c < out; ++c) mean.values[c] -= bias[c];
     weights_.tensors[name + ".norm.mean"] = std::move(mean);
-    weights_.tensors[name + ".norm.variance"] = vector(normalised, lc0::variances, static_cast<float>(1 - op::norm_epsilon));
+    weights_.tensors[name + ".norm.variance"] =
+        vector(normalised, lc0::variances, static_cast<float>(1 - op::norm_epsilon));
     weights_.tensors[name + ".norm.gamma"] = vector(scaled, lc0::gammas, 1);
     weights_.tensors[name + ".norm.beta"] = vector(scaled, lc0::betas, 0);
   }
@@ -151,7 +169,8 @@ class Lc0Reader {
     for (Index i = 0; i < std::ssize(stem); ++i) {
       if (i / channels % chess::maia_planes == chess::maia_rule50_plane) stem[i] *= chess::maia_rule50_scale;
     }
-    const Index se_channels = size_from("se_channels", length(body.message(lc0::residual).message(lc0::se), lc0::se1_weight) / channels);
+    const Index se_channels = size_from(
+        "se_channels", length(body.message(lc0::residual).message(lc0::se), lc0::se1_weight) / channels);
     Index blocks = 0;
     for (const Message::Field& field : body.fields()) {
       if (field.number != lc0::residual) continue;
@@ -167,13 +186,17 @@ class Lc0Reader {
 
   void read_body(const Message& body) {
     weights_.metadata["kind"] = "maia";
-    const Index channels = size_from("channels", length(body.message(lc0::input), lc0::kernel) / (9 * chess::maia_planes));
+    const Index channels =
+        size_from("channels", length(body.message(lc0::input), lc0::kernel) / (9 * chess::maia_planes));
     read_tower(body, channels);
     read_conv_block(body.message(lc0::policy1), "policy.block", 3, channels, channels);
-    expect(length(body.message(lc0::policy), lc0::means) == 0, "its last policy convolution has a batch norm");
-    read_affine(body.message(lc0::policy), lc0::kernel, "policy.logits", {3, 3, channels, chess::policy_planes}, 9);
+    expect(length(body.message(lc0::policy), lc0::means) == 0,
+           "its last policy convolution has a batch norm");
+    read_affine(body.message(lc0::policy), lc0::kernel, "policy.logits",
+                {3, 3, channels, chess::policy_planes}, 9);
 
-    const Index value_channels = size_from("value_channels", length(body.message(lc0::value), lc0::kernel) / channels);
+    const Index value_channels =
+        size_from("value_channels", length(body.message(lc0::value), lc0::kernel) / channels);
     const Index value_hidden = size_from("value_hidden", length(body, lc0::value2_weight) / 3);
     read_conv_block(body.message(lc0::value), "value.block", 1, channels, value_channels);
     read_affine(body, lc0::value1_weight, "value.hidden", {64 * value_channels, value_hidden}, 64);

@@ -17,7 +17,9 @@ inline Weights load_weights(const Path& path) {
   return parse_lc0(read_all(*open_decompressed(path), display(path), largest_network), display(path));
 }
 
-inline std::optional<std::string> model_name(const Path& file) { return stem_if(file, {".safetensors", ".pb"}); }
+inline std::optional<std::string> model_name(const Path& file) {
+  return stem_if(file, {".safetensors", ".pb"});
+}
 
 /// A file stands for itself, and a folder for its .safetensors and .pb.gz files.
 inline std::vector<Path> model_files(const Path& path) {

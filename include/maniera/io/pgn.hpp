@@ -49,7 +49,8 @@ inline bool is_standard_variant(const std::string& tag) {
 
 /// Move numbers, NAGs, glyphs that stand alone, and the two halves of "e.p.".
 inline bool is_annotation(std::string_view word) {
-  return word[0] == '$' || word == "e" || word == "p" || word.find_first_not_of("0123456789") == std::string_view::npos ||
+  return word[0] == '$' || word == "e" || word == "p" ||
+         word.find_first_not_of("0123456789") == std::string_view::npos ||
          word.find_first_not_of("!?+-=/#") == std::string_view::npos;
 }
 

@@ -28,9 +28,11 @@ class PgnLexer {
   PgnLexer(Stream& stream, std::string name) : stream_(stream), name_(std::move(name)) {
     refill();
     const std::string_view start(buffer_.data(), filled_);
-    require(!start.starts_with("\xff\xfe") && !start.starts_with("\xfe\xff"), name_, " is UTF-16; save it as UTF-8");
+    require(!start.starts_with("\xff\xfe") && !start.starts_with("\xfe\xff"), name_,
+            " is UTF-16; save it as UTF-8");
     require(start.find('\0') == std::string_view::npos, name_, " is a binary file, not PGN");
-    require(!start.starts_with("{\"") && !start.starts_with("[{"), name_, " is JSON; export the games as PGN");
+    require(!start.starts_with("{\"") && !start.starts_with("[{"), name_,
+            " is JSON; export the games as PGN");
     advance();
   }
 
@@ -114,7 +116,8 @@ class PgnLexer {
   }
 
   void take_into(std::string& text) {
-    require(text.size() < longest_token, name_, ":", line_, ": a word or tag is longer than ", longest_token, " bytes");
+    require(text.size() < longest_token, name_, ":", line_, ": a word or tag is longer than ", longest_token,
+            " bytes");
     text += take();
   }
 

@@ -31,7 +31,8 @@ class Message {
         case 5: field.integer = fixed(4); break;
         default: fail(source_, " is damaged: it has a field of unknown wire type");
       }
-      require(fields_.size() < most_fields, source_, " is damaged: a message has over ", most_fields, " fields");
+      require(fields_.size() < most_fields, source_, " is damaged: a message has over ", most_fields,
+              " fields");
       fields_.push_back(field);
     }
   }
@@ -39,7 +40,9 @@ class Message {
   [[nodiscard]] const std::vector<Field>& fields() const { return fields_; }
   [[nodiscard]] bool has(std::uint64_t number) const { return find(number).number != 0; }
   [[nodiscard]] std::uint64_t integer(std::uint64_t number) const { return find(number).integer; }
-  [[nodiscard]] float real(std::uint64_t number) const { return std::bit_cast<float>(static_cast<std::uint32_t>(integer(number))); }
+  [[nodiscard]] float real(std::uint64_t number) const {
+    return std::bit_cast<float>(static_cast<std::uint32_t>(integer(number)));
+  }
   [[nodiscard]] std::string_view bytes(std::uint64_t number) const { return find(number).bytes; }
   [[nodiscard]] Message message(std::uint64_t number) const { return {bytes(number), source_}; }
 

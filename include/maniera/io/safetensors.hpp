@@ -51,7 +51,8 @@ inline std::string checksum(const TensorFile& file) {
   for (const auto& [key, value] : file.metadata) {
     if (key != "checksum") crc = extend_crc32(crc, to_utf8(key) + '\0' + to_utf8(value) + '\0');
   }
-  for (const auto& [name, tensor] : file.tensors) crc = extend_crc32(extend_crc32(crc, name + '\0'), tensor.bytes);
+  for (const auto& [name, tensor] : file.tensors)
+    crc = extend_crc32(extend_crc32(crc, name + '\0'), tensor.bytes);
   return format_number(crc);
 }
 
@@ -75,7 +76,9 @@ inline void write_tensor_file(const Path& path, TensorFile file) {
 
 namespace detail {
 
-inline bool looks_like_safetensors(std::string_view start) { return start.size() > 8 && start[7] == 0 && start[8] == '{'; }
+inline bool looks_like_safetensors(std::string_view start) {
+  return start.size() > 8 && start[7] == 0 && start[8] == '{';
+}
 
 inline std::string read_exactly(InputFile& file, Index count) {
   std::string bytes(count, '\0');
@@ -88,7 +91,8 @@ inline void check_format(const Metadata& metadata, const std::string& source) {
   require(metadata.contains("format") && settings.text("format") == "maniera", source,
           " is a safetensors file, but not one of maniera's");
   const int version = settings.number("format_version", 1, 1'000'000);
-  require(version <= format_version, source, " has format version ", version, "; this release reads up to ", format_version);
+  require(version <= format_version, source, " has format version ", version, "; this release reads up to ",
+          format_version);
 }
 
 /// The entry's shape, once its extents, type and offsets agree and fit in `room` bytes.
@@ -120,7 +124,8 @@ inline TensorFile read_tensor_file(const Path& path) {
   const std::uint64_t file_bytes = file_size(path, error);
   require(!error, source, " must be a regular file");
   const std::uint64_t header_bytes = values_of<std::uint64_t>(detail::read_exactly(in, 8))[0];
-  require(header_bytes <= std::min(largest_header, file_bytes - 8), source, " is truncated or damaged: its header does not fit");
+  require(header_bytes <= std::min(largest_header, file_bytes - 8), source,
+          " is truncated or damaged: its header does not fit");
   const std::string json = detail::read_exactly(in, static_cast<Index>(header_bytes));
   const detail::Header header = detail::HeaderParser(json, source).parse();
   detail::check_format(header.metadata, source);
@@ -129,15 +134,18 @@ inline TensorFile read_tensor_file(const Path& path) {
   TensorFile file{header.metadata, {}};
   std::multimap<std::vector<Index>, RawTensor*> by_offset;
   for (const auto& [name, entry] : header.tensors) {
-    file.tensors[name] = {entry.dtype, detail::checked_shape(entry, room, source + ": " + in_quotes(name)), {}};
+    file.tensors[name] = {
+        entry.dtype, detail::checked_shape(entry, room, source + ": " + in_quotes(name)), {}};
     by_offset.emplace(entry.offsets, &file.tensors[name]);
   }
   Index position = 0;
   for (const auto& [offsets, tensor] : by_offset) {
-    require(offsets[0] == std::exchange(position, offsets[1]), source, " is damaged: its tensors overlap or leave gaps");
+    require(offsets[0] == std::exchange(position, offsets[1]), source,
+            " is damaged: its tensors overlap or leave gaps");
     tensor->bytes = detail::read_exactly(in, offsets[1] - offsets[0]);
   }
-  require(position == room && file.metadata["checksum"] == checksum(file), source, " is damaged: its checksum does not match");
+  require(position == room && file.metadata["checksum"] == checksum(file), source,
+          " is damaged: its checksum does not match");
   return file;
 }
 
@@ -166,7 +174,8 @@ inline HostTensor decode(const RawTensor& raw, const std::string& where) {
 }
 
 /// `matrices` is the precision of tensors with two or more axes; vectors are always single.
-inline void save_safetensors(const Path& path, const Weights& weights, Precision matrices = Precision::single) {
+inline void save_safetensors(const Path& path, const Weights& weights,
+                             Precision matrices = Precision::single) {
   TensorFile file{weights.metadata, {}};
   for (const auto& [name, tensor] : weights.tensors) {
     file.tensors[name] = encode(tensor, tensor.shape.rank() >= 2 ? matrices : Precision::single);
@@ -179,7 +188,8 @@ inline Weights load_safetensors(const Path& path) {
   TensorFile file = read_tensor_file(path);
   Weights weights{display(path), std::move(file.metadata), {}};
   for (auto& [name, raw] : file.tensors) {
-    if (raw.dtype.starts_with('F')) weights.tensors[name] = decode(std::exchange(raw, {}), weights.source + ": " + in_quotes(name));
+    if (raw.dtype.starts_with('F'))
+      weights.tensors[name] = decode(std::exchange(raw, {}), weights.source + ": " + in_quotes(name));
   }
   return weights;
 }

@@ -62,7 +62,8 @@ class HeaderParser {
   Header parse() {
     Header header;
     object([&](const std::string& name) {
-      if (name == "__metadata__") return object([&](const std::string& key) { header.metadata[key] = string(); });
+      if (name == "__metadata__")
+        return object([&](const std::string& key) { header.metadata[key] = string(); });
       TensorEntry& entry = header.tensors[name];
       object([&](const std::string& key) {
         if (key == "dtype") {
@@ -135,7 +136,8 @@ class HeaderParser {
 
   void unescape(std::string& text) {
     const char letter = take(1)[0];
-    if (const std::size_t simple = std::string_view("\"\\/bfnrt").find(letter); simple != std::string_view::npos) {
+    if (const std::size_t simple = std::string_view("\"\\/bfnrt").find(letter);
+        simple != std::string_view::npos) {
       text += "\"\\/\b\f\n\r\t"[simple];
       return;
     }

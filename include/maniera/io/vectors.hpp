@@ -13,7 +13,8 @@ namespace maniera::io {
 /// Format 1.0: float32, [rows, width].
 inline void save_npy(const Path& path, const Rows& rows) {
   constexpr Index preamble = 10;
-  std::string header = concat("{'descr': '<f4', 'fortran_order': False, 'shape': (", rows.count(), ", ", rows.width, "), }");
+  std::string header =
+      concat("{'descr': '<f4', 'fortran_order': False, 'shape': (", rows.count(), ", ", rows.width, "), }");
   header.resize(round_up(preamble + std::ssize(header) + 1, 64) - preamble - 1, ' ');
   header += '\n';
   OutputFile out(path);
@@ -32,7 +33,8 @@ inline std::string csv_text(std::string_view text) {
 }
 
 /// A line for each row: its label, which is CSV already, then its values under the names v0, v1, ...
-inline void save_csv(const Path& path, const std::string& label_names, std::span<const std::string> labels, const Rows& rows) {
+inline void save_csv(const Path& path, const std::string& label_names, std::span<const std::string> labels,
+                     const Rows& rows) {
   OutputFile out(path);
   std::string line = label_names;
   for (Index column = 0; column < rows.width; ++column) line += ",v" + format_number(column);

@@ -46,8 +46,12 @@ class Maia {
   };
 
   /// With random weights.
-  Maia(B& device, const MaiaConfig& config, std::uint64_t seed) : Maia(device, config) { parameters_.initialise(seed); }
-  Maia(B& device, const Weights& weights) : Maia(device, MaiaConfig::of(weights)) { parameters_.load(weights); }
+  Maia(B& device, const MaiaConfig& config, std::uint64_t seed) : Maia(device, config) {
+    parameters_.initialise(seed);
+  }
+  Maia(B& device, const Weights& weights) : Maia(device, MaiaConfig::of(weights)) {
+    parameters_.load(weights);
+  }
 
   /// planes: [boards, 8, 8, 112].
   Output operator()(const Var<B>& planes, const NormMode& mode = {}) const {
@@ -71,7 +75,8 @@ class Maia {
   [[nodiscard]] Weights to_weights() const {
     Weights weights = parameters_.to_weights();
     weights.metadata["kind"] = "maia";
-    MaiaConfig(config_).for_each_size([&](const char* name, Index size) { weights.metadata[name] = format_number(size); });
+    MaiaConfig(config_).for_each_size(
+        [&](const char* name, Index size) { weights.metadata[name] = format_number(size); });
     return weights;
   }
 

@@ -32,8 +32,18 @@ struct StyleConfig {
 
   static StyleConfig paper() { return {}; }
   static StyleConfig small() {
-    return {.channels = 0, .blocks = 0, .move_channels = 16, .keep_squares = 1, .width = 256, .layers = 1, .heads = 2,
-            .head_width = 32, .mlp_width = 384, .embedding = 256, .learned_positions = 1, .stride = 0};
+    return {.channels = 0,
+            .blocks = 0,
+            .move_channels = 16,
+            .keep_squares = 1,
+            .width = 256,
+            .layers = 1,
+            .heads = 2,
+            .head_width = 32,
+            .mlp_width = 384,
+            .embedding = 256,
+            .learned_positions = 1,
+            .stride = 0};
   }
 
   /// Calls visit(name, value, least, most, meaning): the one list behind files, flags and checks.
@@ -58,13 +68,16 @@ struct StyleConfig {
   static StyleConfig of(const Weights& weights) {
     weights.expect_kind("style encoder");
     StyleConfig config;
-    config.for_each_size([&](const char* name, Index& size, Index least, Index most, const char*) { size = weights.number(name, least, most); });
+    config.for_each_size([&](const char* name, Index& size, Index least, Index most, const char*) {
+      size = weights.number(name, least, most);
+    });
     return config;
   }
 
   void write_to(Metadata& metadata) const {
     metadata["kind"] = "style encoder";
-    StyleConfig(*this).for_each_size([&](const char* name, Index size, auto...) { metadata[name] = format_number(size); });
+    StyleConfig(*this).for_each_size(
+        [&](const char* name, Index size, auto...) { metadata[name] = format_number(size); });
   }
 };
 
@@ -84,9 +97,11 @@ struct MoveWindows {
   /// Up to `length` of the player's moves from their move `first` on, which counts from 0 and must exist.
   void add(const chess::PlayedGame& game, Index first, Index length) {
     const Index last = std::min(first + length, game.own_moves()) - 1;
-    require(first >= 0 && first <= last, "a game of ", game.own_moves(), " own moves has no window from move ", first);
+    require(first >= 0 && first <= last, "a game of ", game.own_moves(),
+            " own moves has no window from move ", first);
     history_.replay(game, game.ply_of_own_move(last) + 1);
-    for (Index move = first; move <= last; ++move) chess::append_style_planes(planes, history_, game.ply_of_own_move(move));
+    for (Index move = first; move <= last; ++move)
+      chess::append_style_planes(planes, history_, game.ply_of_own_move(move));
     offsets.push_back(static_cast<std::int32_t>(moves() + last + 1 - first));
   }
 
@@ -108,7 +123,8 @@ class ConvMoveEncoder {
   Var<B> operator()(const Var<B>& planes, const NormMode& mode) const {
     const Index moves = planes.shape()[0];
     const Var<B> squares = features_(mix_(tower_(planes, mode), mode), mode);
-    return project_(keep_squares_ ? squares.reshaped({moves, squares.size() / moves}) : mean_over_squares(squares));
+    return project_(keep_squares_ ? squares.reshaped({moves, squares.size() / moves})
+                                  : mean_over_squares(squares));
   }
 
  private:
@@ -122,7 +138,8 @@ class ConvMoveEncoder {
 template <Backend B>
 class DenseMoveEncoder {
  public:
-  DenseMoveEncoder(const Scope<B>& scope, const StyleConfig& c) : project_(scope / "project", std::ssize(inputs_), c.width) {}
+  DenseMoveEncoder(const Scope<B>& scope, const StyleConfig& c)
+      : project_(scope / "project", std::ssize(inputs_), c.width) {}
 
   Var<B> operator()(const Var<B>& planes) const {
     return relu(project_(gather(planes.reshaped({planes.shape()[0], 64 * chess::style_planes}), inputs_)));
@@ -165,7 +182,8 @@ class StyleNetwork {
   }
 
   Var<B> operator()(Tape<B>& tape, const MoveWindows& windows, const NormMode& mode = {}) const {
-    const Var<B> planes = expand_planes(tape, windows.planes.squares, windows.planes.values, chess::style_planes);
+    const Var<B> planes =
+        expand_planes(tape, windows.planes.squares, windows.planes.values, chess::style_planes);
     return (*this)(planes, make_segments(tape, windows.offsets), mode);
   }
 

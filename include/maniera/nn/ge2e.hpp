@@ -15,14 +15,17 @@ class Ge2eLoss {
  public:
   /// The scale starts at 10 and the offset at -5.
   explicit Ge2eLoss(const Scope<B>& scope)
-      : scale_and_offset_(scope.declare("scale_and_offset", {2}, Role::offset, {.centre = 10, .slope = -15})) {}
+      : scale_and_offset_(
+            scope.declare("scale_and_offset", {2}, Role::offset, {.centre = 10, .slope = -15})) {}
 
   /// vectors: [players, games, width], each of length 1.
   Var<B> operator()(const Var<B>& vectors) {
     constexpr double damping = 0.01;
-    const Var<B> logits = centroid_logits(vectors, scale_gradient(scale_and_offset_.on(vectors.tape()), damping));
+    const Var<B> logits =
+        centroid_logits(vectors, scale_gradient(scale_and_offset_.on(vectors.tape()), damping));
     owners_.resize(vectors.shape().rows());
-    for (Index row = 0; row < std::ssize(owners_); ++row) owners_[row] = static_cast<std::int32_t>(row / vectors.shape()[1]);
+    for (Index row = 0; row < std::ssize(owners_); ++row)
+      owners_[row] = static_cast<std::int32_t>(row / vectors.shape()[1]);
     return cross_entropy(logits, owners_);
   }
 

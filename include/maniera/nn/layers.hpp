@@ -15,7 +15,8 @@ template <Backend B>
 class Affine {
  protected:
   Affine(const Scope<B>& scope, const Shape& shape, Bias bias)
-      : weight_(scope.declare("weight", shape, Role::kernel, {.radius = std::sqrt(3.0 / static_cast<double>(shape.rows()))})),
+      : weight_(scope.declare("weight", shape, Role::kernel,
+                              {.radius = std::sqrt(3.0 / static_cast<double>(shape.rows()))})),
         bias_(bias == Bias::yes ? &scope.declare("bias", {shape.channels()}, Role::offset) : nullptr) {}
 
   [[nodiscard]] Var<B> weight(Tape<B>& tape) const { return weight_.on(tape); }
@@ -28,7 +29,8 @@ class Affine {
 
 template <Backend B>
 struct Linear : Affine<B> {
-  Linear(const Scope<B>& scope, Index in, Index out, Bias bias = Bias::yes) : Affine<B>(scope, {in, out}, bias) {}
+  Linear(const Scope<B>& scope, Index in, Index out, Bias bias = Bias::yes)
+      : Affine<B>(scope, {in, out}, bias) {}
 
   Var<B> operator()(const Var<B>& x) const { return linear(x, this->weight(x.tape()), this->bias(x.tape())); }
 };
@@ -81,7 +83,8 @@ class BatchNorm {
     Var<B> y = batch_norm(x, gamma_.on(tape), beta_.on(tape), statistics, mode.groups, then == Then::relu);
     if (const auto weight = static_cast<T>(mode.group_weight); groups > 0 && weight > 0) {
       tape.device().run(op::SumRows<T>{groups, channels, statistics.mean, weight, {mean_.gradient, true}});
-      tape.device().run(op::SumRows<T>{groups, channels, statistics.variance, weight, {variance_.gradient, true}});
+      tape.device().run(
+          op::SumRows<T>{groups, channels, statistics.variance, weight, {variance_.gradient, true}});
     }
     return y;
   }

@@ -72,7 +72,8 @@ class Parameters {
       std::vector<T> host(entry.tensor.size());
       const auto [centre, slope, radius] = entry.init;
       for (Index i = 0; i < entry.tensor.size(); ++i) {
-        host[i] = static_cast<T>(centre + static_cast<double>(i) * slope + radius * (2 * random.uniform() - 1));
+        host[i] =
+            static_cast<T>(centre + static_cast<double>(i) * slope + radius * (2 * random.uniform() - 1));
       }
       device_.upload(entry.tensor.data, host.data(), entry.tensor.size());
     }
@@ -84,8 +85,9 @@ class Parameters {
     allocate();
     for (const Parameter<B>& entry : entries_) {
       const std::vector<float>& stored = weights.tensors.at(entry.name).values;
-      require(entry.role != Role::statistic || !entry.name.ends_with("variance") || std::ranges::min(stored) >= 0,
-              weights.source, ": '", entry.name, "' is negative");
+      require(
+          entry.role != Role::statistic || !entry.name.ends_with("variance") || std::ranges::min(stored) >= 0,
+          weights.source, ": '", entry.name, "' is negative");
       const std::vector<T> host(stored.begin(), stored.end());
       device_.upload(entry.tensor.data, host.data(), entry.tensor.size());
     }
@@ -104,7 +106,8 @@ class Parameters {
   /// Moves the running statistics toward those gathered since the last call.
   void update_statistics(double momentum) {
     const Slice& s = slice(Role::statistic);
-    device_.run(op::Combine<T>{s.size, s.values, static_cast<T>(momentum), s.gradients, static_cast<T>(1 - momentum), s.values});
+    device_.run(op::Combine<T>{s.size, s.values, static_cast<T>(momentum), s.gradients,
+                               static_cast<T>(1 - momentum), s.values});
     device_.run(op::Fill<T>{s.size, 0, s.gradients});
   }
 
@@ -117,7 +120,8 @@ class Parameters {
   }
   [[nodiscard]] Index trainable_count() const {
     Index count = 0;
-    for (const Parameter<B>& entry : entries_) count += entry.role == Role::statistic ? 0 : entry.tensor.size();
+    for (const Parameter<B>& entry : entries_)
+      count += entry.role == Role::statistic ? 0 : entry.tensor.size();
     return count;
   }
 
@@ -157,7 +161,8 @@ struct Scope {
 
   Scope operator/(const std::string& name) const { return {parameters, prefix + name + "."}; }
 
-  [[nodiscard]] const Parameter<B>& declare(const std::string& name, const Shape& shape, Role role, Init init = {}) const {
+  [[nodiscard]] const Parameter<B>& declare(const std::string& name, const Shape& shape, Role role,
+                                            Init init = {}) const {
     return parameters.declare(prefix + name, shape, role, init);
   }
 };

@@ -62,7 +62,8 @@ class ResidualTower {
  public:
   ResidualTower(const Scope<B>& scope, Index planes, Index channels, Index blocks, Index se_channels)
       : stem_(scope / "stem", planes, channels) {
-    for (Index i = 0; i < blocks; ++i) blocks_.emplace_back(scope / "blocks" / std::to_string(i), channels, se_channels);
+    for (Index i = 0; i < blocks; ++i)
+      blocks_.emplace_back(scope / "blocks" / std::to_string(i), channels, se_channels);
   }
 
   Var<B> operator()(const Var<B>& planes, const NormMode& mode) const {

@@ -13,7 +13,8 @@ template <Backend B>
 class LayerNorm {
  public:
   LayerNorm(const Scope<B>& scope, Index width)
-      : gamma_(scope.declare("gamma", {width}, Role::offset, {.centre = 1})), beta_(scope.declare("beta", {width}, Role::offset)) {}
+      : gamma_(scope.declare("gamma", {width}, Role::offset, {.centre = 1})),
+        beta_(scope.declare("beta", {width}, Role::offset)) {}
 
   Var<B> operator()(const Var<B>& x) const { return layer_norm(x, gamma_.on(x.tape()), beta_.on(x.tape())); }
 
@@ -26,9 +27,13 @@ template <Backend B>
 class SelfAttention {
  public:
   SelfAttention(const Scope<B>& scope, Index width, Index heads, Index head_width)
-      : heads_(heads), qkv_(scope / "qkv", width, 3 * heads * head_width, Bias::no), out_(scope / "out", heads * head_width, width) {}
+      : heads_(heads),
+        qkv_(scope / "qkv", width, 3 * heads * head_width, Bias::no),
+        out_(scope / "out", heads * head_width, width) {}
 
-  Var<B> operator()(const Var<B>& x, const Segments& games) const { return out_(attention(qkv_(x), heads_, games)); }
+  Var<B> operator()(const Var<B>& x, const Segments& games) const {
+    return out_(attention(qkv_(x), heads_, games));
+  }
 
  private:
   Index heads_;
@@ -38,7 +43,8 @@ class SelfAttention {
 template <Backend B>
 class GeluMlp {
  public:
-  GeluMlp(const Scope<B>& scope, Index width, Index hidden) : up_(scope / "up", width, hidden), down_(scope / "down", hidden, width) {}
+  GeluMlp(const Scope<B>& scope, Index width, Index hidden)
+      : up_(scope / "up", width, hidden), down_(scope / "down", hidden, width) {}
 
   Var<B> operator()(const Var<B>& x) const { return down_(gelu(up_(x))); }
 
@@ -72,11 +78,13 @@ template <Backend B>
 class PositionCode {
  public:
   PositionCode(const Scope<B>& scope, Index places, Index width, bool learned)
-      : shape_{places, width}, table_(learned ? &scope.declare("table", shape_, Role::offset, {.radius = 0.2}) : nullptr) {
+      : shape_{places, width},
+        table_(learned ? &scope.declare("table", shape_, Role::offset, {.radius = 0.2}) : nullptr) {
     for (Index i = 0; !learned && i < shape_.size(); ++i) {
       const Index place = i / width;
       const Index even_channel = i % width / 2 * 2;
-      const double angle = static_cast<double>(place) * std::pow(1e4, -static_cast<double>(even_channel) / static_cast<double>(width));
+      const double angle = static_cast<double>(place) *
+                           std::pow(1e4, -static_cast<double>(even_channel) / static_cast<double>(width));
       sinusoids_.push_back(static_cast<ScalarOf<B>>(i % width % 2 == 0 ? std::sin(angle) : std::cos(angle)));
     }
   }

@@ -66,13 +66,14 @@ class Optimizer {
   void update(Role role, double weight_decay) {
     const auto& slice = parameters_.slice(role);
     const Index offset = slice.values - parameters_.trainable().values;
-    const op::Update<T> common{slice.size, state_, cast(options_.max_norm), cast(weight_decay), slice.values, slice.gradients};
+    const op::Update<T> common{slice.size,         state_,       cast(options_.max_norm),
+                               cast(weight_decay), slice.values, slice.gradients};
     if (options_.method == OptimizerOptions::adamw) {
       parameters_.device().run(op::AdamWUpdate<T>{common, cast(options_.momentum), cast(options_.beta2),
                                                   cast(options_.epsilon), first_ + offset, second_ + offset});
     } else {
-      parameters_.device().run(op::SgdUpdate<T>{common, cast(options_.momentum),
-                                                options_.method == OptimizerOptions::nesterov, first_ + offset});
+      parameters_.device().run(op::SgdUpdate<T>{
+          common, cast(options_.momentum), options_.method == OptimizerOptions::nesterov, first_ + offset});
     }
   }
 

@@ -12,8 +12,8 @@ namespace maniera {
 /// The candidate with the lowest NLL on `games`, which tells neighbouring levels apart with far fewer
 /// positions than accuracy does. Beyond 400 games, an even sample of them is used.
 template <Backend B>
-io::Path choose_base(B& device, std::span<const io::Path> candidates, std::span<const chess::PlayedGame> games,
-                     const OnProgress& progress = {}) {
+io::Path choose_base(B& device, std::span<const io::Path> candidates,
+                     std::span<const chess::PlayedGame> games, const OnProgress& progress = {}) {
   if (candidates.size() == 1) return candidates[0];
   std::vector<chess::PlayedGame> sample;
   const Index count = std::min<Index>(std::ssize(games), 400);
@@ -23,9 +23,11 @@ io::Path choose_base(B& device, std::span<const io::Path> candidates, std::span<
   std::vector<double> losses;
   for (const io::Path& candidate : candidates) {
     const Maia<B> model(device, io::load_weights(candidate));
-    const MoveMatching score = total(evaluate_games(model, sample, default_min_ply, [&](const Progress& part) {
-      report(progress, {"choosing the base", std::ssize(losses) * count + part.done, std::ssize(candidates) * count});
-    }));
+    const MoveMatching score =
+        total(evaluate_games(model, sample, default_min_ply, [&](const Progress& part) {
+          report(progress, {"choosing the base", std::ssize(losses) * count + part.done,
+                            std::ssize(candidates) * count});
+        }));
     require(score.positions > 0, "no validation game reaches ply ", default_min_ply,
             ", so there is nothing to choose a base on; name one model as the base");
     losses.push_back(score.nll());

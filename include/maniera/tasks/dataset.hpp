@@ -64,7 +64,8 @@ struct MaiaBatch {
     results.push_back(result == chess::Result::unknown ? -1 : for_mover);
     const std::size_t row = legal.size();
     legal.resize(row + chess::policy_size);
-    for (const chess::Move move : chess::legal_moves(board)) legal[row + chess::policy_index(board, move)] = 1;
+    for (const chess::Move move : chess::legal_moves(board))
+      legal[row + chess::policy_index(board, move)] = 1;
   }
 };
 
@@ -83,7 +84,8 @@ class PositionSampler {
   void fill(MaiaBatch& batch, Index first, Index count) {
     batch.clear();
     for (Index sample = first; sample < first + count; ++sample) {
-      const Index position = shuffled_index(sample % positions(), positions(), hash(seed_, sample / positions()));
+      const Index position =
+          shuffled_index(sample % positions(), positions(), hash(seed_, sample / positions()));
       const Index number = std::ranges::upper_bound(starts_, position) - starts_.begin() - 1;
       const chess::PlayedGame& game = games_[number];
       const Index ply = game.ply_of_own_move(position - starts_[number]);

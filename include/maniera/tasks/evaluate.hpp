@@ -19,7 +19,9 @@ struct MoveMatching {
   Index matches = 0;
   double log_likelihood = 0;
 
-  [[nodiscard]] double accuracy() const { return static_cast<double>(matches) / static_cast<double>(positions); }
+  [[nodiscard]] double accuracy() const {
+    return static_cast<double>(matches) / static_cast<double>(positions);
+  }
   /// The mean negative log-likelihood, in nats over the legal moves.
   [[nodiscard]] double nll() const { return -log_likelihood / static_cast<double>(positions); }
 
@@ -81,7 +83,8 @@ template <Backend B>
 std::vector<MoveMatching> evaluate_games(const Maia<B>& model, std::span<const chess::PlayedGame> games,
                                          Index min_ply = default_min_ply, const OnProgress& progress = {}) {
   std::vector<MoveMatching> scores(games.size());
-  score_moves(model, games, min_ply, progress, [&](Index game, Index, const MoveMatching& move) { scores[game] += move; });
+  score_moves(model, games, min_ply, progress,
+              [&](Index game, Index, const MoveMatching& move) { scores[game] += move; });
   return scores;
 }
 
@@ -98,9 +101,13 @@ inline AccuracyGain accuracy_gain(std::span<const MoveMatching> before, std::spa
   double squares = 0;
   for (std::size_t i = 0; i < before.size(); ++i) {
     if (before[i].positions > 0) ++games;
-    squares += std::pow(static_cast<double>(after[i].matches - before[i].matches) - gain * static_cast<double>(before[i].positions), 2);
+    squares += std::pow(static_cast<double>(after[i].matches - before[i].matches) -
+                            gain * static_cast<double>(before[i].positions),
+                        2);
   }
-  return {gain, games < 2 ? NAN : std::sqrt(squares * games / (games - 1)) / static_cast<double>(total(before).positions)};
+  return {gain, games < 2 ? NAN
+                          : std::sqrt(squares * games / (games - 1)) /
+                                static_cast<double>(total(before).positions)};
 }
 
 }  // namespace maniera

@@ -44,16 +44,18 @@ struct FinetuneRecipe {
 
   /// The default: one pass of AdamW over the legal moves with batch norm frozen. The rate grows from 1e-4 at
   /// 80 games to 3e-4 at 3,000.
-  static FinetuneRecipe one_pass(std::span<const chess::PlayedGame> games, const RecipeOverrides& overrides = {}) {
+  static FinetuneRecipe one_pass(std::span<const chess::PlayedGame> games,
+                                 const RecipeOverrides& overrides = {}) {
     Index positions = 0;
     for (const chess::PlayedGame& game : games) positions += game.own_moves();
     const Index batch_size = overrides.batch_size.value_or(games.size() < 300 ? 64 : 128);
     const Index steps = overrides.steps.value_or(ceil_div(positions, batch_size));
     const double rate = std::clamp(1e-4 * std::pow(static_cast<double>(games.size()) / 80, 0.3), 1e-4, 3e-4);
-    return {.steps = steps,
-            .batch_size = batch_size,
-            .optimizer = {.rate = warmup_then_linear(overrides.rate.value_or(rate), steps), .weight_decay = 0.01},
-            .mask_illegal_moves = true};
+    return {
+        .steps = steps,
+        .batch_size = batch_size,
+        .optimizer = {.rate = warmup_then_linear(overrides.rate.value_or(rate), steps), .weight_decay = 0.01},
+        .mask_illegal_moves = true};
   }
 };
 
@@ -61,8 +63,13 @@ struct FinetuneRecipe {
 template <Backend B>
 class Finetuner {
  public:
-  Finetuner(Maia<B>& model, std::span<const chess::PlayedGame> games, const FinetuneRecipe& recipe, std::uint64_t seed)
-      : model_(model), recipe_(recipe), sampler_(games, seed), optimizer_(model.parameters(), recipe.optimizer), tape_(model.device()) {
+  Finetuner(Maia<B>& model, std::span<const chess::PlayedGame> games, const FinetuneRecipe& recipe,
+            std::uint64_t seed)
+      : model_(model),
+        recipe_(recipe),
+        sampler_(games, seed),
+        optimizer_(model.parameters(), recipe.optimizer),
+        tape_(model.device()) {
     require(recipe.batch_size > 0, "the batch size must be positive");
   }
 
@@ -75,7 +82,8 @@ class Finetuner {
       sampler_.fill(chunk_, optimizer_.steps_taken() * size + done, std::min(chunk_size, size - done));
       const double share = static_cast<double>(chunk_.size()) / static_cast<double>(size);
       NormMode mode;
-      if (recipe_.train_batch_norm) mode = {Segments::uniform(chunk_.size(), FinetuneRecipe::norm_group), group_weight};
+      if (recipe_.train_batch_norm)
+        mode = {Segments::uniform(chunk_.size(), FinetuneRecipe::norm_group), group_weight};
       if (!recipe_.mask_illegal_moves) chunk_.legal.clear();
 
       tape_.reset();
@@ -84,7 +92,8 @@ class Finetuner {
       tape_.backward(share * (loss + cross_entropy(output.value, chunk_.results)));
       policy_loss += share * loss.item();
     }
-    require(std::isfinite(policy_loss), "training diverged at step ", optimizer_.steps_taken() + 1, "; lower the rate");
+    require(std::isfinite(policy_loss), "training diverged at step ", optimizer_.steps_taken() + 1,
+            "; lower the rate");
     optimizer_.step();
     if (recipe_.train_batch_norm) model_.parameters().update_statistics(FinetuneRecipe::norm_momentum);
     return policy_loss;
@@ -103,10 +112,11 @@ class Finetuner {
 };
 
 template <Backend B>
-void finetune(Maia<B>& model, std::span<const chess::PlayedGame> games, const FinetuneRecipe& recipe, std::uint64_t seed,
-              const OnProgress& progress = {}) {
+void finetune(Maia<B>& model, std::span<const chess::PlayedGame> games, const FinetuneRecipe& recipe,
+              std::uint64_t seed, const OnProgress& progress = {}) {
   Finetuner<B> run(model, games, recipe, seed);
-  for (Index step = 0; step < recipe.steps; ++step) report(progress, {"training", step + 1, recipe.steps, run.step()});
+  for (Index step = 0; step < recipe.steps; ++step)
+    report(progress, {"training", step + 1, recipe.steps, run.step()});
 }
 
 }  // namespace maniera

@@ -70,12 +70,14 @@ class Predictor {
   }
 
  private:
-  static std::vector<MoveProbability> over_legal_moves(const chess::Board& board, const ScalarOf<B>* all_logits) {
+  static std::vector<MoveProbability> over_legal_moves(const chess::Board& board,
+                                                       const ScalarOf<B>* all_logits) {
     const chess::MoveList moves = chess::legal_moves(board);
     std::vector<double> logits;
     for (const chess::Move move : moves) logits.push_back(all_logits[chess::policy_index(board, move)]);
     const double log_sum = log_sum_exp(logits);
-    require(moves.empty() || std::isfinite(log_sum), "the model's output is not finite: its weights are unusable");
+    require(moves.empty() || std::isfinite(log_sum),
+            "the model's output is not finite: its weights are unusable");
     std::vector<MoveProbability> policy;
     for (int i = 0; i < moves.size(); ++i) policy.push_back({moves[i], logits[i] - log_sum});
     std::ranges::stable_sort(policy, std::greater(), &MoveProbability::log_probability);

@@ -26,8 +26,8 @@ void run(const op::CrossEntropy<T>& f) {
   double loss = 0;
   for (Index row = 0; row < f.rows; ++row) {
     const Index first = row * f.classes;
-    const double log_sum =
-        softmax(f.logits + first, f.allowed ? f.allowed + first : nullptr, f.classes, f.probabilities + first);
+    const double log_sum = softmax(f.logits + first, f.allowed ? f.allowed + first : nullptr, f.classes,
+                                   f.probabilities + first);
     if (f.targets[row] >= 0) loss += log_sum - f.logits[first + f.targets[row]];
   }
   *f.loss = static_cast<T>(f.scale * loss);
@@ -39,7 +39,8 @@ void run(const op::CrossEntropyBackward<T>& b) {
   open(f.rows * f.classes, b.dlogits);
   for (Index i = 0; i < f.rows * f.classes; ++i) {
     const Index target = f.targets[i / f.classes];
-    if (target >= 0) add_to(b.dlogits, i, *b.dloss * f.scale * (f.probabilities[i] - (i % f.classes == target)));
+    if (target >= 0)
+      add_to(b.dlogits, i, *b.dloss * f.scale * (f.probabilities[i] - (i % f.classes == target)));
   }
 }
 

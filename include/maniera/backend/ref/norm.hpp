@@ -51,7 +51,8 @@ template <class T>
 Slice slice_of(const op::BatchNorm<T>& f, Index statistic) {
   const Index group = statistic / f.channels;
   const Index board_size = f.squares * f.channels;
-  return {f.runs().begin(group) * board_size + statistic % f.channels, f.runs().end(group) * board_size, f.channels};
+  return {f.runs().begin(group) * board_size + statistic % f.channels, f.runs().end(group) * board_size,
+          f.channels};
 }
 
 template <class T>

@@ -34,14 +34,16 @@ void run(const op::SegmentMeanBackward<T>& b) {
 
 template <class T>
 void run(const op::AddPositions<T>& f) {
-  for_each_element(f.segments, f.channels, [&](Index, Index i, Index place) { f.y[i] = f.x[i] + f.table[place]; });
+  for_each_element(f.segments, f.channels,
+                   [&](Index, Index i, Index place) { f.y[i] = f.x[i] + f.table[place]; });
 }
 
 template <class T>
 void run(const op::AddPositionsBackward<T>& b) {
   const auto& f = b.forward;
   open(f.places * f.channels, b.dtable);
-  for_each_element(f.segments, f.channels, [&](Index, Index i, Index place) { add_to(b.dtable, place, b.dy[i]); });
+  for_each_element(f.segments, f.channels,
+                   [&](Index, Index i, Index place) { add_to(b.dtable, place, b.dy[i]); });
 }
 
 /// One row of one head: where its query, output and weights start, and the keys and values it sees.

@@ -38,7 +38,8 @@ void run(const op::AdamWUpdate<T>& f) {
     f.first[i] = f.beta1 * f.first[i] + (1 - f.beta1) * gradient;
     f.second[i] = f.beta2 * f.second[i] + (1 - f.beta2) * gradient * gradient;
     const T spread = std::sqrt(f.second[i] / u.state->second_correction) + f.epsilon;
-    u.values[i] -= u.state->rate * (f.first[i] / u.state->first_correction / spread + u.weight_decay * u.values[i]);
+    u.values[i] -=
+        u.state->rate * (f.first[i] / u.state->first_correction / spread + u.weight_decay * u.values[i]);
   }
 }
 

@@ -28,12 +28,14 @@ inline Tokens five_moves(const chess::PlayedGame& game, Index k) {
 /// In the opening: colour, from and to of the first ten own moves. Later: piece, to and capture of each.
 inline Tokens move_counts(const chess::PlayedGame& game, const chess::History& history, Index k) {
   Tokens tokens;
-  for (Index number = k; number < (shows_opening(k) ? std::min<Index>(10, game.own_moves()) : game.own_moves()); ++number) {
+  for (Index number = k;
+       number < (shows_opening(k) ? std::min<Index>(10, game.own_moves()) : game.own_moves()); ++number) {
     const Index ply = game.ply_of_own_move(number);
     const chess::Move move = game.moves[ply];
     const chess::Board& board = history[ply].board;
     const int opening = (game.side * 64 + move.from()) * 64 + move.to();
-    const int later = (board.piece_at(move.from()) * 64 + square_seen_by(game.side, move.to())) * 2 + (board.captured_by(move) != 0);
+    const int later = (board.piece_at(move.from()) * 64 + square_seen_by(game.side, move.to())) * 2 +
+                      (board.captured_by(move) != 0);
     tokens.push_back(static_cast<std::uint16_t>(shows_opening(k) ? opening : later));
   }
   return tokens;
@@ -41,7 +43,8 @@ inline Tokens move_counts(const chess::PlayedGame& game, const chess::History& h
 
 inline constexpr Index mean_board_size = Index{2} * 12 * 64;
 
-/// Over the own moves from k: how often each piece stands on each square, and how often the move changes that.
+/// Over the own moves from k: how often each piece stands on each square, and how often the move changes
+/// that.
 inline std::vector<float> mean_board(const chess::PlayedGame& game, const chess::History& history, Index k) {
   std::vector<float> shares(mean_board_size);
   const float share = 1 / static_cast<float>(game.own_moves() - k);
@@ -51,7 +54,8 @@ inline std::vector<float> mean_board(const chess::PlayedGame& game, const chess:
       for (const chess::Piece piece : chess::all_pieces) {
         const chess::Bitboard before = history[ply].board.pieces(color, piece);
         for (const chess::Bitboard set : {before, before ^ history[ply + 1].board.pieces(color, piece)}) {
-          for (chess::Bitboard squares = seen_by(game.side, set); squares != 0;) shares[plane * 64 + chess::pop_lowest(squares)] += share;
+          for (chess::Bitboard squares = seen_by(game.side, set); squares != 0;)
+            shares[plane * 64 + chess::pop_lowest(squares)] += share;
           ++plane;
         }
       }
@@ -106,7 +110,8 @@ inline Rows naive_bayes_scores(Cpu& host, const Rows& queries, Rows references) 
 inline Rows whitened_scores(Cpu& host, Rows queries, const Rows& references, const Rows& whitening) {
   const std::vector<float> centre = mean_row(references);
   for (Index i = 0; i < queries.count(); ++i) add_to(queries[i], centre, -1);
-  return cosine_scores(host, product(host, queries, whitening), product(host, centred(references), whitening));
+  return cosine_scores(host, product(host, queries, whitening),
+                       product(host, centred(references), whitening));
 }
 
 }  // namespace maniera::style

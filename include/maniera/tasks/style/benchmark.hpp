@@ -50,7 +50,8 @@ inline Interval bootstrap(std::span<const double> values, std::uint64_t seed) {
     mean /= count;
   }
   std::ranges::sort(means);
-  return {std::reduce(values.begin(), values.end()) / count, means[resamples / 40], means[resamples - 1 - resamples / 40]};
+  return {std::reduce(values.begin(), values.end()) / count, means[resamples / 40],
+          means[resamples - 1 - resamples / 40]};
 }
 
 /// Add the players, then run(). Only games that the encoder never trained on take part.
@@ -63,8 +64,9 @@ class Benchmark {
   /// False if the player has too few such games and is left out.
   bool add(const chess::Player& player) {
     const Index wanted = protocol_.reference_games + protocol_.query_games;
-    const auto games = usable_games(player.games, identifier_.k(), std::max<Index>(2 * wanted, 400), protocol_.seed,
-                                    [&](const chess::Game& game) { return roster_.is_reserved(player.name, game); });
+    const auto games =
+        usable_games(player.games, identifier_.k(), std::max<Index>(2 * wanted, 400), protocol_.seed,
+                     [&](const chess::Game& game) { return roster_.is_reserved(player.name, game); });
     const Index used = std::min(wanted, std::ssize(games));
     if (used < std::min(wanted, 2 * fewest_games)) return false;
     const Index queries = std::clamp<Index>(used * protocol_.query_games / wanted, 1, used - 1);
@@ -98,7 +100,8 @@ class Benchmark {
   void draw(Index number) {
     Random random(protocol_.seed, number);
     for (Pool& pool : pools_) {
-      const std::vector<Index> order = random.choose(pool.reference_games + pool.query_games, pool.model.count());
+      const std::vector<Index> order =
+          random.choose(pool.reference_games + pool.query_games, pool.model.count());
       pool.reference.assign(order.begin(), order.begin() + pool.reference_games);
       pool.query.assign(order.begin() + pool.reference_games, order.end());
     }
@@ -138,26 +141,33 @@ class Benchmark {
   }
 
   void score_baselines() {
-    const auto five = summaries([](const Pool& pool, const auto& games) { return histogram(pool.baselines.five_moves, games); });
+    const auto five = summaries(
+        [](const Pool& pool, const auto& games) { return histogram(pool.baselines.five_moves, games); });
     credit("five_moves", cosine_scores(host_, five.first, five.second));
-    const auto counts = summaries([](const Pool& pool, const auto& games) { return histogram(pool.baselines.counts, games); });
+    const auto counts = summaries(
+        [](const Pool& pool, const auto& games) { return histogram(pool.baselines.counts, games); });
     credit("counts", naive_bayes_scores(host_, counts.first, counts.second));
-    const auto boards = summaries([](const Pool& pool, const auto& games) { return mean_row(pool.baselines.mean_boards, games); });
+    const auto boards = summaries(
+        [](const Pool& pool, const auto& games) { return mean_row(pool.baselines.mean_boards, games); });
     credit("mean_board", whitened_scores(host_, boards.first, boards.second, board_whitening_));
   }
 
   void score_model() {
     const Scorer& scorer = identifier_.scorer();
-    const auto vectors = summaries([](const Pool& pool, const auto& games) { return mean_row(pool.model.vectors, games); });
+    const auto vectors =
+        summaries([](const Pool& pool, const auto& games) { return mean_row(pool.model.vectors, games); });
     credit("transformer", cosine_scores(host_, vectors.first, vectors.second));
-    credit("transformer_whitened", whitened_scores(host_, vectors.first, vectors.second, scorer.whitening.vectors));
+    credit("transformer_whitened",
+           whitened_scores(host_, vectors.first, vectors.second, scorer.whitening.vectors));
 
     Gallery gallery = identifier_.empty_gallery();
-    for (const Pool& pool : pools_) gallery.add("", make_profile(pool.model, pool.reference, scorer.whitening));
+    for (const Pool& pool : pools_)
+      gallery.add("", make_profile(pool.model, pool.reference, scorer.whitening));
     const Comparer compare(gallery);
     for (Index player = 0; player < gallery.size(); ++player) {
       const Pool& pool = pools_[player];
-      const Identification answer = identify(gallery, compare, scorer.calibration, make_profile(pool.model, pool.query, scorer.whitening));
+      const Identification answer = identify(gallery, compare, scorer.calibration,
+                                             make_profile(pool.model, pool.query, scorer.whitening));
       const bool right = answer.ranking[0].player == player;
       double odds = 0;
       for (const Match& match : answer.ranking) odds += std::exp(match.score - answer.ranking[0].score);

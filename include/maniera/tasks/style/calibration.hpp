@@ -17,7 +17,8 @@ namespace maniera::style {
 using Fusion = std::array<float, 4>;
 
 /// Measuring from the candidates' mean shortens a true match's cosines by sqrt((N - 1) / (N + 1)). A
-/// likelihood ratio between Gaussians is linear in that through its weights, and quadratic through its offset.
+/// likelihood ratio between Gaussians is linear in that through its weights, and quadratic through its
+/// offset.
 inline std::array<double, 4> fusion_terms(const Similarity& cosines, Index candidates) {
   const double squared = static_cast<double>(candidates - 1) / static_cast<double>(candidates + 1);
   const double factor = std::sqrt(squared);
@@ -65,7 +66,8 @@ struct FusionLoss {
         for (int b = 0; b < 4; ++b) moments[4 * a + b] += probability * terms[a] * terms[b];
       }
     }
-    for (int i = 0; i < 16; ++i) hessian.values[i] += static_cast<float>(moments[i] - mean[i / 4] * mean[i % 4]);
+    for (int i = 0; i < 16; ++i)
+      hessian.values[i] += static_cast<float>(moments[i] - mean[i / 4] * mean[i % 4]);
   }
 };
 
@@ -121,7 +123,8 @@ struct Calibration {
     Fusion fusion{};
     for (const int i : {0, 1}) {
       for (const int j : {0, 1}) {
-        const float weight = (i == 1 ? query_rest : 1 - query_rest) * (j == 1 ? reference_rest : 1 - reference_rest);
+        const float weight =
+            (i == 1 ? query_rest : 1 - query_rest) * (j == 1 ? reference_rest : 1 - reference_rest);
         add_to(fusion, fusions[(query + i) * count + reference + j], weight);
       }
     }
@@ -132,7 +135,9 @@ struct Calibration {
   static std::pair<Index, float> locate(Index games) {
     Index below = 0;
     while (below + 2 < count && games >= sizes[below + 1]) ++below;
-    const auto ratio = [&](Index size) { return std::log(static_cast<float>(size) / static_cast<float>(sizes[below])); };
+    const auto ratio = [&](Index size) {
+      return std::log(static_cast<float>(size) / static_cast<float>(sizes[below]));
+    };
     return {below, std::clamp(ratio(games) / ratio(sizes[below + 1]), 0.F, 1.F)};
   }
 };
@@ -156,8 +161,8 @@ struct Scorer {
   }
 
   static Scorer of(const Weights& weights, Index k) {
-    require(weights.tensors.contains(name_for(k) + "fusions"), weights.source, " is not calibrated for k = ", k,
-            ": its validation players had too few games that long");
+    require(weights.tensors.contains(name_for(k) + "fusions"), weights.source,
+            " is not calibrated for k = ", k, ": its validation players had too few games that long");
     const auto get = [&](const std::string& name, Index count, Index width) {
       Rows rows(0, width);
       rows.values = weights.tensor(name_for(k) + name, {count, width}).values;

@@ -17,8 +17,8 @@ using Games = std::span<const chess::PlayedGame* const>;
 /// Up to `most` of the games that have more than k own moves and pass `wanted`, in their own order. Which
 /// ones follows from the seed and their moves.
 template <class Filter>
-std::vector<const chess::PlayedGame*> usable_games(std::span<const chess::PlayedGame> games, Index k, Index most,
-                                                   std::uint64_t seed, Filter wanted) {
+std::vector<const chess::PlayedGame*> usable_games(std::span<const chess::PlayedGame> games, Index k,
+                                                   Index most, std::uint64_t seed, Filter wanted) {
   std::vector<std::pair<std::uint64_t, const chess::PlayedGame*>> lottery;
   for (const chess::PlayedGame& game : games) {
     if (game.own_moves() > k && wanted(game)) lottery.emplace_back(hash(game.fingerprint(), seed), &game);
@@ -30,8 +30,8 @@ std::vector<const chess::PlayedGame*> usable_games(std::span<const chess::Played
   return chosen;
 }
 
-inline std::vector<const chess::PlayedGame*> usable_games(std::span<const chess::PlayedGame> games, Index k, Index most,
-                                                          std::uint64_t seed) {
+inline std::vector<const chess::PlayedGame*> usable_games(std::span<const chess::PlayedGame> games, Index k,
+                                                          Index most, std::uint64_t seed) {
   return usable_games(games, k, most, seed, [](const chess::Game&) { return true; });
 }
 
@@ -40,7 +40,8 @@ inline std::vector<const chess::PlayedGame*> usable_games(std::span<const chess:
 template <Backend B>
 class Embedder {
  public:
-  Embedder(B& device, const StyleNetwork<B>& network, const StyleConfig& config) : network_(network), config_(config), tape_(device) {}
+  Embedder(B& device, const StyleNetwork<B>& network, const StyleConfig& config)
+      : network_(network), config_(config), tape_(device) {}
 
   Rows operator()(Games games, Index k) {
     Rows vectors(std::ssize(games), config_.embedding);
@@ -50,7 +51,9 @@ class Embedder {
         windows_.add(*games[number], first, config_.window);
         owners_.push_back(number);
         if (windows_.moves() >= moves_at_once) flush(vectors);
-        if (config_.stride == 0 || first + std::max(config_.window, config_.stride) >= games[number]->own_moves()) break;
+        if (config_.stride == 0 ||
+            first + std::max(config_.window, config_.stride) >= games[number]->own_moves())
+          break;
       }
     }
     flush(vectors);

@@ -20,8 +20,9 @@ struct CalibrationPlayer {
   bool asks;
 };
 
-inline std::vector<Trial> calibration_trials(std::span<const CalibrationPlayer> players, const Whitening& whitening,
-                                             Index query_games, Index reference_games, std::uint64_t seed) {
+inline std::vector<Trial> calibration_trials(std::span<const CalibrationPlayer> players,
+                                             const Whitening& whitening, Index query_games,
+                                             Index reference_games, std::uint64_t seed) {
   constexpr std::size_t enough_trials = 200;
   constexpr Index most_draws = 20;
   std::vector<Trial> trials;
@@ -32,9 +33,11 @@ inline std::vector<Trial> calibration_trials(std::span<const CalibrationPlayer> 
     for (const auto& [games, asks] : players) {
       const std::vector<Index> order = random.choose(games.count(), games.count());
       if (asks && games.count() >= query_games + reference_games) {
-        queries.emplace_back(gallery.size(), make_profile(games, std::span(order).last(query_games), whitening));
+        queries.emplace_back(gallery.size(),
+                             make_profile(games, std::span(order).last(query_games), whitening));
       }
-      gallery.add("", make_profile(games, std::span(order).first(std::min(reference_games, games.count())), whitening));
+      gallery.add("", make_profile(games, std::span(order).first(std::min(reference_games, games.count())),
+                                   whitening));
     }
     if (queries.size() < 2) break;
     const Comparer compare(gallery);
@@ -48,11 +51,13 @@ inline std::vector<Trial> calibration_trials(std::span<const CalibrationPlayer> 
 /// Describes up to `budget` games of a training player and twice as many of a validation player. Gives
 /// nothing if too few of them last beyond move k.
 template <Backend B>
-std::optional<Scorer> fit_scorer(Cpu& host, Embedder<B>& embedder, std::span<const chess::Player> training_set,
-                                 std::span<const chess::Player> everyone, const Roster& roster, Index k, Index budget,
-                                 std::uint64_t seed, const OnProgress& progress = {}) {
+std::optional<Scorer> fit_scorer(Cpu& host, Embedder<B>& embedder,
+                                 std::span<const chess::Player> training_set,
+                                 std::span<const chess::Player> everyone, const Roster& roster, Index k,
+                                 Index budget, std::uint64_t seed, const OnProgress& progress = {}) {
   const std::string stage = concat("calibrating for k = ", k);
-  const Index work = std::ssize(training_set) + std::ssize(everyone) + Calibration::count * Calibration::count;
+  const Index work =
+      std::ssize(training_set) + std::ssize(everyone) + Calibration::count * Calibration::count;
   Index done = 0;
   Scatter vectors(host, embedder({}, k).width);
   Scatter habits(host, habit_count);
@@ -71,19 +76,21 @@ std::optional<Scorer> fit_scorer(Cpu& host, Embedder<B>& embedder, std::span<con
     report(progress, {stage, done++, work});
     if (roster.exposure(player.name) == Exposure::unseen) continue;
     const bool asks = roster.exposure(player.name) == Exposure::validation;
-    const auto games = usable_games(player.games, k, asks ? 2 * budget : budget, seed,
-                                    [&](const chess::Game& game) { return roster.is_reserved(player.name, game); });
+    const auto games =
+        usable_games(player.games, k, asks ? 2 * budget : budget, seed,
+                     [&](const chess::Game& game) { return roster.is_reserved(player.name, game); });
     if (std::ssize(games) >= fewest_games) players.push_back({describe(embedder, games, k), asks});
   }
   Rows& fusions = scorer.calibration.fusions;
   for (Index cell = 0; cell < fusions.count(); ++cell) {
     const Index query = cell / Calibration::count;
     const Index reference = cell % Calibration::count;
-    const std::vector<Trial> trials =
-        detail::calibration_trials(players, scorer.whitening, Calibration::sizes[query], Calibration::sizes[reference], seed);
+    const std::vector<Trial> trials = detail::calibration_trials(
+        players, scorer.whitening, Calibration::sizes[query], Calibration::sizes[reference], seed);
     if (trials.empty() && cell == 0) return std::nullopt;
     // Sizes that the players cannot fill take the fusion of the next smaller ones.
-    if (trials.empty()) std::ranges::copy(fusions[cell - (query > reference ? Calibration::count : 1)], fusions[cell].begin());
+    if (trials.empty())
+      std::ranges::copy(fusions[cell - (query > reference ? Calibration::count : 1)], fusions[cell].begin());
     if (!trials.empty()) std::ranges::copy(fit_fusion(trials), fusions[cell].begin());
     report(progress, {stage, ++done, work});
   }

@@ -31,9 +31,11 @@ class Gallery {
   }
 
   void add(const std::string& name, const Profile& profile) {
-    require(std::ssize(profile.dense) == width_, "a profile of width ", profile.dense.size(), " does not fit a gallery of ", width_);
+    require(std::ssize(profile.dense) == width_, "a profile of width ", profile.dense.size(),
+            " does not fit a gallery of ", width_);
     names_.push_back(printable(to_utf8(name)));
-    counts_.push_back({static_cast<std::uint32_t>(profile.games), static_cast<std::uint32_t>(profile.patterns.size())});
+    counts_.push_back(
+        {static_cast<std::uint32_t>(profile.games), static_cast<std::uint32_t>(profile.patterns.size())});
     first_pattern_.push_back(std::ssize(patterns_));
     patterns_.insert(patterns_.end(), profile.patterns.begin(), profile.patterns.end());
     for (const float value : profile.dense) dense_.push_back(to_half(value));
@@ -80,18 +82,22 @@ class Gallery {
     io::TensorFile file = io::read_tensor_file(path);
     const Weights settings{io::display(path), file.metadata, {}};
     settings.expect_kind("gallery");
-    const auto check = [&](bool condition) { require(condition, settings.source, " is damaged: its tensors do not form a gallery"); };
+    const auto check = [&](bool condition) {
+      require(condition, settings.source, " is damaged: its tensors do not form a gallery");
+    };
     const auto take = [&](const std::string& name, std::string_view dtype) {
       check(file.tensors[name].dtype == dtype);
       return std::move(file.tensors[name].bytes);
     };
-    Gallery gallery(settings.text("encoder"), settings.number<Index>("k", 0, 1'000'000), file.tensors["dense"].shape.channels());
+    Gallery gallery(settings.text("encoder"), settings.number<Index>("k", 0, 1'000'000),
+                    file.tensors["dense"].shape.channels());
     const std::string names = take("names", "U8");
     for (const std::string_view name : split(names, "\n")) gallery.names_.push_back(printable(name));
     gallery.counts_ = io::values_of<Counts>(take("counts", "U32"));
     gallery.dense_ = io::values_of<std::uint16_t>(take("dense", "F16"));
     gallery.patterns_ = io::values_of<PatternCount>(take("patterns", "U16"));
-    check(std::ssize(gallery.counts_) == gallery.size() && file.tensors["dense"].shape.rows() == gallery.size());
+    check(std::ssize(gallery.counts_) == gallery.size() &&
+          file.tensors["dense"].shape.rows() == gallery.size());
     check(std::ranges::none_of(gallery.dense_, [](std::uint16_t half) { return (half & 0x7c00) == 0x7c00; }));
     Index patterns = 0;
     for (const Counts& counts : gallery.counts_) {

@@ -17,14 +17,16 @@ inline constexpr std::array<int, 7> pawn_units{1, 3, 3, 5, 9, 0, 0};
 
 inline int material(const chess::Board& board, chess::Color color) {
   int sum = 0;
-  for (const chess::Piece piece : chess::all_pieces) sum += pawn_units[piece] * std::popcount(board.pieces(color, piece));
+  for (const chess::Piece piece : chess::all_pieces)
+    sum += pawn_units[piece] * std::popcount(board.pieces(color, piece));
   return sum;
 }
 
 inline int sign(int value) { return (value > 0) - (value < 0); }
 
 inline int king_distance(chess::Square a, chess::Square b) {
-  return std::max(std::abs(chess::file_of(a) - chess::file_of(b)), std::abs(chess::rank_of(a) - chess::rank_of(b)));
+  return std::max(std::abs(chess::file_of(a) - chess::file_of(b)),
+                  std::abs(chess::rank_of(a) - chess::rank_of(b)));
 }
 
 /// Histograms laid end to end, filled in the same order for every move.
@@ -40,7 +42,9 @@ class Histograms {
     values_[next_ + std::clamp(value, 0, bins - 1)] += weight_;
     next_ += bins;
   }
-  void add(chess::Piece piece, int value, int bins) { add(piece * bins + std::clamp(value, 0, bins - 1), 6 * bins); }
+  void add(chess::Piece piece, int value, int bins) {
+    add(piece * bins + std::clamp(value, 0, bins - 1), 6 * bins);
+  }
   /// Goes on after the last histogram with another weight.
   void reweigh(float weight) { weight_ = weight; }
   std::vector<float> take() { return std::move(values_); }
@@ -62,10 +66,12 @@ inline int danger(const chess::Board& board, chess::Color owner, chess::Square s
   return 0;
 }
 
-/// The dearest enemy piece that the piece on `square` attacks: 0 none, 1 pawn, 2 minor, 3 rook or queen, 4 king.
+/// The dearest enemy piece that the piece on `square` attacks: 0 none, 1 pawn, 2 minor, 3 rook or queen, 4
+/// king.
 inline int threat(const chess::Board& board, chess::Color owner, chess::Square square) {
   const chess::Piece piece = board.piece_at(square);
-  const chess::Bitboard reach = piece == chess::pawn ? pawn_attacks(owner, square) : attacks(piece, square, board.occupied());
+  const chess::Bitboard reach =
+      piece == chess::pawn ? pawn_attacks(owner, square) : attacks(piece, square, board.occupied());
   int dearest = 0;
   for (const chess::Piece victim : chess::all_pieces) {
     if ((reach & board.pieces(opponent(owner), victim)) != 0) dearest = std::array{1, 2, 2, 3, 3, 4}[victim];
@@ -73,7 +79,8 @@ inline int threat(const chess::Board& board, chess::Color owner, chess::Square s
   return dearest;
 }
 
-inline void count_move(Histograms& counts, const chess::History& history, const chess::Game& game, Index ply, Index first_ply) {
+inline void count_move(Histograms& counts, const chess::History& history, const chess::Game& game, Index ply,
+                       Index first_ply) {
   const chess::Board& before = history[ply].board;
   const chess::Board& after = history[ply + 1].board;
   const chess::Color us = before.turn;
@@ -89,7 +96,10 @@ inline void count_move(Histograms& counts, const chess::History& history, const 
   const bool moved_again = follows && game.moves[ply - 2].to() == move.from();
 
   counts.add(piece, 2 * (victim == chess::no_piece ? 0 : 1 + victim) + recaptures, 12);
-  counts.add(piece, 3 * sign(chess::rank_of(to) - chess::rank_of(from)) + sign(chess::file_of(to) - chess::file_of(from)) + 4, 9);
+  counts.add(piece,
+             3 * sign(chess::rank_of(to) - chess::rank_of(from)) +
+                 sign(chess::file_of(to) - chess::file_of(from)) + 4,
+             9);
   counts.add(piece, king_distance(from, to) - 1, 4);
   counts.add(piece, chess::rank_of(to), 8);
   counts.add(piece, chess::file_of(to), 8);
@@ -104,7 +114,8 @@ inline void count_move(Histograms& counts, const chess::History& history, const 
     // Whether like faces like, and if so whether the player traded.
     bool offered = false;
     for (chess::Bitboard theirs = before.pieces(opponent(us), kind); theirs != 0;) {
-      offered |= (before.attackers(us, chess::pop_lowest(theirs), before.occupied()) & before.by_piece[kind]) != 0;
+      offered |=
+          (before.attackers(us, chess::pop_lowest(theirs), before.occupied()) & before.by_piece[kind]) != 0;
     }
     counts.add(offered ? 1 + (victim == kind) : 0, 3);
   }
@@ -133,6 +144,7 @@ inline std::vector<float> habits(const chess::PlayedGame& game, const chess::His
   return counts.take();
 }
 
-inline constexpr Index habit_count = 6 * (12 + 9 + 4 + 8 + 8 + 3 + 4 + 4 + 5) + 7 + 9 + 3 + 4 * 3 + 14 + 13 + 10 + 6;
+inline constexpr Index habit_count =
+    6 * (12 + 9 + 4 + 8 + 8 + 3 + 4 + 4 + 5) + 7 + 9 + 3 + 4 * 3 + 14 + 13 + 10 + 6;
 
 }  // namespace maniera::style

@@ -27,15 +27,18 @@ struct Identification {
   [[nodiscard]] bool found() const { return ranking[0].score > threshold; }
 };
 
-inline Identification identify(const Gallery& gallery, const Comparer& compare, const Calibration& calibration, const Profile& query) {
+inline Identification identify(const Gallery& gallery, const Comparer& compare,
+                               const Calibration& calibration, const Profile& query) {
   const std::vector<Similarity> cosines = compare(query);
   std::vector<double> scores(gallery.size() + 1, evidence_of_none(gallery.size()));
   for (Index player = 0; player < gallery.size(); ++player) {
-    scores[player] = evidence(calibration.at(query.games, gallery.games(player)), cosines[player], gallery.size());
+    scores[player] =
+        evidence(calibration.at(query.games, gallery.games(player)), cosines[player], gallery.size());
   }
   const double log_sum = log_sum_exp(scores);
   Identification result{std::vector<Match>(gallery.size()), scores.back(), std::exp(scores.back() - log_sum)};
-  for (Index player = 0; player < gallery.size(); ++player) result.ranking[player] = {player, scores[player], std::exp(scores[player] - log_sum)};
+  for (Index player = 0; player < gallery.size(); ++player)
+    result.ranking[player] = {player, scores[player], std::exp(scores[player] - log_sum)};
   std::ranges::stable_sort(result.ranking, std::greater(), &Match::score);
   return result;
 }
@@ -63,7 +66,9 @@ class Identifier {
   }
 
   Descriptions describe(Games games) { return style::describe(embedder_, games, k_); }
-  Profile profile(Games games) { return make_profile(describe(games), first_numbers(std::ssize(games)), scorer_.whitening); }
+  Profile profile(Games games) {
+    return make_profile(describe(games), first_numbers(std::ssize(games)), scorer_.whitening);
+  }
 
   Identification operator()(const Gallery& gallery, const Profile& query) const {
     check(gallery, "the gallery");

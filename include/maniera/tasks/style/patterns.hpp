@@ -18,7 +18,8 @@ constexpr bool shows_opening(Index k) { return k < 5; }
 namespace detail {
 
 /// A hash of the pieces up to `dearest` on `squares`.
-inline std::uint64_t pattern(const chess::Board& board, chess::Color side, chess::Bitboard squares, chess::Piece dearest) {
+inline std::uint64_t pattern(const chess::Board& board, chess::Color side, chess::Bitboard squares,
+                             chess::Piece dearest) {
   std::uint64_t key = hash(side, squares);
   for (int piece = 0; piece <= dearest; ++piece) {
     for (const chess::Color color : {chess::white, chess::black}) {
@@ -32,10 +33,12 @@ inline std::uint64_t pattern(const chess::Board& board, chess::Color side, chess
 inline void add_structures(std::vector<std::uint64_t>& keys, const chess::Board& board, chess::Color side) {
   constexpr chess::Bitboard three_files = chess::file_mask(0) * 7;
   for (int file = 0; file < 6; ++file) keys.push_back(pattern(board, side, three_files << file, chess::pawn));
-  for (const int file : {0, 2, 4}) keys.push_back(pattern(board, side, chess::file_mask(0) * 15 << file, chess::pawn));
+  for (const int file : {0, 2, 4})
+    keys.push_back(pattern(board, side, chess::file_mask(0) * 15 << file, chess::pawn));
   for (const int file : {0, 2, 3, 5}) {
     for (const int rank : {0, 2, 3, 5}) {
-      keys.push_back(pattern(board, side, chess::Bitboard{0x070707} << chess::square_at(file, rank), chess::king));
+      keys.push_back(
+          pattern(board, side, chess::Bitboard{0x070707} << chess::square_at(file, rank), chess::king));
     }
   }
 }
@@ -43,8 +46,10 @@ inline void add_structures(std::vector<std::uint64_t>& keys, const chess::Board&
 }  // namespace detail
 
 /// The distinct buckets of a game from the player's move k on, which must exist. In the opening: the position
-/// after each of the first eight moves, and the move with the player's pawns. Later: the structures at move k.
-inline std::vector<std::uint16_t> patterns(const chess::PlayedGame& game, const chess::History& history, Index k) {
+/// after each of the first eight moves, and the move with the player's pawns. Later: the structures at move
+/// k.
+inline std::vector<std::uint16_t> patterns(const chess::PlayedGame& game, const chess::History& history,
+                                           Index k) {
   std::vector<std::uint64_t> keys;
   if (!shows_opening(k)) detail::add_structures(keys, history[game.ply_of_own_move(k)].board, game.side);
   for (Index move = k; shows_opening(k) && move < std::min<Index>(8, game.own_moves()); ++move) {
@@ -53,7 +58,8 @@ inline std::vector<std::uint16_t> patterns(const chess::PlayedGame& game, const 
     keys.push_back(hash(history[ply].board.pieces(game.side, chess::pawn), game.moves[ply].code()));
   }
   std::vector<std::uint16_t> buckets(keys.size());
-  std::ranges::transform(keys, buckets.begin(), [](std::uint64_t key) { return static_cast<std::uint16_t>(key % pattern_buckets); });
+  std::ranges::transform(keys, buckets.begin(),
+                         [](std::uint64_t key) { return static_cast<std::uint16_t>(key % pattern_buckets); });
   std::ranges::sort(buckets);
   buckets.erase(std::unique(buckets.begin(), buckets.end()), buckets.end());
   return buckets;

@@ -57,16 +57,19 @@ struct Profile {
 };
 
 /// Of the games that `picks` names.
-inline Profile make_profile(const Descriptions& described, std::span<const Index> picks, const Whitening& whitening) {
+inline Profile make_profile(const Descriptions& described, std::span<const Index> picks,
+                            const Whitening& whitening) {
   require(!picks.empty() && std::ssize(picks) <= most_games, "a profile needs 1 to ", most_games, " games");
   Profile profile{std::ssize(picks), mapped(mean_row(described.vectors, picks), whitening.vectors), {}};
   const std::vector<float> habits = mapped(mean_row(described.habits, picks), whitening.habits);
   profile.dense.insert(profile.dense.end(), habits.begin(), habits.end());
   std::vector<std::uint16_t> buckets;
-  for (const Index game : picks) buckets.insert(buckets.end(), described.patterns[game].begin(), described.patterns[game].end());
+  for (const Index game : picks)
+    buckets.insert(buckets.end(), described.patterns[game].begin(), described.patterns[game].end());
   std::ranges::sort(buckets);
   for (const std::uint16_t bucket : buckets) {
-    if (profile.patterns.empty() || profile.patterns.back().bucket != bucket) profile.patterns.push_back({bucket, 0});
+    if (profile.patterns.empty() || profile.patterns.back().bucket != bucket)
+      profile.patterns.push_back({bucket, 0});
     ++profile.patterns.back().games;
   }
   return profile;

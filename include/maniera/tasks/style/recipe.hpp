@@ -38,9 +38,17 @@ struct Recipe {
 
   static Recipe paper() { return {}; }
   static Recipe small() {
-    return {.steps = 8000, .players = 16, .games = 8, .loss = player_vectors, .opening_weight = 1,
-            .window_starts = {0, 5, 12, 14, 15, 15, 15, 15, 16, 18}, .norm_players = 16, .recompute = false, .adamw = true,
-            .rate = 2e-3, .weight_decay = 0.1};
+    return {.steps = 8000,
+            .players = 16,
+            .games = 8,
+            .loss = player_vectors,
+            .opening_weight = 1,
+            .window_starts = {0, 5, 12, 14, 15, 15, 15, 15, 16, 18},
+            .norm_players = 16,
+            .recompute = false,
+            .adamw = true,
+            .rate = 2e-3,
+            .weight_decay = 0.1};
   }
 
   [[nodiscard]] OptimizerOptions optimizer() const {

@@ -35,16 +35,19 @@ class Roster {
   Roster() = default;
 
   /// Players are ordered by a hash of the seed and their name, and the shares taken from the front.
-  Roster(std::span<const chess::Player> players, const RosterOptions& options, std::uint64_t seed) : seed_(seed) {
+  Roster(std::span<const chess::Player> players, const RosterOptions& options, std::uint64_t seed)
+      : seed_(seed) {
     std::map<std::uint64_t, const chess::Player*> order;
     for (const chess::Player& player : players) order[id(player.name)] = &player;
     const auto share = [&](double part) { return std::lround(part * static_cast<double>(order.size())); };
     const Index held_out = share(options.held_out);
     const Index kept_out = held_out + std::max(2L, share(options.validation));
-    require(std::ssize(order) >= kept_out + 2, "too few players: ", order.size(), " leave fewer than 2 to train on after ",
-            held_out, " held out and ", kept_out - held_out, " for validation");
+    require(std::ssize(order) >= kept_out + 2, "too few players: ", order.size(),
+            " leave fewer than 2 to train on after ", held_out, " held out and ", kept_out - held_out,
+            " for validation");
     for (Index rank = 0; const auto& [key, player] : order) {
-      if (rank >= held_out) reserved_below_[key] = rank < kept_out ? 1 : reserve(*player, options.reserved_games);
+      if (rank >= held_out)
+        reserved_below_[key] = rank < kept_out ? 1 : reserve(*player, options.reserved_games);
       ++rank;
     }
   }
@@ -62,7 +65,8 @@ class Roster {
   void write_to(Metadata& metadata) const {
     metadata["seed"] = format_number(seed_);
     std::string& text = metadata["roster"] = "";
-    for (const auto& [key, bound] : reserved_below_) text += format_number(key) + ':' + format_number(bound) + ' ';
+    for (const auto& [key, bound] : reserved_below_)
+      text += format_number(key) + ':' + format_number(bound) + ' ';
   }
 
   [[nodiscard]] Exposure exposure(const std::string& name) const {
@@ -88,13 +92,16 @@ class Roster {
     std::vector<chess::Player> set;
     for (const chess::Player& player : players) {
       if (exposure(player.name) != Exposure::seen) continue;
-      std::erase_if(set.emplace_back(player).games, [&](const chess::Game& game) { return reserved.contains(game.fingerprint()); });
+      std::erase_if(set.emplace_back(player).games,
+                    [&](const chess::Game& game) { return reserved.contains(game.fingerprint()); });
     }
     return set;
   }
 
  private:
-  [[nodiscard]] std::uint64_t id(const std::string& name) const { return hash(seed_, hash_text(to_lower(name))); }
+  [[nodiscard]] std::uint64_t id(const std::string& name) const {
+    return hash(seed_, hash_text(to_lower(name)));
+  }
 
   [[nodiscard]] double reserve(const chess::Player& player, Index games) const {
     std::vector<double> positions;

@@ -17,7 +17,8 @@ using Similarity = std::array<float, 3>;
 class Comparer {
  public:
   explicit Comparer(const Gallery& gallery) : gallery_(gallery) {
-    require(gallery.size() >= 2, "identification needs at least 2 candidates, and there are ", gallery.size());
+    require(gallery.size() >= 2, "identification needs at least 2 candidates, and there are ",
+            gallery.size());
     const auto players = static_cast<double>(gallery.size());
     std::vector<double> sums(gallery.width());
     std::vector<double> pattern_sums(pattern_buckets);
@@ -42,7 +43,8 @@ class Comparer {
   }
 
   [[nodiscard]] std::vector<Similarity> operator()(const Profile& query) const {
-    require(std::ssize(query.dense) == gallery_.width(), "the profile and the gallery come from different encoders");
+    require(std::ssize(query.dense) == gallery_.width(),
+            "the profile and the gallery come from different encoders");
     const std::size_t split = gallery_.width() - habit_count;
     std::vector<float> dense = query.dense;
     add_to(dense, centre_, -1);
@@ -63,7 +65,8 @@ class Comparer {
       };
       const PatternSums theirs = pattern_sums(gallery_.patterns(player), gallery_.games(player), shares);
       const double shared = theirs.with_query - theirs.with_centre - own.with_centre + centre_square_;
-      similarities[player] = {cosine(0, split), cosine(split, habit_count), static_cast<float>(shared / (length(own) * length(theirs)))};
+      similarities[player] = {cosine(0, split), cosine(split, habit_count),
+                              static_cast<float>(shared / (length(own) * length(theirs)))};
     }
     return similarities;
   }
@@ -83,9 +86,12 @@ class Comparer {
     double with_itself = 0, with_centre = 0, with_query = 0;
   };
 
-  static float percent(PatternCount count, Index games) { return 100.F * static_cast<float>(count.games) / static_cast<float>(games); }
+  static float percent(PatternCount count, Index games) {
+    return 100.F * static_cast<float>(count.games) / static_cast<float>(games);
+  }
 
-  [[nodiscard]] PatternSums pattern_sums(std::span<const PatternCount> counts, Index games, std::span<const float> query) const {
+  [[nodiscard]] PatternSums pattern_sums(std::span<const PatternCount> counts, Index games,
+                                         std::span<const float> query) const {
     PatternSums sums;
     for (const PatternCount& count : counts) {
       const double share = percent(count, games);
@@ -99,7 +105,8 @@ class Comparer {
 
   /// The floor is above the rounding left when a profile is the centre itself.
   [[nodiscard]] double length(const PatternSums& sums) const {
-    return std::sqrt(std::max(sums.with_itself - 2 * sums.with_centre + centre_square_, 1e-3 * centre_square_ + 1e-9));
+    return std::sqrt(
+        std::max(sums.with_itself - 2 * sums.with_centre + centre_square_, 1e-3 * centre_square_ + 1e-9));
   }
 
   const Gallery& gallery_;

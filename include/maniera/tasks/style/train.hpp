@@ -26,7 +26,8 @@ struct Validation {
 };
 
 template <Backend B>
-Validation validate(Embedder<B>& embedder, std::span<const chess::Player> everyone, const Roster& roster, Index k, Index games_each) {
+Validation validate(Embedder<B>& embedder, std::span<const chess::Player> everyone, const Roster& roster,
+                    Index k, Index games_each) {
   std::vector<std::vector<float>> references;
   std::vector<std::pair<Index, std::vector<float>>> queries;
   for (const chess::Player& player : everyone) {
@@ -43,7 +44,8 @@ Validation validate(Embedder<B>& embedder, std::span<const chess::Player> everyo
   }
   double right = 0;
   for (const auto& query : queries) {
-    const auto best = std::ranges::max_element(references, {}, [&](const auto& reference) { return dot(reference, query.second); });
+    const auto best = std::ranges::max_element(
+        references, {}, [&](const auto& reference) { return dot(reference, query.second); });
     right += best - references.begin() == query.first;
   }
   return {.k = k, .players = std::ssize(references), .accuracy = right / static_cast<double>(queries.size())};
@@ -56,8 +58,9 @@ struct TrainingListeners {
 
 /// The encoder's weights with its roster and scorers, ready to be saved. `host` does the statistics.
 template <Backend B>
-Weights train(B& device, Cpu& host, std::span<const chess::Player> everyone, const Roster& roster, const StyleConfig& config,
-              const Recipe& recipe, std::uint64_t seed, const TrainingListeners& listeners = {}) {
+Weights train(B& device, Cpu& host, std::span<const chess::Player> everyone, const Roster& roster,
+              const StyleConfig& config, const Recipe& recipe, std::uint64_t seed,
+              const TrainingListeners& listeners = {}) {
   constexpr Index steps_between_validations = 1000;
   const std::vector<chess::Player> training_set = roster.training_set(everyone);
   const auto can_validate = [&](Index k) {
@@ -69,7 +72,8 @@ Weights train(B& device, Cpu& host, std::span<const chess::Player> everyone, con
   require(can_validate(0), "too few games: at least 2 validation players need ", 2 * fewest_games, " each");
   const Index validation_k = can_validate(paper_k) ? paper_k : 0;
   // Measuring a short run should not take longer than the run.
-  const Index budget = std::clamp(recipe.steps * recipe.players * recipe.games / (4 * std::ssize(everyone)), fewest_games, default_max_games);
+  const Index budget = std::clamp(recipe.steps * recipe.players * recipe.games / (4 * std::ssize(everyone)),
+                                  fewest_games, default_max_games);
 
   Trainer<B> trainer(device, config, recipe, training_set, seed);
   Embedder<B> embedder(device, trainer.network(), config);
@@ -79,9 +83,11 @@ Weights train(B& device, Cpu& host, std::span<const chess::Player> everyone, con
     loss_sum += loss;
     report(listeners.progress, {"training", step, recipe.steps, loss});
     if (!listeners.validated || (step % steps_between_validations != 0 && step != recipe.steps)) continue;
-    Validation validation = validate(embedder, everyone, roster, validation_k, std::min<Index>(2 * budget, 200));
+    Validation validation =
+        validate(embedder, everyone, roster, validation_k, std::min<Index>(2 * budget, 200));
     validation.step = step;
-    validation.loss = std::exchange(loss_sum, 0) / static_cast<double>((step - 1) % steps_between_validations + 1);
+    validation.loss =
+        std::exchange(loss_sum, 0) / static_cast<double>((step - 1) % steps_between_validations + 1);
     listeners.validated(validation);
   }
 
@@ -89,7 +95,8 @@ Weights train(B& device, Cpu& host, std::span<const chess::Player> everyone, con
   roster.write_to(weights.metadata);
   weights.metadata["steps"] = format_number(recipe.steps);
   for (const Index k : {Index{0}, paper_k}) {
-    const auto scorer = fit_scorer(host, embedder, training_set, everyone, roster, k, budget, seed, listeners.progress);
+    const auto scorer =
+        fit_scorer(host, embedder, training_set, everyone, roster, k, budget, seed, listeners.progress);
     if (scorer) scorer->write_to(weights, k);
   }
   return weights;

@@ -29,15 +29,17 @@ class BatchSampler {
  public:
   BatchSampler(std::span<const chess::Player> players, const Recipe& recipe, Index window, std::uint64_t seed)
       : recipe_(recipe), window_(window), seed_(seed) {
-    require(recipe.players >= 2 && recipe.games >= 2 && recipe.norm_players >= 1, "a batch needs at least 2 players with 2 games each");
-    require(std::ssize(players) >= recipe.players, "a batch of ", recipe.players, " players needs as many to train on, and there are ", players.size());
+    require(recipe.players >= 2 && recipe.games >= 2 && recipe.norm_players >= 1,
+            "a batch needs at least 2 players with 2 games each");
+    require(std::ssize(players) >= recipe.players, "a batch of ", recipe.players,
+            " players needs as many to train on, and there are ", players.size());
     for (const chess::Player& player : players) {
       std::vector<const chess::PlayedGame*>& games = longest_first_.emplace_back();
       for (const chess::PlayedGame& game : player.games) {
         if (game.own_moves() > 0) games.push_back(&game);
       }
-      require(std::ssize(games) >= recipe.games, "too few games: ", in_quotes(player.name), " has ", games.size(),
-              " to train on, and a batch takes ", recipe.games);
+      require(std::ssize(games) >= recipe.games, "too few games: ", in_quotes(player.name), " has ",
+              games.size(), " to train on, and a batch takes ", recipe.games);
       std::ranges::stable_sort(games, std::greater(), &chess::PlayedGame::own_moves);
     }
   }
@@ -50,8 +52,11 @@ class BatchSampler {
       const std::vector<const chess::PlayedGame*>& games = longest_first_[player];
       const std::vector<Index>& starts = recipe_.window_starts;
       // No later than enough of this player's games last.
-      const Index start = starts.empty() ? 0 : std::min(starts[random.below(std::ssize(starts))], games[recipe_.games - 1]->own_moves() - 1);
-      const auto end = std::ranges::partition_point(games, [=](const auto* game) { return game->own_moves() > start; });
+      const Index start = starts.empty() ? 0
+                                         : std::min(starts[random.below(std::ssize(starts))],
+                                                    games[recipe_.games - 1]->own_moves() - 1);
+      const auto end =
+          std::ranges::partition_point(games, [=](const auto* game) { return game->own_moves() > start; });
       for (const Index number : random.choose(recipe_.games, end - games.begin())) {
         const Index slack = std::max<Index>(0, games[number]->own_moves() - window_);
         batch.windows.push_back({games[number], starts.empty() ? random.below(slack + 1) : start});
@@ -77,7 +82,8 @@ class Objective {
     } else {
       player_vectors_.emplace(scope / "players", embedding, players, Bias::no);
     }
-    if (recipe.opening_weight > 0) openings_.emplace(scope / "openings", embedding, std::ssize(opening_moves) * opening_classes);
+    if (recipe.opening_weight > 0)
+      openings_.emplace(scope / "openings", embedding, std::ssize(opening_moves) * opening_classes);
   }
 
   /// vectors: [players * games, embedding].
@@ -92,7 +98,9 @@ class Objective {
     }
     if (!openings_) return loss;
     const Var<B> logits = (*openings_)(std::sqrt(width) * vectors);
-    return loss + recipe_.opening_weight * cross_entropy(logits.reshaped({games * std::ssize(opening_moves), opening_classes}), opening_labels(batch));
+    return loss + recipe_.opening_weight *
+                      cross_entropy(logits.reshaped({games * std::ssize(opening_moves), opening_classes}),
+                                    opening_labels(batch));
   }
 
  private:
@@ -121,7 +129,8 @@ class Objective {
 template <Backend B>
 class Trainer {
  public:
-  Trainer(B& device, const StyleConfig& config, const Recipe& recipe, std::span<const chess::Player> players, std::uint64_t seed)
+  Trainer(B& device, const StyleConfig& config, const Recipe& recipe, std::span<const chess::Player> players,
+          std::uint64_t seed)
       : config_(config),
         recipe_(recipe),
         sampler_(players, recipe, config.window, seed),
@@ -135,7 +144,8 @@ class Trainer {
   /// Returns the batch's loss.
   double step() {
     const double loss = backward(sampler_.draw(optimizer_.steps_taken()));
-    require(std::isfinite(loss), "training diverged at step ", optimizer_.steps_taken() + 1, "; lower the rate");
+    require(std::isfinite(loss), "training diverged at step ", optimizer_.steps_taken() + 1,
+            "; lower the rate");
     optimizer_.step();
     parameters_.update_statistics(0.9);
     return loss;
@@ -166,7 +176,8 @@ class Trainer {
     const Var<B> loss = objective_(loss_tape_.parameter({vectors, {games, width}}, gradients), batch);
     loss_tape_.backward(loss);
     for (Index first = 0; first < games; first += group_games()) {
-      tape_.backward(encode(batch, first, std::min(first + group_games(), games), false), gradients + first * width);
+      tape_.backward(encode(batch, first, std::min(first + group_games(), games), false),
+                     gradients + first * width);
     }
     return loss.item();
   }

@@ -21,15 +21,17 @@ inline Rows centred(Rows rows) {
 inline Rows product(Cpu& host, const Rows& a, const Rows& b) {
   require(a.width == b.count(), "cannot multiply rows of ", a.width, " by a matrix of ", b.count(), " rows");
   Rows result(a.count(), b.width);
-  host.run(op::Linear<float>{a.count(), a.width, b.width, a.values.data(), b.values.data(), nullptr, result.values.data()});
+  host.run(op::Linear<float>{a.count(), a.width, b.width, a.values.data(), b.values.data(), nullptr,
+                             result.values.data()});
   return result;
 }
 
 /// Adds a'a to `sum`.
 inline void add_scatter(Cpu& host, const Rows& a, Rows& sum) {
-  host.run(op::LinearBackward<float>{.forward = {.rows = a.count(), .in = a.width, .out = a.width, .x = a.values.data()},
-                                     .dy = a.values.data(),
-                                     .dweight = {sum.values.data(), true}});
+  host.run(op::LinearBackward<float>{
+      .forward = {.rows = a.count(), .in = a.width, .out = a.width, .x = a.values.data()},
+      .dy = a.values.data(),
+      .dweight = {sum.values.data(), true}});
 }
 
 namespace detail {

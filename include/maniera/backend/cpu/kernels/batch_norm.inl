@@ -19,7 +19,8 @@ void split_boards(Context& context, const op::BatchNorm<float>& f, Body body) {
 inline void measure_groups(Context& context, const op::BatchNorm<float>& f) {
   float* means = context.floats(f.boards * f.channels);
   float* variances = context.floats(f.boards * f.channels);
-  const auto measure = [&f](auto at, const float* x, Index rows, float* mean_to, float* variance_to, Vec within) {
+  const auto measure = [&f](auto at, const float* x, Index rows, float* mean_to, float* variance_to,
+                            Vec within) {
     const float share = 1 / static_cast<float>(rows);
     const Vec mean = share * sum_rows(at, x, rows, f.channels);
     for (Index row = 0; row < rows; ++row) {
@@ -31,14 +32,17 @@ inline void measure_groups(Context& context, const op::BatchNorm<float>& f) {
   };
   split_boards(context, f, [&](Index board, Index) {
     const Index to = board * f.channels;
-    for_lanes(0, f.channels, [&](auto at) { measure(at, f.x + to * f.squares, f.squares, means + to, variances + to, Vec{}); });
+    for_lanes(0, f.channels, [&](auto at) {
+      measure(at, f.x + to * f.squares, f.squares, means + to, variances + to, Vec{});
+    });
   });
   for (Index group = 0; group < f.groups.count; ++group) {
     const Index from = f.groups.begin(group) * f.channels;
     const Index to = group * f.channels;
     for_lanes(0, f.channels, [&](auto at) {
       const Index boards = f.groups.length(group);
-      measure(at, means + from, boards, f.mean + to, f.variance + to, sum_rows(at, variances + from, boards, f.channels));
+      measure(at, means + from, boards, f.mean + to, f.variance + to,
+              sum_rows(at, variances + from, boards, f.channels));
     });
   }
 }
@@ -52,7 +56,8 @@ struct ChannelNorm {
 
 template <class At>
 ChannelNorm channel_norm(At at, const op::BatchNorm<float>& f, Index group) {
-  const Vec inverse = inverse_root(at(f.variance + group * f.channels) + static_cast<float>(op::norm_epsilon));
+  const Vec inverse =
+      inverse_root(at(f.variance + group * f.channels) + static_cast<float>(op::norm_epsilon));
   return {at(f.mean + group * f.channels), inverse, inverse * at(f.gamma), at(f.beta)};
 }
 

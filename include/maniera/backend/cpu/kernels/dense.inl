@@ -7,9 +7,12 @@ inline void run(Context& context, const op::Linear<float>& f) {
 inline void run(Context& context, const op::LinearBackward<float>& b) {
   const op::Linear<float>& f = b.forward;
   const Matrix x{f.x, f.in}, weight{f.weight, f.out}, dy{b.dy, f.out};
-  if (b.dx) multiply(context, Product{f.rows, f.in, f.out, dy, weight.transposed(), b.dx.data, f.in}.onto_c(b.dx.add));
+  if (b.dx)
+    multiply(context,
+             Product{f.rows, f.in, f.out, dy, weight.transposed(), b.dx.data, f.in}.onto_c(b.dx.add));
   if (b.dweight) {
-    multiply(context, Product{f.in, f.out, f.rows, x.transposed(), dy, b.dweight.data, f.out}.onto_c(b.dweight.add));
+    multiply(context,
+             Product{f.in, f.out, f.rows, x.transposed(), dy, b.dweight.data, f.out}.onto_c(b.dweight.add));
   }
   run(context, op::SumRows<float>{f.rows, f.out, b.dy, 1, b.dbias});
 }
@@ -39,7 +42,9 @@ inline void convolve(Context& context, const op::Conv<float>& f, bool add) {
   const op::ConvShape& s = f.shape;
   if (suits_winograd(s)) return winograd_convolve(context, f, add);
   const Matrix patches = gather_patches(context, s, f.x);
-  multiply(context, Product{s.squares(), s.out, s.taps() * s.in, patches, {f.weight, s.out}, f.y, s.out, {f.bias, 0}}.onto_c(add));
+  multiply(context,
+           Product{s.squares(), s.out, s.taps() * s.in, patches, {f.weight, s.out}, f.y, s.out, {f.bias, 0}}
+               .onto_c(add));
 }
 
 inline void run(Context& context, const op::Conv<float>& f) { convolve(context, f, false); }
@@ -67,7 +72,8 @@ inline void run(Context& context, const op::ConvBackward<float>& b) {
     winograd_weight_gradient(context, s, b.forward.x, b.dy, b.dweight);
   } else if (b.dweight) {
     const Matrix patches = gather_patches(context, s, b.forward.x);
-    const Product product{s.taps() * s.in, s.out, s.squares(), patches.transposed(), {b.dy, s.out}, b.dweight.data, s.out};
+    const Product product{s.taps() * s.in, s.out,          s.squares(), patches.transposed(),
+                          {b.dy, s.out},   b.dweight.data, s.out};
     multiply(context, product.onto_c(b.dweight.add));
   }
   run(context, op::SumRows<float>{s.squares(), s.out, b.dy, 1, b.dbias});

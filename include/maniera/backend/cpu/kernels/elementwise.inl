@@ -26,12 +26,14 @@ inline void run(Context& context, const op::SumRows<float>& f) {
     for (Index row = share.begin; row < share.end; row += block_rows) {
       const Gradient<float> sum{sums[share.thread], row > share.begin};
       for_lanes(0, f.channels, [&](auto at) {
-        at.put(sum, 0, sum_rows(at, f.x + row * f.channels, std::min(block_rows, share.end - row), f.channels));
+        at.put(sum, 0,
+               sum_rows(at, f.x + row * f.channels, std::min(block_rows, share.end - row), f.channels));
       });
     }
   });
   const int shares = context.shares(f.rows, f.channels);
-  for_lanes(0, f.channels, [&](auto at) { at.put(f.y, 0, f.scale * sum_rows(at, sums[0], shares, sums.stride)); });
+  for_lanes(0, f.channels,
+            [&](auto at) { at.put(f.y, 0, f.scale * sum_rows(at, sums[0], shares, sums.stride)); });
 }
 
 /// Calls body(Lanes, ValueAndSlope) over x, with the choice of function outside the loop.
@@ -49,12 +51,14 @@ void for_each_activation(Context& context, const op::Activation<float>& f, Body 
 }
 
 inline void run(Context& context, const op::Activation<float>& f) {
-  for_each_activation(context, f, [y = f.y](auto at, const ValueAndSlope& result) { at.set(y, result.value); });
+  for_each_activation(context, f,
+                      [y = f.y](auto at, const ValueAndSlope& result) { at.set(y, result.value); });
 }
 
 inline void run(Context& context, const op::ActivationBackward<float>& b) {
-  for_each_activation(context, b.forward,
-                      [b](auto at, const ValueAndSlope& result) { at.put(b.dx, 0, at(b.dy) * result.slope); });
+  for_each_activation(context, b.forward, [b](auto at, const ValueAndSlope& result) {
+    at.put(b.dx, 0, at(b.dy) * result.slope);
+  });
 }
 
 inline void run(Context& context, const op::GatedSkip<float>& f) {
@@ -93,7 +97,8 @@ inline void run(Context& context, const op::GatedSkipBackward<float>& b) {
 
 // A gather has nothing to vectorise, so each thread runs the reference on its rows.
 inline op::Gather<float> rows_of(const op::Gather<float>& f, Share share) {
-  return {share.end - share.begin, f.in, f.out, f.x + share.begin * f.in, f.columns, f.y + share.begin * f.out};
+  return {share.end - share.begin,  f.in,      f.out,
+          f.x + share.begin * f.in, f.columns, f.y + share.begin * f.out};
 }
 
 inline void run(Context& context, const op::Gather<float>& f) {

@@ -9,8 +9,12 @@ struct Matrix {
   Index row_stride;
   Index column_stride = 1;
 
-  [[nodiscard]] const float* at(Index row, Index column) const { return data + row * row_stride + column * column_stride; }
-  [[nodiscard]] Matrix from(Index row, Index column) const { return {at(row, column), row_stride, column_stride}; }
+  [[nodiscard]] const float* at(Index row, Index column) const {
+    return data + row * row_stride + column * column_stride;
+  }
+  [[nodiscard]] Matrix from(Index row, Index column) const {
+    return {at(row, column), row_stride, column_stride};
+  }
   [[nodiscard]] Matrix transposed() const { return {data, column_stride, row_stride}; }
 };
 
@@ -31,8 +35,14 @@ struct Product {
 
   /// The part of the product that gives `height` x `width` values of c from (row, column) on.
   [[nodiscard]] Product part(Index row, Index column, Index height, Index width) const {
-    return {std::min(height, rows - row), std::min(width, columns - column), depth, a.from(row, 0), b.from(0, column),
-            c + row * c_stride + column, c_stride, start.data ? start.from(row, column) : start};
+    return {std::min(height, rows - row),
+            std::min(width, columns - column),
+            depth,
+            a.from(row, 0),
+            b.from(0, column),
+            c + row * c_stride + column,
+            c_stride,
+            start.data ? start.from(row, column) : start};
   }
 };
 
@@ -60,9 +70,11 @@ void multiply_tile(const Product& p, Index first_row) {
   MANIERA_UNROLL
   for (Index row = 0; row < Rows; ++row) {
     float* c = ragged ? spill[row] : p.c + (first_row + row) * p.c_stride;
-    const float* start = p.start.data && !ragged ? p.start.data + (first_row + row) * p.start.row_stride : nullptr;
+    const float* start =
+        p.start.data && !ragged ? p.start.data + (first_row + row) * p.start.row_stride : nullptr;
     MANIERA_UNROLL
-    for (Index v = 0; v < Vectors; ++v) store(c + v * lanes, start ? sums[row][v] + load(start + v * lanes) : sums[row][v]);
+    for (Index v = 0; v < Vectors; ++v)
+      store(c + v * lanes, start ? sums[row][v] + load(start + v * lanes) : sums[row][v]);
   }
   for (Index row = 0; ragged && row < Rows; ++row) {
     for (Index column = 0; column < p.columns; ++column) {
@@ -110,7 +122,8 @@ void pack_strips(Matrix m, Index depth, Index columns, float* packed) {
       float* strip = packed + column * depth;
       const Index width = std::min(Width, columns - column);
       if (m.column_stride == 1 && width == Width) {
-        for (Index k = first; k < last; ++k) std::memcpy(strip + k * Width, m.at(k, column), sizeof(float) * Width);
+        for (Index k = first; k < last; ++k)
+          std::memcpy(strip + k * Width, m.at(k, column), sizeof(float) * Width);
         continue;
       }
       for (Index j = 0; j < width; ++j) {
@@ -128,7 +141,8 @@ inline void multiply_block(const Product& p, float* packing) {
   const bool pack_a = p.a.column_stride != 1;
   for (Index row = 0; row < p.rows; row += tile_rows) {
     if (pack_a && row % block_rows == 0) {
-      pack_strips<tile_rows>(p.a.from(row, 0).transposed(), p.depth, std::min(block_rows, p.rows - row), packed_a);
+      pack_strips<tile_rows>(p.a.from(row, 0).transposed(), p.depth, std::min(block_rows, p.rows - row),
+                             packed_a);
     }
     for (Index column = 0; column < p.columns; column += tile_columns) {
       Product tile = p.part(row, column, tile_rows, tile_columns);
@@ -162,6 +176,7 @@ inline void multiply(Context& context, const Product& p) {
   context.split(units, unit * std::min(p.rows, p.columns) * p.depth / lanes, [&](Share share) {
     const Index first = share.begin * unit;
     const Index count = (share.end - share.begin) * unit;
-    multiply(by_rows ? p.part(first, 0, count, p.columns) : p.part(0, first, p.rows, count), packing[share.thread]);
+    multiply(by_rows ? p.part(first, 0, count, p.columns) : p.part(0, first, p.rows, count),
+             packing[share.thread]);
   });
 }

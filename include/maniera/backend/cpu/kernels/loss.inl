@@ -52,7 +52,9 @@ inline Centroids find_centroids(Context& context, const op::CentroidLogits<float
                     context.floats(rows * f.players)};
   run(context, c.players);
   run(context, c.without_row);
-  multiply(context, {rows, f.players, width, {f.x, width}, Matrix{c.players.y, width}.transposed(), c.cosines, f.players});
+  multiply(
+      context,
+      {rows, f.players, width, {f.x, width}, Matrix{c.players.y, width}.transposed(), c.cosines, f.players});
   for (Index row = 0; row < rows; ++row) {
     c.cosines[row * f.players + row / f.games] = dot(f.x + row * width, c.without_row.y + row * width, width);
   }
@@ -61,7 +63,8 @@ inline Centroids find_centroids(Context& context, const op::CentroidLogits<float
 
 inline void run(Context& context, const op::CentroidLogits<float>& f) {
   const float* cosines = find_centroids(context, f).cosines;
-  for_lanes(0, f.players * f.games * f.players, [&](auto at) { at.set(f.y, f.affine[0] * at(cosines) + f.affine[1]); });
+  for_lanes(0, f.players * f.games * f.players,
+            [&](auto at) { at.set(f.y, f.affine[0] * at(cosines) + f.affine[1]); });
 }
 
 inline void run(Context& context, const op::CentroidLogitsBackward<float>& b) {
@@ -78,18 +81,24 @@ inline void run(Context& context, const op::CentroidLogitsBackward<float>& b) {
   float* down = context.floats(rows);
   float* dothers = context.floats(rows * width);
   float* dsums = context.floats(f.players * width);
-  run(context, op::Combine<float>{.size = rows * f.players, .a = b.dy, .a_scale = f.affine[0], .y = dcosines});
+  run(context,
+      op::Combine<float>{.size = rows * f.players, .a = b.dy, .a_scale = f.affine[0], .y = dcosines});
   for (Index row = 0; row < rows; ++row) {
     down[row] = std::exchange(dcosines[row * f.players + row / f.games], 0.F);
     for_lanes(0, width, [&](auto at) { at.set(dothers + row * width, down[row] * at(f.x + row * width)); });
   }
-  multiply(context, Product{rows, width, f.players, {dcosines, f.players}, {c.players.y, width}, b.dx.data, width}.onto_c(b.dx.add));
-  multiply(context, {f.players, width, rows, Matrix{dcosines, f.players}.transposed(), {f.x, width}, dsums, width});
+  multiply(
+      context,
+      Product{rows, width, f.players, {dcosines, f.players}, {c.players.y, width}, b.dx.data, width}.onto_c(
+          b.dx.add));
+  multiply(context,
+           {f.players, width, rows, Matrix{dcosines, f.players}.transposed(), {f.x, width}, dsums, width});
   run(context, op::UnitRowsBackward<float>{c.players, dsums, {dsums, false}});
   run(context, op::UnitRowsBackward<float>{c.without_row, dothers, {dothers, false}});
   split_items(context, f.players, f.games * width, [&](Index player) {
     for_lanes(0, width, [&](auto at) {
-      const Vec dsum = at(dsums + player * width) + sum_rows(at, dothers + player * f.games * width, f.games, width);
+      const Vec dsum =
+          at(dsums + player * width) + sum_rows(at, dothers + player * f.games * width, f.games, width);
       for (Index row = player * f.games; row < (player + 1) * f.games; ++row) {
         const Index i = row * width;
         at.put({b.dx.data, true}, i, dsum - at(dothers + i) + down[row] * at(c.without_row.y + i));

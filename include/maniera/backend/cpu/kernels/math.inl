@@ -55,7 +55,8 @@ ValueAndSlope evaluate(Vec x) {
     // The normal distribution's tail by Abramowitz and Stegun 26.2.17, within 7.5e-8.
     const Vec density = 0.39894228F * exp(-0.5F * x * x);
     const Vec t = 1.F / (1.F + 0.2316419F * max(x, -x));
-    const Vec tail = density * t * polynomial(t, 0.31938153F, -0.356563782F, 1.781477937F, -1.821255978F, 1.330274429F);
+    const Vec tail =
+        density * t * polynomial(t, 0.31938153F, -0.356563782F, 1.781477937F, -1.821255978F, 1.330274429F);
     const Vec cumulative = if_greater(x, Vec{}, 1.F - tail, tail);
     return {x * cumulative, cumulative + x * density};
   }

@@ -18,7 +18,8 @@ inline void run(Context& context, const op::LayerNorm<float>& f) {
   split_items(context, f.rows, f.channels, [&](Index row) {
     const float* x = f.x + row * f.channels;
     const RowNorm norm = row_norm(x, f.channels);
-    for_lanes(0, f.channels, [&](auto at) { at.set(f.y + row * f.channels, norm(at(x)) * at(f.gamma) + at(f.beta)); });
+    for_lanes(0, f.channels,
+              [&](auto at) { at.set(f.y + row * f.channels, norm(at(x)) * at(f.gamma) + at(f.beta)); });
   });
 }
 
@@ -32,15 +33,18 @@ inline void run(Context& context, const op::LayerNormBackward<float>& b) {
       const float* dy = b.dy + row * f.channels;
       const RowNorm norm = row_norm(x, f.channels);
       const float offset = share_of_row * dot(dy, f.gamma, f.channels);
-      const float along = share_of_row * sum_lanes(f.channels, [&](auto at) { return at(dy) * at(f.gamma) * norm(at(x)); });
+      const float along =
+          share_of_row * sum_lanes(f.channels, [&](auto at) { return at(dy) * at(f.gamma) * norm(at(x)); });
       for_lanes(0, f.channels, [&](auto at) {
         at.put({dgammas[share.thread], row > share.begin}, 0, at(dy) * norm(at(x)));
-        at.put(b.dx, row * f.channels, (at(dy) * at(f.gamma) - offset - along * norm(at(x))) * norm.inverse_deviation);
+        at.put(b.dx, row * f.channels,
+               (at(dy) * at(f.gamma) - offset - along * norm(at(x))) * norm.inverse_deviation);
       });
     }
   });
   const int shares = context.shares(f.rows, f.channels);
-  for_lanes(0, f.channels, [&](auto at) { at.put(b.dgamma, 0, sum_rows(at, dgammas[0], shares, dgammas.stride)); });
+  for_lanes(0, f.channels,
+            [&](auto at) { at.put(b.dgamma, 0, sum_rows(at, dgammas[0], shares, dgammas.stride)); });
   run(context, op::SumRows<float>{f.rows, f.channels, b.dy, 1, b.dbeta});
 }
 
@@ -62,6 +66,7 @@ inline void run(Context& context, const op::UnitRowsBackward<float>& b) {
     const Index i = row * f.channels;
     const float inverse = inverse_length(f.x + i, f.channels);
     const float along = dot(b.dy + i, f.y + i, f.channels);
-    for_lanes(0, f.channels, [&](auto at) { at.put(b.dx, i, (at(b.dy + i) - along * at(f.y + i)) * inverse); });
+    for_lanes(0, f.channels,
+              [&](auto at) { at.put(b.dx, i, (at(b.dy + i) - along * at(f.y + i)) * inverse); });
   });
 }

@@ -23,7 +23,8 @@ inline void run(Context& context, const op::SegmentMeanBackward<float>& b) {
 inline void run(Context& context, const op::AddPositions<float>& f) {
   split_items(context, f.segments.count, f.segments.longest * f.channels, [&](Index s) {
     const Index i = f.segments.begin(s) * f.channels;
-    for_lanes(0, f.segments.length(s) * f.channels, [&](auto at) { at.set(f.y + i, at(f.x + i) + at(f.table)); });
+    for_lanes(0, f.segments.length(s) * f.channels,
+              [&](auto at) { at.set(f.y + i, at(f.x + i) + at(f.table)); });
   });
 }
 
@@ -70,7 +71,8 @@ void split_heads(Context& context, const op::Attention<float>& f, Body body) {
 inline void run(Context& context, const op::Attention<float>& f) {
   const float scale = 1 / std::sqrt(static_cast<float>(f.head_width));
   split_heads(context, f, [&](const Head& h, float* packing, float*) {
-    const Matrix q{f.qkv + h.query, h.qkv_stride}, k{f.qkv + h.key, h.qkv_stride}, v{f.qkv + h.value, h.qkv_stride};
+    const Matrix q{f.qkv + h.query, h.qkv_stride}, k{f.qkv + h.key, h.qkv_stride},
+        v{f.qkv + h.value, h.qkv_stride};
     float* weights = f.weights + h.weights;
     multiply({h.length, h.length, f.head_width, q, k.transposed(), weights, h.weights_stride}, packing);
     for (Index i = 0; i < h.length; ++i) {
@@ -78,7 +80,9 @@ inline void run(Context& context, const op::Attention<float>& f) {
       for_lanes(0, h.length, [=](auto at) { at.set(row, scale * at(row)); });
       softmax(row, h.length);
     }
-    multiply({h.length, f.head_width, h.length, {weights, h.weights_stride}, v, f.y + h.output, h.output_stride}, packing);
+    multiply(
+        {h.length, f.head_width, h.length, {weights, h.weights_stride}, v, f.y + h.output, h.output_stride},
+        packing);
   });
 }
 
@@ -87,7 +91,8 @@ inline void run(Context& context, const op::AttentionBackward<float>& b) {
   if (!b.dqkv) return;
   const float scale = 1 / std::sqrt(static_cast<float>(f.head_width));
   split_heads(context, f, [&](const Head& h, float* packing, float* dscores) {
-    const Matrix q{f.qkv + h.query, h.qkv_stride}, k{f.qkv + h.key, h.qkv_stride}, v{f.qkv + h.value, h.qkv_stride};
+    const Matrix q{f.qkv + h.query, h.qkv_stride}, k{f.qkv + h.key, h.qkv_stride},
+        v{f.qkv + h.value, h.qkv_stride};
     const Matrix weights{f.weights + h.weights, h.weights_stride}, dy{b.dy + h.output, h.output_stride};
     multiply({h.length, h.length, f.head_width, dy, v.transposed(), dscores, h.length}, packing);
     for (Index i = 0; i < h.length; ++i) {
@@ -96,7 +101,8 @@ inline void run(Context& context, const op::AttentionBackward<float>& b) {
       for_lanes(0, h.length, [&](auto at) { at.set(row, scale * at(weights.at(i, 0)) * (at(row) - mean)); });
     }
     const auto put = [&](Index offset, Matrix left, Matrix right) {
-      const Product product{h.length, f.head_width, h.length, left, right, b.dqkv.data + offset, h.qkv_stride};
+      const Product product{h.length, f.head_width,         h.length,    left,
+                            right,    b.dqkv.data + offset, h.qkv_stride};
       multiply(product.onto_c(b.dqkv.add), packing);
     };
     put(h.query, {dscores, h.length}, k);

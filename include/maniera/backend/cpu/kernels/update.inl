@@ -17,7 +17,8 @@ inline void run(Context& context, const op::SgdUpdate<float>& f) {
                 const Vec gradient = clip * at(u.gradients) + u.weight_decay * at(u.values);
                 const Vec velocity = f.momentum * at(f.velocity) + gradient;
                 at.set(f.velocity, velocity);
-                at.set(u.values, at(u.values) - rate * (f.nesterov ? gradient + f.momentum * velocity : velocity));
+                at.set(u.values,
+                       at(u.values) - rate * (f.nesterov ? gradient + f.momentum * velocity : velocity));
                 at.set(u.gradients, Vec{});
               });
 }

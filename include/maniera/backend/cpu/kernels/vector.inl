@@ -12,7 +12,9 @@ inline Vec if_greater(Vec a, Vec b, Vec then, Vec otherwise) { return a > b ? th
 /// Each lane's bits times 2^23, which moves a small integer into the exponent field.
 inline Vec bits_to_exponent(Vec x) { return reinterpret_cast<Vec>(reinterpret_cast<Bits>(x) << 23); }
 /// 1 / sqrt(x) within 4%, from halving the exponent.
-inline Vec rough_inverse_root(Vec x) { return reinterpret_cast<Vec>(0x5f3759df - (reinterpret_cast<Bits>(x) >> 1)); }
+inline Vec rough_inverse_root(Vec x) {
+  return reinterpret_cast<Vec>(0x5f3759df - (reinterpret_cast<Bits>(x) >> 1));
+}
 
 #else
 
@@ -33,7 +35,8 @@ inline Vec bits_to_exponent(Vec x) {
   return x;
 }
 inline Vec rough_inverse_root(Vec x) {
-  for (float& value : x.values) value = std::bit_cast<float>(0x5f3759df - (std::bit_cast<std::uint32_t>(value) >> 1));
+  for (float& value : x.values)
+    value = std::bit_cast<float>(0x5f3759df - (std::bit_cast<std::uint32_t>(value) >> 1));
   return x;
 }
 
@@ -112,8 +115,9 @@ inline float dot(const float* a, const float* b, Index size) {
 /// for_lanes over [0, size), shared among the threads.
 template <class Body>
 void split_lanes(Context& context, Index size, Body body) {
-  context.split(ceil_div(size, lanes), lanes,
-                [&](Share share) { for_lanes(share.begin * lanes, std::min(share.end * lanes, size), body); });
+  context.split(ceil_div(size, lanes), lanes, [&](Share share) {
+    for_lanes(share.begin * lanes, std::min(share.end * lanes, size), body);
+  });
 }
 
 /// Calls body(item) for each of `count` items, shared among the threads.

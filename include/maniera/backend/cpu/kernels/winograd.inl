@@ -104,15 +104,20 @@ struct Points {
 
   /// The extra cache line keeps the 36 matrices off the same cache sets.
   static Index stride_for(Index rows, Index channels) { return rows * round_up(channels, lanes) + 16; }
-  [[nodiscard]] float* at(Index point, Index row = 0) const { return data + point * point_stride + row * row_stride; }
+  [[nodiscard]] float* at(Index point, Index row = 0) const {
+    return data + point * point_stride + row * row_stride;
+  }
   [[nodiscard]] Matrix operator[](Index point) const { return {at(point), row_stride}; }
 };
 
-inline Index tile_count(const op::ConvShape& s) { return s.boards * ceil_div(s.height, 4) * ceil_div(s.width, 4); }
+inline Index tile_count(const op::ConvShape& s) {
+  return s.boards * ceil_div(s.height, 4) * ceil_div(s.width, 4);
+}
 
 /// The Side x Side squares centred on a tile, as pointers into `values`; those off the board are `outside`.
 template <Index Side, class Value>
-std::array<Value*, Side * Side> patch_of(const op::ConvShape& s, Index tile, Value* values, Index channels, Value* outside) {
+std::array<Value*, Side * Side> patch_of(const op::ConvShape& s, Index tile, Value* values, Index channels,
+                                         Value* outside) {
   const auto across = static_cast<unsigned>(ceil_div(s.width, 4));
   const auto per_board = static_cast<unsigned>(ceil_div(s.height, 4)) * across;
   const auto number = static_cast<unsigned>(tile);  // 64-bit division is several times slower.
@@ -124,7 +129,8 @@ std::array<Value*, Side * Side> patch_of(const op::ConvShape& s, Index tile, Val
     MANIERA_UNROLL
     for (Index j = 0; j < Side; ++j) {
       const bool inside = rank >= 0 && rank < s.height && left + j >= 0 && left + j < s.width;
-      patch[(rank - top) * Side + j] = inside ? values + ((board * s.height + rank) * s.width + left + j) * channels : outside;
+      patch[(rank - top) * Side + j] =
+          inside ? values + ((board * s.height + rank) * s.width + left + j) * channels : outside;
     }
   }
   return patch;
@@ -137,8 +143,9 @@ void transform_tiles(const op::ConvShape& s, Index first, Index count, const flo
   for (Index row = 0; row < count; ++row) {
     const auto patch = patch_of<Transform::in>(s, first + row, values, channels, zeros);
     for_lanes(0, channels, [&](auto at) {
-      transform_square<Transform>([&](Index cell) { return at(patch[cell]); },
-                                  [&](Index point, Vec value) { store(points.at(point, row) + at.start, value); });
+      transform_square<Transform>(
+          [&](Index cell) { return at(patch[cell]); },
+          [&](Index point, Vec value) { store(points.at(point, row) + at.start, value); });
     });
   }
 }
@@ -154,8 +161,9 @@ inline Points transform_weights(Context& context, const op::ConvShape& s, const 
   const Points points{context.floats(winograd_points * stride), round_up(s.out, lanes), stride};
   split_items(context, s.in, winograd_points * s.out, [&](Index in) {
     for_lanes(0, s.out, [&](auto at) {
-      transform_square<WeightTransform>([&](Index tap) { return at(weight + (tap * s.in + in) * s.out); },
-                                        [&](Index point, Vec value) { store(points.at(point, in) + at.start, value); });
+      transform_square<WeightTransform>(
+          [&](Index tap) { return at(weight + (tap * s.in + in) * s.out); },
+          [&](Index point, Vec value) { store(points.at(point, in) + at.start, value); });
     });
   });
   return points;
@@ -175,14 +183,16 @@ inline void winograd_convolve(Context& context, const op::Conv<float>& f, bool a
       const Index count = std::min(winograd_block_tiles, share.end - first);
       transform_tiles<InputTransform>(s, first, count, f.x, s.in, zeros, inputs);
       for (Index point = 0; point < winograd_points; ++point) {
-        multiply_in_place({count, outputs.row_stride, s.in, inputs[point], weights[point], outputs.at(point), outputs.row_stride});
+        multiply_in_place({count, outputs.row_stride, s.in, inputs[point], weights[point], outputs.at(point),
+                           outputs.row_stride});
       }
       for (Index row = 0; row < count; ++row) {
         const auto patch = patch_of<4, float>(s, first + row, f.y, s.out, nullptr);
         for_lanes(0, s.out, [&](auto at) {
           const Vec bias = at(f.bias ? f.bias : zeros);
-          transform_square<OutputTransform>([&](Index point) { return load(outputs.at(point, row) + at.start); },
-                                            [&](Index cell, Vec value) { at.put({patch[cell], add}, 0, value + bias); });
+          transform_square<OutputTransform>(
+              [&](Index point) { return load(outputs.at(point, row) + at.start); },
+              [&](Index cell, Vec value) { at.put({patch[cell], add}, 0, value + bias); });
         });
       }
     }
@@ -191,14 +201,15 @@ inline void winograd_convolve(Context& context, const op::Conv<float>& f, bool a
 
 /// Each thread sums the gradient of the 36 weight points over its tiles. The sums are added in the threads'
 /// order and transformed back once.
-inline void winograd_weight_gradient(Context& context, const op::ConvShape& s, const float* x, const float* dy,
-                                     Gradient<float> dweight) {
+inline void winograd_weight_gradient(Context& context, const op::ConvShape& s, const float* x,
+                                     const float* dy, Gradient<float> dweight) {
   const float* zeros = zero_row(context, s);
   const Index width = round_up(s.out, lanes);
   const Index input_stride = Points::stride_for(winograd_block_tiles, s.in);
   const Index output_stride = Points::stride_for(winograd_block_tiles, s.out);
   const Index sum_stride = Points::stride_for(s.in, s.out);
-  const PerThread buffers = context.floats_per_thread(winograd_points * (sum_stride + input_stride + output_stride));
+  const PerThread buffers =
+      context.floats_per_thread(winograd_points * (sum_stride + input_stride + output_stride));
   const Index work_per_tile = winograd_points * s.out * s.in / lanes;
   context.split(tile_count(s), work_per_tile, [&](Share share) {
     const Points sums{buffers[share.thread], width, sum_stride};
@@ -209,7 +220,8 @@ inline void winograd_weight_gradient(Context& context, const op::ConvShape& s, c
       transform_tiles<InputTransform>(s, first, count, x, s.in, zeros, inputs);
       transform_tiles<OutputGradientTransform>(s, first, count, dy, s.out, zeros, outputs);
       for (Index point = 0; point < winograd_points; ++point) {
-        const Product product{s.in, width, count, inputs[point].transposed(), outputs[point], sums.at(point), width};
+        const Product product{s.in,           width,          count, inputs[point].transposed(),
+                              outputs[point], sums.at(point), width};
         multiply_in_place(product.onto_c(first > share.begin));
       }
     }
@@ -219,7 +231,9 @@ inline void winograd_weight_gradient(Context& context, const op::ConvShape& s, c
   split_items(context, s.in, winograd_points * s.out, [&](Index in) {
     for_lanes(0, s.out, [&](auto at) {
       transform_square<WeightGradientTransform>(
-          [&](Index point) { return sum_rows(Lanes<false>{at.start, lanes}, sums.at(point, in), shares, buffers.stride); },
+          [&](Index point) {
+            return sum_rows(Lanes<false>{at.start, lanes}, sums.at(point, in), shares, buffers.stride);
+          },
           [&](Index tap, Vec value) { at.put(dweight, (tap * s.in + in) * s.out, value); });
     });
   });
