@@ -28,12 +28,12 @@ struct Rows {
 /// Sixteen running sums, which a compiler turns into vectors.
 inline float dot(std::span<const float> a, std::span<const float> b) {
   std::array<float, 16> sums{};
-  std::size_t i = 0;
-  for (; i + sums.size() <= a.size(); i += sums.size()) {
+  const std::size_t whole = a.size() / sums.size() * sums.size();
+  for (std::size_t i = 0; i < whole; i += sums.size()) {
     for (std::size_t lane = 0; lane < sums.size(); ++lane) sums[lane] += a[i + lane] * b[i + lane];
   }
   float sum = 0;
-  for (; i < a.size(); ++i) sum += a[i] * b[i];
+  for (std::size_t i = whole; i < a.size(); ++i) sum += a[i] * b[i];
   for (const float part : sums) sum += part;
   return sum;
 }

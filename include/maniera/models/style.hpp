@@ -43,6 +43,7 @@ struct StyleConfig {
             .mlp_width = 384,
             .embedding = 256,
             .learned_positions = 1,
+            .window = 3,
             .stride = 0};
   }
 

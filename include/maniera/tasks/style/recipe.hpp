@@ -39,12 +39,12 @@ struct Recipe {
   static Recipe paper() { return {}; }
   static Recipe small() {
     return {.steps = 8000,
-            .players = 16,
+            .players = 32,
             .games = 8,
             .loss = player_vectors,
-            .opening_weight = 1,
+            .opening_weight = 2,
             .window_starts = {0, 5, 12, 14, 15, 15, 15, 15, 16, 18},
-            .norm_players = 16,
+            .norm_players = 32,
             .recompute = false,
             .adamw = true,
             .rate = 2e-3,
