@@ -75,9 +75,8 @@ def main() -> None:
             report = json.load(search.stdout) if status == 0 and search.stdout else {}
             if (report.get("answer"), report.get("candidates")) != (options.player, size):
                 sys.exit(f"the search among {size} players failed")
-            print(
-                f"| {size:,} | {gallery.stat().st_size / 1e6:,.0f} | {seconds:.2f} | {usage.ru_maxrss * 1024 / 1e6:,.0f} |"
-            )
+            stored, peak = gallery.stat().st_size / 1e6, usage.ru_maxrss * 1024 / 1e6
+            print(f"| {size:,} | {stored:,.0f} | {seconds:.2f} | {peak:,.0f} |")
 
 
 if __name__ == "__main__":

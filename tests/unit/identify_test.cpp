@@ -91,8 +91,28 @@ TEST_CASE("the fitted fusion recovers a known likelihood ratio") {
     trial.cosines[7][1] += 0.2F;
   }
   const style::Fusion fusion = style::fit_fusion(trials);
-  CHECK(mismatch(fusion, std::vector{0, 20, 0, -2}) < 0.08);
+  CHECK(mismatch(fusion, std::vector{0, 20, 0, -2, 1}) < 0.08);
+  CHECK(std::abs(fusion[style::sharpness_term] - 1) < 0.1);
   CHECK(std::abs(fusion[3] + 2) < 0.3);
+}
+
+TEST_CASE("probabilities stay calibrated when queries lift all their candidates alike") {
+  // As above, so that the ratio between two candidates still has the slope 20.
+  Random random(2);
+  std::vector<style::Trial> trials(1500, {std::vector<style::Similarity>(50), 7});
+  for (style::Trial& trial : trials) {
+    const double lift = 0.1 * random.normal();
+    for (style::Similarity& cosines : trial.cosines)
+      cosines[1] = static_cast<float>(lift + 0.1 * random.normal());
+    trial.cosines[7][1] += 0.2F;
+  }
+  const style::Fusion fusion = style::fit_fusion(trials);
+  CHECK(fusion[1] < 15);
+  CHECK(std::abs(fusion[1] * fusion[style::sharpness_term] - 20) < 1.5);
+
+  std::vector<double> scores{0, std::log(2.0)};
+  style::sharpen(scores, 2);
+  CHECK(mismatch(scores, std::vector{std::log(0.6), std::log(2.4)}) < 1e-12);
 }
 
 TEST_CASE("calibration interpolates between sizes and holds beyond them") {

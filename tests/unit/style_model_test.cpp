@@ -22,7 +22,7 @@ constexpr StyleConfig tiny_encoder{.channels = 3,
                                    .stride = 3};
 
 template <Backend B>
-void check_against_pytorch(B& device, Weights fixture, bool recompute) {
+void check_against_pytorch(B& device, Weights fixture, bool recompute, double tolerance) {
   std::vector<chess::Player> players(3);
   for (Index number = 0; const std::string_view moves : split(fixture.text("games"), ",")) {
     players[number / 2].games.push_back({game_of(moves), static_cast<chess::Color>(number % 2)});
@@ -51,10 +51,7 @@ void check_against_pytorch(B& device, Weights fixture, bool recompute) {
     if (p.role == Role::statistic) continue;
     INFO(p.name);
     const std::vector<float>& expected = fixture.tensor("gradient." + p.name, p.tensor.shape).values;
-    double worst = 0;
-    for (Index i = 0; i < p.tensor.size(); ++i)
-      worst = std::max<double>(std::abs(p.gradient[i] - expected[i]), worst);
-    CHECK(worst < 1e-4);
+    CHECK(mismatch(tape.download(p.gradient, p.tensor.size()), expected) < tolerance);
   }
 }
 
@@ -67,8 +64,8 @@ TEST_CASE("a tiny encoder's vectors, loss and gradients match PyTorch's, recompu
     const Weights fixture = io::load_safetensors(FIXTURES "/style_" + variant + ".safetensors");
     for (const bool recompute : {false, true}) {
       INFO(variant << (recompute ? ", recomputed" : ""));
-      check_against_pytorch(exact, fixture, recompute);
-      check_against_pytorch(device, fixture, recompute);
+      check_against_pytorch(exact, fixture, recompute, 1e-6);
+      check_against_pytorch(device, fixture, recompute, 1e-4);
     }
   }
 }

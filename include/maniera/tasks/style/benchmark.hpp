@@ -80,7 +80,7 @@ class Benchmark {
             " that the encoder did not train on and that last beyond their move ", identifier_.k());
     for (Index number = 0; number < protocol_.draws; ++number) {
       draw(number);
-      if (number == 0) fit_board_whitening();
+      fit_board_whitening();
       score_baselines();
       score_model();
       report(progress, {"drawing", number + 1, protocol_.draws});
@@ -107,6 +107,7 @@ class Benchmark {
     }
   }
 
+  /// Again for each draw, since one draw's reference games are another's queries.
   void fit_board_whitening() {
     Scatter scatter(host_, mean_board_size);
     for (const Pool& pool : pools_) {
@@ -166,8 +167,8 @@ class Benchmark {
     const Comparer compare(gallery);
     for (Index player = 0; player < gallery.size(); ++player) {
       const Pool& pool = pools_[player];
-      const Identification answer = identify(gallery, compare, scorer.calibration,
-                                             make_profile(pool.model, pool.query, scorer.whitening));
+      const auto cosines = compare(make_profile(pool.model, pool.query, scorer.whitening));
+      const Identification answer = identify(gallery, cosines, scorer.calibration, pool.query_games);
       const bool right = answer.ranking[0].player == player;
       double odds = 0;
       for (const Match& match : answer.ranking) odds += std::exp(match.score - answer.ranking[0].score);
@@ -175,7 +176,8 @@ class Benchmark {
       credit(result.accuracy["default"], right);
       credit(result.confidence, 1 / odds);
       credit(result.named, right && answer.found());
-      credit(result.rejected, answer.ranking[right ? 1 : 0].score <= answer.threshold);
+      credit(result.rejected,
+             !identify(gallery, cosines, scorer.calibration, pool.query_games, player).found());
     }
   }
 

@@ -13,8 +13,9 @@
 
 namespace maniera::style {
 
-/// A weight for each cosine, then an offset.
-using Fusion = std::array<float, 4>;
+/// A weight for each cosine, an offset, and the sharpness of the choice between candidates.
+using Fusion = std::array<float, 5>;
+inline constexpr std::size_t sharpness_term = 4;
 
 /// Measuring from the candidates' mean shortens a true match's cosines by sqrt((N - 1) / (N + 1)). A
 /// likelihood ratio between Gaussians is linear in that through its weights, and quadratic through its
@@ -32,6 +33,15 @@ inline double evidence(const Fusion& fusion, const Similarity& cosines, Index ca
 
 /// The evidence that "none of these" has. Beforehand it is as likely as all the candidates together.
 inline double evidence_of_none(Index candidates) { return std::log(static_cast<double>(candidates)); }
+
+/// Whatever makes a query resemble one candidate tends to lift them all, so differences between candidates
+/// say more than their levels do. This stretches the differences and keeps the total against "none of these".
+inline void sharpen(std::span<double> scores, double sharpness) {
+  const double total = log_sum_exp(scores);
+  for (double& score : scores) score *= sharpness;
+  const double shift = total - log_sum_exp(scores);
+  for (double& score : scores) score += shift;
+}
 
 /// A validation player's query against a gallery that holds them.
 struct Trial {
@@ -86,6 +96,31 @@ inline FusionLoss fusion_loss(const Fusion& fusion, std::span<const Trial> trial
   return loss;
 }
 
+/// The sharpness under which the true candidates are likeliest, given that they are present.
+inline float fit_sharpness(const Fusion& fusion, std::span<const Trial> trials) {
+  const auto loss = [&](double sharpness) {
+    double sum = (sharpness - 1) * (sharpness - 1);  // Keeps it near 1 when every trial is answered rightly.
+    for (const Trial& trial : trials) {
+      std::vector<double> scores;
+      for (const Similarity& cosines : trial.cosines)
+        scores.push_back(sharpness * evidence(fusion, cosines, std::ssize(trial.cosines)));
+      sum += log_sum_exp(scores) - scores[trial.truth];
+    }
+    return sum;
+  };
+  double low = 0.25;
+  double high = 8;
+  while (high - low > 0.01) {
+    const double third = (high - low) / 3;
+    if (loss(low + third) < loss(high - third)) {
+      high -= third;
+    } else {
+      low += third;
+    }
+  }
+  return static_cast<float>(low);
+}
+
 }  // namespace detail
 
 /// The fusion under which the trials' right answers are likeliest, each trial counting once with its player
@@ -98,13 +133,15 @@ inline Fusion fit_fusion(std::span<const Trial> trials) {
     const Rows root = detail::inverse_of_lower(detail::cholesky(loss.hessian));
     const std::vector<float> gradient(loss.gradient.begin(), loss.gradient.end());
     Fusion next = fusion;
-    add_to(next, mapped(mapped(gradient, detail::transposed(root)), root), static_cast<float>(-length));
+    add_to(std::span(next).first(4), mapped(mapped(gradient, detail::transposed(root)), root),
+           static_cast<float>(-length));
     const detail::FusionLoss tried = detail::fusion_loss(next, trials);
     const double gain = loss.value - tried.value;
     if (std::abs(gain) < 1e-4) break;
     length = gain > 0 ? 1 : length / 2;
     if (gain > 0) std::tie(fusion, loss) = std::pair(next, tried);
   }
+  fusion[sharpness_term] = detail::fit_sharpness(fusion, trials);
   return fusion;
 }
 
@@ -113,8 +150,8 @@ struct Calibration {
   static constexpr std::array<Index, 5> sizes{fewest_games, 10, 30, 100, default_max_games};
   static constexpr Index count = sizes.size();
 
-  /// [query size, reference size, 4].
-  Rows fusions{count * count, 4};
+  /// [query size, reference size, terms].
+  Rows fusions{count * count, Fusion().size()};
 
   /// Interpolated in the logarithms of the sizes, and constant beyond them.
   [[nodiscard]] Fusion at(Index query_games, Index reference_games) const {
@@ -170,7 +207,7 @@ struct Scorer {
     };
     const Index embedding = StyleConfig::of(weights).embedding;
     return {{get("vectors", embedding, embedding), get("habits", habit_count, habit_count)},
-            {get("fusions", Calibration::count * Calibration::count, 4)}};
+            {get("fusions", Calibration::count * Calibration::count, Fusion().size())}};
   }
 };
 

@@ -27,14 +27,17 @@ struct Identification {
   [[nodiscard]] bool found() const { return ranking[0].score > threshold; }
 };
 
-inline Identification identify(const Gallery& gallery, const Comparer& compare,
-                               const Calibration& calibration, const Profile& query) {
-  const std::vector<Similarity> cosines = compare(query);
+/// From the query's cosines with each player of the gallery. The one numbered `absent` is given no chance.
+inline Identification identify(const Gallery& gallery, std::span<const Similarity> cosines,
+                               const Calibration& calibration, Index query_games, Index absent = -1) {
   std::vector<double> scores(gallery.size() + 1, evidence_of_none(gallery.size()));
+  double sharpness = 0;
   for (Index player = 0; player < gallery.size(); ++player) {
-    scores[player] =
-        evidence(calibration.at(query.games, gallery.games(player)), cosines[player], gallery.size());
+    const Fusion fusion = calibration.at(query_games, gallery.games(player));
+    scores[player] = player == absent ? -HUGE_VAL : evidence(fusion, cosines[player], gallery.size());
+    sharpness += fusion[sharpness_term] / static_cast<double>(gallery.size());
   }
+  sharpen(std::span(scores).first(gallery.size()), sharpness);
   const double log_sum = log_sum_exp(scores);
   Identification result{std::vector<Match>(gallery.size()), scores.back(), std::exp(scores.back() - log_sum)};
   for (Index player = 0; player < gallery.size(); ++player)
@@ -72,7 +75,7 @@ class Identifier {
 
   Identification operator()(const Gallery& gallery, const Profile& query) const {
     check(gallery, "the gallery");
-    return identify(gallery, Comparer(gallery), scorer_.calibration, query);
+    return identify(gallery, Comparer(gallery)(query), scorer_.calibration, query.games);
   }
 
  private:
