@@ -43,12 +43,13 @@ inline Tokens move_counts(const chess::PlayedGame& game, const chess::History& h
 
 inline constexpr Index mean_board_size = Index{2} * 12 * 64;
 
-/// Over the own moves from k: how often each piece stands on each square, and how often the move changes
-/// that.
+/// Over 16 own moves from k, which does better than the whole game: how often each piece stands on each
+/// square, and how often the move changes that.
 inline std::vector<float> mean_board(const chess::PlayedGame& game, const chess::History& history, Index k) {
   std::vector<float> shares(mean_board_size);
-  const float share = 1 / static_cast<float>(game.own_moves() - k);
-  for (Index ply = game.ply_of_own_move(k); ply < game.plies(); ply += 2) {
+  const Index end = std::min(k + 16, game.own_moves());
+  const float share = 1 / static_cast<float>(end - k);
+  for (Index ply = game.ply_of_own_move(k); ply < game.ply_of_own_move(end); ply += 2) {
     Index plane = 0;
     for (const chess::Color color : {game.side, opponent(game.side)}) {
       for (const chess::Piece piece : chess::all_pieces) {
