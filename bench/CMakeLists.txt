@@ -1,3 +1,6 @@
+if(NOT MANIERA_BUILD_TESTS)
+  return()
+endif()
 find_package(benchmark REQUIRED)
 add_executable(maniera_bench benchmarks.cpp)
 target_link_libraries(maniera_bench PRIVATE maniera_kernels benchmark::benchmark_main)

@@ -2,26 +2,13 @@
 #include <benchmark/benchmark.h>
 
 #include "maniera/backend/cpu.hpp"
+#include "maniera/chess/simulate.hpp"
 #include "maniera/tasks/evaluate.hpp"
 #include "maniera/tasks/finetune.hpp"
 
 namespace {
 
 using namespace maniera;
-
-std::vector<chess::PlayedGame> random_games(Index count) {
-  std::vector<chess::PlayedGame> games(count);
-  Random random(0);
-  for (chess::PlayedGame& game : games) {
-    game.result = chess::Result::draw;
-    for (chess::Board board; game.plies() < 80 && !legal_moves(board).empty();
-         board.play(game.moves.back())) {
-      const chess::MoveList moves = legal_moves(board);
-      game.moves.push_back(moves[random.below(moves.size())]);
-    }
-  }
-  return games;
-}
 
 /// Times operation(x, weight), and its backward pass too if the last argument is 1. FLOPs are those of the
 /// direct method, whatever the kernel does.
@@ -57,7 +44,7 @@ void conv_layer(benchmark::State& state) {
 void maia_training_step(benchmark::State& state) {
   Cpu device;
   Maia model(device, MaiaConfig{}, 0);
-  const auto games = random_games(200);
+  const auto games = chess::simulated_games(200, 80, 0);
   Finetuner run(model, games, FinetuneRecipe::paper({.batch_size = state.range(0)}), 0);
   run.step();
   while (state.KeepRunning()) run.step();
@@ -67,7 +54,7 @@ void maia_training_step(benchmark::State& state) {
 void maia_evaluation(benchmark::State& state) {
   Cpu device;
   const Maia model(device, MaiaConfig{}, 0);
-  const auto games = random_games(50);
+  const auto games = chess::simulated_games(50, 80, 0);
   Index positions = 0;
   while (state.KeepRunning()) positions += total(evaluate_games(model, games)).positions;
   state.SetItemsProcessed(positions);

@@ -24,6 +24,9 @@ done
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 "$root/examples/install_packages.sh" </dev/null
-[[ -f $root/build/build.ninja || -f $root/build/Makefile ]] || cmake -S "$root" -B "$root/build" -G Ninja >&2
+# Compiling for a GPU takes a minute, so it is left out where there is none.
+if nvidia-smi >/dev/null 2>&1; then cuda=AUTO; else cuda=OFF; fi
+[[ -f $root/build/build.ninja || -f $root/build/Makefile ]] ||
+  cmake -S "$root" -B "$root/build" -G Ninja -DMANIERA_CUDA=$cuda >&2
 cmake --build "$root/build" --target maniera_program >&2
 exec "$root/build/bin/maniera" finetune --player="$player" --base "$base" "${out[@]}" "$@" -- "$games"

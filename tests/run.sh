@@ -12,7 +12,7 @@ if ! cmp -s tests/requirements.txt build/venv/requirements.txt; then
 fi
 
 [[ -f build/build.ninja || -f build/Makefile ]] || export CMAKE_GENERATOR=Ninja
-cmake -S . -B build -DMANIERA_BUILD_TESTS=ON "$@"
+cmake -S . -B build -DMANIERA_BUILD_TESTS=ON -DMANIERA_CUDA=AUTO "$@"
 cmake --build build --parallel "$(nproc)"
 ctest --test-dir build --output-on-failure --no-tests=error --parallel "$(nproc)"
 build/venv/bin/pytest -q -rs -p no:cacheprovider tests

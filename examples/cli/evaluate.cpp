@@ -20,7 +20,7 @@ struct EvaluateCommand {
   }
 
   void run() const {
-    Cpu device = compute.open_device();
+    Device device = compute.open_device();
     const Maia model(device, io::load_weights(model_path));
     ProgressBar bar;
     const MoveMatching score = total(evaluate_games(model, games.read(), min_ply, bar.listener()));

@@ -31,7 +31,7 @@ struct FinetuneCommand {
   }
 
   void run() const {
-    Cpu device = compute.open_device();
+    Device device = compute.open_device();
     const std::vector<io::Path> candidates = io::model_files(base);
     require(!out.ends_with(".gz") && !out.ends_with(".pb"),
             "models are saved as safetensors; end --out in .safetensors");

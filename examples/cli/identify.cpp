@@ -35,7 +35,7 @@ struct IdentifyCommand {
 
   void run() const {
     if (candidates.empty() && models.empty()) throw CLI::RequiredError("--candidates or --models");
-    Cpu device = compute.open_device();
+    Device device = compute.open_device(models.empty() ? Work::light : Work::heavy);
     const chess::Player player{games.player, games.read()};
     models.empty() ? identify_by_style(device, player) : identify_by_models(device, player);
   }
@@ -47,7 +47,7 @@ struct IdentifyCommand {
     return std::min(count, top.value_or(compute.json ? count : 10));
   }
 
-  void identify_by_style(Cpu& device, const chess::Player& player) const {
+  void identify_by_style(Device& device, const chess::Player& player) const {
     std::optional<style::Gallery> stored;
     if (!io::is_folder(candidates)) stored = style::Gallery::load(candidates);
     Identifier identifier(device, io::load_safetensors(encoder.path),
@@ -88,7 +88,7 @@ struct IdentifyCommand {
               << "answer: " << (answer.found() ? best : "none of these; the most similar is " + best) << '\n';
   }
 
-  void identify_by_models(Cpu& device, const chess::Player& player) const {
+  void identify_by_models(Device& device, const chess::Player& player) const {
     struct Entry {
       std::string name;
       MoveMatching matching;

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "maniera/backend/cpu.hpp"
 #include "maniera/io/games.hpp"
+#include "maniera/tasks/check/open_gpu.hpp"
 #include "output.hpp"
 
 namespace cli {
@@ -20,6 +20,7 @@ void add_predict(CLI::App& app);
 void add_evaluate(CLI::App& app);
 void add_finetune(CLI::App& app);
 void add_identify(CLI::App& app);
+void add_doctor(CLI::App& app);
 
 /// Adds a command whose options are the members of a `Command`, which has declare(App&) and run().
 template <class Command>
@@ -62,10 +63,27 @@ inline CLI::Option* add_model_argument(CLI::App& app, std::string& model) {
   return app.add_option("MODEL", model, "A .safetensors model or an lc0 .pb.gz")->required();
 }
 
+/// One of `choices`, given by its name().
+template <class Choice>
+CLI::Option* add_choice(CLI::App& app, const std::string& flag, std::optional<Choice>& target,
+                        const std::vector<Choice>& choices, const std::string& help) {
+  std::vector<std::string> names(choices.size());
+  std::ranges::transform(choices, names.begin(), [](Choice choice) { return name(choice); });
+  const auto store = [=, &target](const std::string& text) {
+    target = choices[std::ranges::find(names, text) - names.begin()];
+  };
+  return app.add_option_function<std::string>(flag, store, help)->check(CLI::IsMember(names));
+}
+
+/// Light work is over before a GPU would have started, so `--device auto` leaves it on the CPU.
+enum class Work : bool { light, heavy };
+
 struct ComputeOptions {
   int threads = 0;
   std::uint64_t seed = 0;
   std::string device = "auto";
+  std::optional<cuda::Precision> precision;
+  std::optional<cuda::Kernels> kernels;
   bool json = false;
 
   void declare(CLI::App& app) {
@@ -75,12 +93,32 @@ struct ComputeOptions {
     app.add_option("--device", device, "Where to compute")
         ->check(CLI::IsMember({"auto", "cpu", "cuda"}))
         ->capture_default_str();
+    add_choice(app, "--precision", precision,
+               {cuda::Precision::fp32, cuda::Precision::tf32, cuda::Precision::bf16},
+               "On a GPU: of matrix products (default fp32)");
+    add_choice(app, "--kernels", kernels,
+               {cuda::Kernels::fused, cuda::Kernels::unfused, cuda::Kernels::cudnn},
+               "On a GPU: whose kernels (default fused)");
     add_json_flag(app, json);
   }
 
-  [[nodiscard]] Cpu open_device() const {
-    require(device != "cuda", "this build has no CUDA back end; use --device cpu");
-    return Cpu(threads);
+  [[nodiscard]] Device open_device(Work work = Work::heavy) const { return Device(threads, open_gpu(work)); }
+
+ private:
+  [[nodiscard]] std::shared_ptr<Cuda> open_gpu(Work work) const {
+    const auto warn = [](const std::string& text) { std::cerr << text << '\n'; };
+    const cuda::Options options{precision.value_or(cuda::Precision::fp32),
+                                kernels.value_or(cuda::Kernels::fused)};
+    if (device == "cuda") return check::open_gpu(options, warn);
+    if (device == "auto" && work == Work::heavy && !check::gpu_obstacle()) {
+      try {
+        return check::open_gpu(options, warn);
+      } catch (const Error& error) {
+        warn(concat(error.what(), "; using the CPU"));
+      }
+    }
+    if (precision || kernels) warn("--precision and --kernels have no effect on the CPU");
+    return nullptr;
   }
 };
 

@@ -55,7 +55,7 @@ struct PredictCommand {
   }
 
   void run() const {
-    Cpu device = compute.open_device();
+    Device device = compute.open_device(positions.empty() ? Work::light : Work::heavy);
     const Maia model(device, io::load_weights(model_path));
     if (!positions.empty()) return answer_lines(model);
     std::vector<std::string_view> words = split(moves, " \t\r\n.,");
@@ -78,7 +78,7 @@ struct PredictCommand {
   }
 
   /// A pipe is answered line by line, so that a program can hold a conversation; a file goes in batches.
-  void answer_lines(const Maia<Cpu>& model) const {
+  void answer_lines(const Maia<Device>& model) const {
     const bool piped = positions == "-";
     if (!piped)
       io::InputFile(positions).peek(1);  // Says why a file cannot be read, which a stream would not.
@@ -96,7 +96,7 @@ struct PredictCommand {
         answer();
         fail(io::display(positions), ':', number, ": ", error.what());
       }
-      if (piped || predictor.pending() == Predictor<Cpu>::good_batch) answer();
+      if (piped || predictor.is_full()) answer();
     }
     answer();
   }

@@ -26,7 +26,7 @@ struct StyleEmbedCommand {
     const std::string extension = to_lower(io::Path(out).extension().string());
     if (extension != ".npy" && extension != ".csv")
       throw CLI::ValidationError("--out", "it must end in .npy or .csv");
-    Cpu device = compute.open_device();
+    Device device = compute.open_device();
     io::check_output(out, io::game_files(games.inputs.paths()));
     const StyleEncoder model(device, io::load_safetensors(encoder.path));
     style::Embedder embedder(device, model.network, model.config);

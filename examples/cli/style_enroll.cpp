@@ -25,7 +25,7 @@ struct StyleEnrollCommand {
   }
 
   void run() const {
-    Cpu device = compute.open_device();
+    Device device = compute.open_device();
     io::check_output(path, {});
     std::optional<style::Gallery> existing;
     if (std::filesystem::exists(path)) existing = style::Gallery::load(path);

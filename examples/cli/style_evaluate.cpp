@@ -25,11 +25,11 @@ struct StyleEvaluateCommand {
   }
 
   void run() {
-    Cpu device = compute.open_device();
+    Device device = compute.open_device();
     const Weights weights = io::load_safetensors(encoder.path);
     Identifier identifier(device, weights, encoder.k.value_or(0));
     protocol.seed = compute.seed;
-    style::Benchmark benchmark(device, identifier, style::Roster(weights), protocol);
+    style::Benchmark benchmark(device.host(), identifier, style::Roster(weights), protocol);
     ProgressBar bar;
     Index left_out = 0;
     for_each_player(folder, "describing", bar,

@@ -12,7 +12,7 @@
 
 namespace cli {
 
-using Identifier = style::Identifier<Cpu>;
+using Identifier = style::Identifier<Device>;
 
 void add_style_train(CLI::App& style);
 void add_style_embed(CLI::App& style);

@@ -8,7 +8,7 @@ namespace cli {
 namespace {
 
 struct StyleTrainCommand {
-  std::string folder, out, preset = "small", loss, optimizer, precision;
+  std::string folder, out, preset = "small", loss, optimizer, storage;
   std::map<std::string, std::optional<Index>> sizes;
   std::optional<Index> steps, players, games, norm_players, recompute;
   std::optional<double> rate, weight_decay, opening_weight;
@@ -27,7 +27,7 @@ struct StyleTrainCommand {
                "Share of the players, at least 2, kept for validation");
     add_count(app, "--reserve", roster.reserved_games, 0,
               "Games of each training player kept out, up to half");
-    app.add_option("--precision", precision, "Of the saved matrices (small: half)")
+    app.add_option("--store", storage, "Precision of the saved matrices (small: half)")
         ->check(CLI::IsMember({"single", "half"}));
     compute.declare(app);
     declare_recipe(*app.add_option_group("Recipe"));
@@ -79,7 +79,7 @@ struct StyleTrainCommand {
   }
 
   void run() const {
-    Cpu device = compute.open_device();
+    Device device = compute.open_device();
     io::check_output(out, io::player_files(folder));
     ProgressBar bar;
     std::vector<chess::Player> everyone;
@@ -97,9 +97,9 @@ struct StyleTrainCommand {
       bar.end_line();
       std::cerr << "step " << validation.step << ": " << describe(last = validation) << '\n';
     };
-    const Weights weights = style::train(device, device, everyone, split, network(), chosen, compute.seed,
-                                         {bar.listener(), validated});
-    const bool half = precision.empty() ? preset == "small" : precision == "half";
+    const Weights weights = style::train(device, device.host(), everyone, split, network(), chosen,
+                                         compute.seed, {bar.listener(), validated});
+    const bool half = storage.empty() ? preset == "small" : storage == "half";
     io::save_safetensors(out, weights, half ? io::Precision::half : io::Precision::single);
     if (compute.json) {
       return print_json(

@@ -6,6 +6,9 @@ import pytest
 from lc0_oracle import random_network, serialise
 from support import ROOT, simulated_pgn
 
+# The same results on any machine; bench/gpu_check.sh is what tests a real GPU.
+os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
 
 @pytest.fixture(scope="session")
 def data():

@@ -141,7 +141,7 @@ def test_bad_input_gets_one_clear_line(tmp_path, model, games):
     assert "standard input:2: " in refusal("predict", model, "--positions", "-", stdin='\n{"moves": 3}')
     assert "cannot write" in refusal(*tune, tmp_path / "missing/out.safetensors")
     assert "also an input" in refusal(*tune, games)
-    assert "no CUDA" in refusal("predict", model, "--device", "cuda")
+    assert "cannot use a GPU" in refusal("predict", model, "--device", "cuda")
     few = ["finetune", "-", *tune[2:], tmp_path / "out.safetensors"]
     assert "too few games" in refusal(*few, stdin='[White "sim"]\n1. e4 *')
     assert list(tmp_path.iterdir()) == []

@@ -46,7 +46,8 @@ void check_against_pytorch(B& device, Weights fixture, bool recompute, double to
   const std::vector groups{0, windows.offsets[2], windows.offsets[4], windows.offsets[6]};
   CHECK(mismatch(trainer.network()(tape, windows, {make_segments(tape, groups)}).to_vector(),
                  fixture.tensors["vectors"].values) < 2e-5);
-  CHECK(std::abs(trainer.backward(batch) - fixture.tensors["loss"].values[0]) < 1e-4);
+  trainer.backward(batch);
+  CHECK(std::abs(trainer.take_loss() - fixture.tensors["loss"].values[0]) < 1e-4);
   for (const Parameter<B>& p : trainer.parameters().entries()) {
     if (p.role == Role::statistic) continue;
     INFO(p.name);

@@ -21,6 +21,9 @@ namespace maniera {
 template <Backend B>
 class Tape;
 
+/// A tape for inference treats parameters as constants, which lets layers take faster paths.
+enum class Gradients : bool { off, on };
+
 namespace detail {
 
 template <class T>
@@ -104,9 +107,11 @@ class Tape {
  public:
   using T = typename B::Scalar;
 
-  explicit Tape(B& device) : device_(device), values_(device.memory()) {}
+  explicit Tape(B& device, Gradients gradients = Gradients::on)
+      : device_(device), differentiates_(gradients == Gradients::on), values_(device.memory()) {}
 
   [[nodiscard]] B& device() const { return device_; }
+  [[nodiscard]] bool differentiates() const { return differentiates_; }
 
   /// Forgets everything. The next pass reuses the same memory at the same addresses.
   void reset() {
@@ -120,6 +125,11 @@ class Tape {
   template <class U = T>
   U* allocate(Index count) {
     return values_.template allocate<U>(count);
+  }
+
+  template <class U>
+  U* allocate_on_host(Index count) {
+    return records_.template allocate<U>(count);
   }
 
   template <std::ranges::contiguous_range Range>
@@ -148,7 +158,7 @@ class Tape {
   Var<B> constant(const Tensor<T>& tensor) { return record(tensor.data, tensor.shape, false); }
   /// The same, with backward() adding to `gradient`.
   Var<B> parameter(const Tensor<T>& tensor, T* gradient) {
-    Var<B> var = record(tensor.data, tensor.shape, true);
+    Var<B> var = record(tensor.data, tensor.shape, differentiates_);
     var.node_->gradient = gradient;
     return var;
   }
@@ -158,6 +168,11 @@ class Tape {
   Var<B> result(const Shape& shape, const Inputs&... inputs) {
     require(((!inputs || inputs.tape_ == this) && ...), "an operation's inputs must be on one tape");
     return record(allocate(shape.size()), shape, (inputs.needs_gradient() || ...));
+  }
+
+  /// The same for an operation on `x` that also has parameters of its own.
+  Var<B> result_of_parameters(const Shape& shape, const Var<B>& x) {
+    return record(allocate(shape.size()), shape, differentiates_ || x.needs_gradient());
   }
 
   /// Differentiates a single value. Each recorded operation is differentiated at most once.
@@ -170,6 +185,7 @@ class Tape {
 
   /// Continues a backward pass from `output`, whose gradient is `seed` in the back end's memory.
   void backward(const Var<B>& output, const T* seed) {
+    require(differentiates_, "backward() needs a tape with gradients on");
     accumulate(output, seed);
     for (detail::Node<T>* node = output.node_; node != nullptr; node = node->previous) {
       if (node->call == nullptr || node->gradient == nullptr) continue;
@@ -207,6 +223,7 @@ class Tape {
   }
 
   B& device_;
+  bool differentiates_;
   Arena values_;
   Arena records_{host_memory, Index{1} << 20};
   std::vector<Tensor<T>> spare_gradients_;

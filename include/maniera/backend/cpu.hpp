@@ -21,6 +21,10 @@ class Cpu : public HostBackend {
   }
 
   [[nodiscard]] cpu::Isa isa() const { return isa_; }
+  [[nodiscard]] std::string name() const {
+    const int threads = context_.pool.size();
+    return concat("CPU, ", cpu::name(isa_), ", ", threads, threads == 1 ? " thread" : " threads");
+  }
   ThreadPool& pool() { return context_.pool; }
 
   template <class Operation>

@@ -3,7 +3,9 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
 #include <cstdint>
+#include <memory>
 
 #include "maniera/core/arena.hpp"
 #include "maniera/core/tensor.hpp"
@@ -16,7 +18,7 @@ struct Gradient {
   T* data{};
   bool add{};
 
-  explicit operator bool() const { return data != nullptr; }
+  constexpr explicit operator bool() const { return data != nullptr; }
 };
 
 /// Consecutive runs of rows: the games of a batch of moves, or the groups of a batch norm. Sequences are
@@ -32,16 +34,20 @@ struct Segments {
     return {ceil_div(rows, length), rows, length, nullptr};
   }
 
-  [[nodiscard]] Index begin(Index run) const {
+  [[nodiscard]] constexpr Index begin(Index run) const {
     return offsets ? offsets[run] : std::min(run * longest, rows);
   }
-  [[nodiscard]] Index end(Index run) const { return begin(run + 1); }
-  [[nodiscard]] Index length(Index run) const { return end(run) - begin(run); }
+  [[nodiscard]] constexpr Index end(Index run) const { return begin(run + 1); }
+  [[nodiscard]] constexpr Index length(Index run) const { return end(run) - begin(run); }
 };
 
 namespace op {
 
 inline constexpr double norm_epsilon = 1e-5;
+
+/// Weights at one address with the same version are the same, so a back end may keep what it makes of them.
+/// 0 promises nothing.
+using WeightVersion = std::uint64_t;
 
 /// y = value.
 template <class T>
@@ -105,11 +111,11 @@ struct LinearBackward {
 struct ConvShape {
   Index boards{}, height{}, width{}, in{}, out{}, kernel_height{}, kernel_width{};
 
-  [[nodiscard]] Index squares() const { return boards * height * width; }
-  [[nodiscard]] Index taps() const { return kernel_height * kernel_width; }
+  [[nodiscard]] constexpr Index squares() const { return boards * height * width; }
+  [[nodiscard]] constexpr Index taps() const { return kernel_height * kernel_width; }
 
   /// The square that `tap` reads for `square`, or -1 off the board.
-  [[nodiscard]] Index source(Index square, Index tap) const {
+  [[nodiscard]] constexpr Index source(Index square, Index tap) const {
     const Index up = tap / kernel_width - kernel_height / 2;
     const Index right = tap % kernel_width - kernel_width / 2;
     const Index rank = square / width % height + up;
@@ -351,6 +357,11 @@ struct CentroidLogitsBackward {
 
 }  // namespace op
 
+/// What a back end remembers of a step that it is asked to repeat().
+struct Replay {
+  std::shared_ptr<void> recording;
+};
+
 /// A back end's memory is reached only through upload() and download().
 template <class B>
 concept Backend = requires(B device, typename B::Scalar* values, op::Fill<typename B::Scalar> operation) {
@@ -363,6 +374,22 @@ concept Backend = requires(B device, typename B::Scalar* values, op::Fill<typena
 /// What back ends that compute in the host's memory share.
 struct HostBackend {
   static Memory memory() { return host_memory; }
+  /// How many boards a training pass should take: here, few enough to stay in cache.
+  static constexpr Index boards_at_once() { return 64; }
+  /// Whether run() returns before the work is done.
+  static constexpr bool is_asynchronous() { return false; }
+
+  template <class Step>
+  static void repeat(Replay&, const Step& step) {
+    step();
+  }
+
+  template <class Work>
+  static double seconds(const Work& work) {
+    const auto start = std::chrono::steady_clock::now();
+    work();
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  }
 
   template <class T>
   static void upload(T* to, const T* from, Index count) {

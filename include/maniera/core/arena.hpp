@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <memory>
 #include <new>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "maniera/core/system.hpp"
@@ -20,16 +22,46 @@ namespace maniera {
 struct Memory {
   void* (*allocate)(std::size_t bytes);
   void (*release)(void* block);
+  /// Tells a memory checker, if there is one, which bytes are in use.
+  void (*mark)(void* start, std::size_t bytes, bool usable) = nullptr;
+};
+
+/// While it lives, running out of memory on this thread adds `text` to the message.
+class MemoryAdvice {
+ public:
+  explicit MemoryAdvice(std::string_view text) : previous_(std::exchange(current(), text)) {}
+  MemoryAdvice(const MemoryAdvice&) = delete;
+  MemoryAdvice& operator=(const MemoryAdvice&) = delete;
+  ~MemoryAdvice() { current() = previous_; }
+
+  [[noreturn]] static void fail_for(std::string_view kind, std::size_t bytes) {
+    fail("out of ", kind, ": could not get ", (bytes >> 20) + 1, " MB more", current().empty() ? "" : "; ",
+         current());
+  }
+
+ private:
+  static std::string_view& current() {
+    thread_local std::string_view text;
+    return text;
+  }
+
+  std::string_view previous_;
 };
 
 inline constexpr Memory host_memory{
     [](std::size_t bytes) {
       void* block = operator new(bytes, std::align_val_t(system::huge_page_bytes), std::nothrow);
-      require(block != nullptr, "out of memory: could not get ", bytes >> 20, " MB more");
+      if (block == nullptr) MemoryAdvice::fail_for("memory", bytes);
       if (bytes >= system::huge_page_bytes) system::prefer_huge_pages(block, bytes);
       return block;
     },
-    [](void* block) { operator delete(block, std::align_val_t(system::huge_page_bytes)); }};
+    [](void* block) { operator delete(block, std::align_val_t(system::huge_page_bytes)); },
+#if defined(__SANITIZE_ADDRESS__)
+    [](void* start, std::size_t bytes, bool usable) {
+      (usable ? __asan_unpoison_memory_region : __asan_poison_memory_region)(start, bytes);
+    }
+#endif
+};
 
 class Arena {
  public:
@@ -57,7 +89,7 @@ class Arena {
   template <class T>
   T* allocate(Index count) {
     const Index bytes = count * static_cast<Index>(sizeof(T));
-    // The gap gives AddressSanitizer something to catch, and keeps equal tensors off equal cache sets.
+    // The gap gives a memory checker something to catch, and keeps equal tensors off equal cache sets.
     const Index padded = round_up(bytes, alignment) + alignment;
     for (; current_ < blocks_.size() && used_ + padded > blocks_[current_].bytes; ++current_) used_ = 0;
     // Blocks grow, so that passes of varying size settle into the same ones.
@@ -101,12 +133,8 @@ class Arena {
     used_ = used;
   }
 
-  void mark_usable([[maybe_unused]] void* start, [[maybe_unused]] Index bytes,
-                   [[maybe_unused]] bool usable) const {
-#if defined(__SANITIZE_ADDRESS__)
-    if (memory_.allocate != host_memory.allocate) return;
-    (usable ? __asan_unpoison_memory_region : __asan_poison_memory_region)(start, bytes);
-#endif
+  void mark_usable(void* start, Index bytes, bool usable) const {
+    if (memory_.mark != nullptr) memory_.mark(start, bytes, usable);
   }
 
   Memory memory_;

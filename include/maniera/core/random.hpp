@@ -64,6 +64,15 @@ class Random {
   std::uint64_t drawn_ = 0;
 };
 
+/// Rounded to float, so that they are the same in either precision.
+template <class T>
+std::vector<T> normal_values(Index count, std::uint64_t seed) {
+  Random random(seed);
+  std::vector<T> values(count);
+  for (T& value : values) value = static_cast<float>(random.normal());
+  return values;
+}
+
 /// Element `index` of a seeded shuffle of [0, size), without storing the shuffle: a Feistel network over
 /// the next power of four, applied until the result is in range.
 inline Index shuffled_index(Index index, Index size, std::uint64_t seed) {

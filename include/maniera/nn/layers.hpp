@@ -13,6 +13,13 @@ enum class Bias : bool { no, yes };
 /// A kernel with variance 1 / fan-in (LeCun), and perhaps a bias.
 template <Backend B>
 class Affine {
+ public:
+  [[nodiscard]] const Shape& shape() const { return weight_.tensor.shape; }
+  [[nodiscard]] op::WeightVersion version() const { return *weight_.version; }
+  [[nodiscard]] op::Affine<ScalarOf<B>> trained() const {
+    return {weight_.trained(), bias_ ? bias_->trained() : op::Trained<ScalarOf<B>>{}};
+  }
+
  protected:
   Affine(const Scope<B>& scope, const Shape& shape, Bias bias)
       : weight_(scope.declare("weight", shape, Role::kernel,
@@ -87,6 +94,11 @@ class BatchNorm {
           op::SumRows<T>{groups, channels, statistics.variance, weight, {variance_.gradient, true}});
     }
     return y;
+  }
+
+  [[nodiscard]] op::NormedConv<ScalarOf<B>> after(const Conv<B>& conv) const {
+    return {conv.shape()[2], conv.shape()[3], conv.trained().weight, gamma_.trained(),
+            beta_.trained(), mean_.trained(), variance_.trained()};
   }
 
  private:

@@ -2,13 +2,14 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <deque>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "maniera/autograd/operations.hpp"
+#include "maniera/autograd/fused.hpp"
 #include "maniera/core/random.hpp"
 #include "maniera/core/weights.hpp"
 
@@ -39,10 +40,16 @@ struct Parameter {
   Role role;
   Init init;
   Tensor<T> tensor;
+  const op::WeightVersion* version;
   T* gradient = nullptr;
 
   [[nodiscard]] Var<B> on(Tape<B>& tape) const { return tape.parameter(tensor, gradient); }
+  [[nodiscard]] op::Trained<T> trained() const { return {tensor.data, gradient}; }
 };
+
+namespace detail {
+inline std::atomic<op::WeightVersion> last_weight_version = 0;
+}
 
 template <Backend B>
 class Parameters {
@@ -62,7 +69,7 @@ class Parameters {
   /// The reference stays valid. It has no memory until initialise() or load().
   const Parameter<B>& declare(std::string name, const Shape& shape, Role role, Init init) {
     require(!allocated_, "cannot declare '", name, "' after the parameters have been allocated");
-    return entries_.emplace_back(Parameter<B>{std::move(name), role, init, {nullptr, shape}});
+    return entries_.emplace_back(Parameter<B>{std::move(name), role, init, {nullptr, shape}, &version_});
   }
 
   void initialise(std::uint64_t seed) {
@@ -103,12 +110,16 @@ class Parameters {
     return weights;
   }
 
+  /// Call it after writing to the values yourself, since back ends keep weights rearranged until they change.
+  void changed() { version_ = ++detail::last_weight_version; }
+
   /// Moves the running statistics toward those gathered since the last call.
   void update_statistics(double momentum) {
     const Slice& s = slice(Role::statistic);
     device_.run(op::Combine<T>{s.size, s.values, static_cast<T>(momentum), s.gradients,
                                static_cast<T>(1 - momentum), s.values});
     device_.run(op::Fill<T>{s.size, 0, s.gradients});
+    changed();
   }
 
   [[nodiscard]] B& device() const { return device_; }
@@ -129,6 +140,7 @@ class Parameters {
   static Index aligned_size(const Parameter<B>& entry) { return round_up(entry.tensor.size(), 16); }
 
   void allocate() {
+    changed();
     if (std::exchange(allocated_, true)) return;
     Index total = 0;
     for (const Parameter<B>& entry : entries_) total += aligned_size(entry);
@@ -151,6 +163,7 @@ class Parameters {
   std::deque<Parameter<B>> entries_;
   std::array<Slice, 3> slices_{};
   bool allocated_ = false;
+  op::WeightVersion version_ = 0;
 };
 
 /// Where a layer declares its parameters: `scope / "conv1"` prefixes their names with "conv1.".

@@ -19,6 +19,13 @@ class ConvBlock {
     return norm_(conv_(x), mode, then);
   }
 
+  [[nodiscard]] op::NormedConv<ScalarOf<B>> trained() const { return norm_.after(conv_); }
+  [[nodiscard]] op::WeightVersion version() const { return conv_.version(); }
+  /// Whether a fused operation could take x.
+  [[nodiscard]] bool fits(const Var<B>& x) const {
+    return x.size() > 0 && x.shape() == Shape{x.shape()[0], 8, 8, conv_.shape()[2]};
+  }
+
  private:
   Conv<B> conv_;
   BatchNorm<B> norm_;
@@ -36,6 +43,10 @@ class SqueezeExcite {
     return gated_skip(x, excite_(relu(squeeze_(mean_over_squares(x)))), skip);
   }
 
+  [[nodiscard]] op::Excitation<ScalarOf<B>> trained() const {
+    return {squeeze_.shape()[0], squeeze_.shape()[1], squeeze_.trained(), excite_.trained()};
+  }
+
  private:
   Linear<B> squeeze_, excite_;
 };
@@ -49,10 +60,23 @@ class ResidualBlock {
         se_(scope / "se", channels, se_channels) {}
 
   Var<B> operator()(const Var<B>& x, const NormMode& mode) const {
+    if (const Var<B> y = fused(x, mode)) return y;
     return se_(second_(first_(x, mode), mode, Then::nothing), x);
   }
 
+  [[nodiscard]] op::ResidualWeights<ScalarOf<B>> trained() const {
+    return {first_.trained(), second_.trained(), se_.trained()};
+  }
+
  private:
+  [[nodiscard]] Var<B> fused(const Var<B>& x, const NormMode& mode) const {
+    const Index boards = x.shape()[0];
+    if (!first_.fits(x) || (mode.groups.count > 0 && mode.groups.rows != boards)) return {};
+    const auto weight = static_cast<ScalarOf<B>>(mode.group_weight);
+    return try_fused<op::ResidualBlockBackward>(
+        op::ResidualBlock<ScalarOf<B>>{boards, mode.groups, weight, trained(), first_.version()}, x);
+  }
+
   ConvBlock<B> first_, second_;
   SqueezeExcite<B> se_;
 };
@@ -67,12 +91,32 @@ class ResidualTower {
   }
 
   Var<B> operator()(const Var<B>& planes, const NormMode& mode) const {
+    if (const Var<B> y = fused(planes, mode)) return y;
     Var<B> x = stem_(planes, mode);
     for (const ResidualBlock<B>& block : blocks_) x = block(x, mode);
     return x;
   }
 
  private:
+  [[nodiscard]] Var<B> fused([[maybe_unused]] const Var<B>& planes,
+                             [[maybe_unused]] const NormMode& mode) const {
+    using T = ScalarOf<B>;
+    if constexpr (MayFuse<B, op::Tower<T>>) {
+      Tape<B>& tape = planes.tape();
+      if (tape.differentiates() || mode.groups.count > 0 || !stem_.fits(planes)) return {};
+      auto* weights = tape.template allocate_on_host<op::ResidualWeights<T>>(std::ssize(blocks_));
+      std::ranges::transform(blocks_, weights, &ResidualBlock<B>::trained);
+      op::Tower<T> tower{
+          planes.shape()[0], stem_.trained(), {weights, blocks_.size()}, stem_.version(), planes.data()};
+      if (!tape.device().room_for(tower)) return {};
+      const Var<B> y = tape.result(planes.shape().with_channels(tower.stem.out));
+      tower.y = y.data();
+      tape.device().run(tower);
+      return y;
+    }
+    return {};
+  }
+
   ConvBlock<B> stem_;
   std::vector<ResidualBlock<B>> blocks_;
 };

@@ -18,10 +18,15 @@ class LayerNorm {
 
   Var<B> operator()(const Var<B>& x) const { return layer_norm(x, gamma_.on(x.tape()), beta_.on(x.tape())); }
 
+  [[nodiscard]] op::Affine<ScalarOf<B>> trained() const { return {gamma_.trained(), beta_.trained()}; }
+
  private:
   const Parameter<B>& gamma_;
   const Parameter<B>& beta_;
 };
+
+template <Backend B>
+class TransformerBlock;
 
 template <Backend B>
 class SelfAttention {
@@ -36,6 +41,7 @@ class SelfAttention {
   }
 
  private:
+  friend TransformerBlock<B>;
   Index heads_;
   Linear<B> qkv_, out_;
 };
@@ -49,6 +55,7 @@ class GeluMlp {
   Var<B> operator()(const Var<B>& x) const { return down_(gelu(up_(x))); }
 
  private:
+  friend TransformerBlock<B>;
   Linear<B> up_, down_;
 };
 
@@ -63,11 +70,29 @@ class TransformerBlock {
         mlp_(scope / "mlp", width, mlp_width) {}
 
   Var<B> operator()(Var<B> x, const Segments& games) const {
+    if (const Var<B> y = fused(x, games)) return y;
     x = x + attention_(norm1_(x), games);
     return x + mlp_(norm2_(x));
   }
 
  private:
+  [[nodiscard]] Var<B> fused(const Var<B>& x, const Segments& games) const {
+    const Shape& out = attention_.out_.shape();
+    if (x.shape() != Shape{games.rows, out[1]}) return {};
+    const op::TransformerBlock<ScalarOf<B>> block{games,
+                                                  out[1],
+                                                  attention_.heads_,
+                                                  out[0] / attention_.heads_,
+                                                  mlp_.up_.shape()[1],
+                                                  norm1_.trained(),
+                                                  attention_.qkv_.trained(),
+                                                  attention_.out_.trained(),
+                                                  norm2_.trained(),
+                                                  mlp_.up_.trained(),
+                                                  mlp_.down_.trained()};
+    return try_fused<op::TransformerBlockBackward>(block, x);
+  }
+
   LayerNorm<B> norm1_, norm2_;
   SelfAttention<B> attention_;
   GeluMlp<B> mlp_;

@@ -49,6 +49,7 @@ class Optimizer {
     }
     update(Role::kernel, options_.weight_decay);
     update(Role::offset, 0);
+    parameters_.changed();
   }
 
  private:

@@ -38,13 +38,14 @@ inline Split split_games(std::vector<chess::PlayedGame> games, std::uint64_t see
 }
 
 struct MaiaBatch {
-  chess::Planes planes;
+  chess::Planes planes{};
   /// The policy index of each move played.
-  std::vector<std::int32_t> moves;
+  std::vector<std::int32_t> moves{};
   /// 0, 1 or 2 for the mover's win, draw or loss; -1 if unknown.
-  std::vector<std::int32_t> results;
-  /// 1,858 bytes for each position, 1 for a legal move.
-  std::vector<std::uint8_t> legal;
+  std::vector<std::int32_t> results{};
+  /// 1,858 bytes for each position, 1 for a legal move; empty unless `lists_legal`.
+  std::vector<std::uint8_t> legal{};
+  bool lists_legal = true;
 
   [[nodiscard]] Index size() const { return std::ssize(moves); }
 
@@ -62,6 +63,7 @@ struct MaiaBatch {
     const auto for_white = static_cast<std::int32_t>(result);
     const std::int32_t for_mover = board.turn == chess::white ? for_white : 2 - for_white;
     results.push_back(result == chess::Result::unknown ? -1 : for_mover);
+    if (!lists_legal) return;
     const std::size_t row = legal.size();
     legal.resize(row + chess::policy_size);
     for (const chess::Move move : chess::legal_moves(board))

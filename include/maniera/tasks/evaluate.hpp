@@ -69,7 +69,7 @@ void score_moves(const Maia<B>& model, std::span<const chess::PlayedGame> games,
       if (history.plies() >= min_ply && history.board().turn == game.side) {
         predictor.add(history);
         questions.push_back({number, history.plies()});
-        if (predictor.pending() == Predictor<B>::good_batch) answer();
+        if (predictor.is_full()) answer();
       }
       history.play(move);
     }

@@ -9,6 +9,7 @@
 #include "maniera/optim/optimizer.hpp"
 #include "maniera/tasks/dataset.hpp"
 #include "maniera/tasks/progress.hpp"
+#include "maniera/tasks/running_loss.hpp"
 
 namespace maniera {
 
@@ -69,54 +70,63 @@ class Finetuner {
         recipe_(recipe),
         sampler_(games, seed),
         optimizer_(model.parameters(), recipe.optimizer),
-        tape_(model.device()) {
+        tape_(model.device()),
+        loss_(model.device()) {
     require(recipe.batch_size > 0, "the batch size must be positive");
   }
 
-  /// Returns the batch's policy loss.
-  double step() {
+  /// It does not wait for the device.
+  void step() {
+    const MemoryAdvice advice(advice_);
+    model_.device().repeat(replay_, [this] { compute_step(); });
+  }
+
+  /// The mean policy loss since the last call. It fails if training has diverged.
+  double take_loss() { return loss_.take(optimizer_.steps_taken()); }
+
+ private:
+  /// A batch goes through in chunks of whole groups, so memory does not grow with its size.
+  void compute_step() {
     const Index size = recipe_.batch_size;
+    const Index chunk_size = round_up(model_.device().boards_at_once(), FinetuneRecipe::norm_group);
     const double group_weight = 1 / static_cast<double>(ceil_div(size, FinetuneRecipe::norm_group));
-    double policy_loss = 0;
     for (Index done = 0; done < size; done += chunk_size) {
       sampler_.fill(chunk_, optimizer_.steps_taken() * size + done, std::min(chunk_size, size - done));
       const double share = static_cast<double>(chunk_.size()) / static_cast<double>(size);
       NormMode mode;
       if (recipe_.train_batch_norm)
         mode = {Segments::uniform(chunk_.size(), FinetuneRecipe::norm_group), group_weight};
-      if (!recipe_.mask_illegal_moves) chunk_.legal.clear();
 
       tape_.reset();
       const auto output = model_(tape_, chunk_.planes, mode);
       const Var<B> loss = cross_entropy(output.policy, chunk_.moves, chunk_.legal);
       tape_.backward(share * (loss + cross_entropy(output.value, chunk_.results)));
-      policy_loss += share * loss.item();
+      loss_.add(loss, share);
     }
-    require(std::isfinite(policy_loss), "training diverged at step ", optimizer_.steps_taken() + 1,
-            "; lower the rate");
     optimizer_.step();
     if (recipe_.train_batch_norm) model_.parameters().update_statistics(FinetuneRecipe::norm_momentum);
-    return policy_loss;
   }
-
- private:
-  /// A batch goes through in chunks of whole groups, so memory does not grow with its size.
-  static constexpr Index chunk_size = FinetuneRecipe::norm_group;
 
   Maia<B>& model_;
   FinetuneRecipe recipe_;
+  std::string advice_ = concat("lower the batch size (--batch-size, now ", recipe_.batch_size, ")");
   PositionSampler sampler_;
   Optimizer<B> optimizer_;
   Tape<B> tape_;
-  MaiaBatch chunk_;
+  RunningLoss<B> loss_;
+  MaiaBatch chunk_{.lists_legal = recipe_.mask_illegal_moves};
+  Replay replay_;
 };
 
 template <Backend B>
 void finetune(Maia<B>& model, std::span<const chess::PlayedGame> games, const FinetuneRecipe& recipe,
               std::uint64_t seed, const OnProgress& progress = {}) {
   Finetuner<B> run(model, games, recipe, seed);
-  for (Index step = 0; step < recipe.steps; ++step)
-    report(progress, {"training", step + 1, recipe.steps, run.step()});
+  for (Index step = 1; step <= recipe.steps; ++step) {
+    run.step();
+    if (step % steps_between_reports(model.device()) == 0 || step == recipe.steps)
+      report(progress, {"training", step, recipe.steps, run.take_loss()});
+  }
 }
 
 }  // namespace maniera

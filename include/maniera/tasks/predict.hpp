@@ -38,10 +38,10 @@ inline double log_sum_exp(std::span<const double> values) {
 template <Backend B>
 class Predictor {
  public:
-  /// Enough to keep the kernels busy, and few enough for the activations to stay in cache.
-  static constexpr Index good_batch = 96;
+  explicit Predictor(const Maia<B>& model) : model_(model), tape_(model.device(), Gradients::off) {}
 
-  explicit Predictor(const Maia<B>& model) : model_(model), tape_(model.device()) {}
+  /// Whether there are enough to keep the kernels busy.
+  [[nodiscard]] bool is_full() const { return pending() >= (model_.device().is_asynchronous() ? 1024 : 96); }
 
   void add(const chess::History& history) {
     chess::append_maia_planes(planes_, history);

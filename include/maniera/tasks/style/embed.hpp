@@ -41,7 +41,7 @@ template <Backend B>
 class Embedder {
  public:
   Embedder(B& device, const StyleNetwork<B>& network, const StyleConfig& config)
-      : network_(network), config_(config), tape_(device) {}
+      : network_(network), config_(config), tape_(device, Gradients::off) {}
 
   Rows operator()(Games games, Index k) {
     Rows vectors(std::ssize(games), config_.embedding);
@@ -50,7 +50,7 @@ class Embedder {
       for (Index first = k;; first += config_.stride) {
         windows_.add(*games[number], first, config_.window);
         owners_.push_back(number);
-        if (windows_.moves() >= moves_at_once) flush(vectors);
+        if (windows_.moves() >= std::max<Index>(256, tape_.device().boards_at_once() / 4)) flush(vectors);
         if (config_.stride == 0 ||
             first + std::max(config_.window, config_.stride) >= games[number]->own_moves())
           break;
@@ -62,8 +62,6 @@ class Embedder {
   }
 
  private:
-  static constexpr Index moves_at_once = 256;
-
   void flush(Rows& sums) {
     if (owners_.empty()) return;
     tape_.reset();

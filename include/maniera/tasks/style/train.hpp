@@ -78,9 +78,11 @@ Weights train(B& device, Cpu& host, std::span<const chess::Player> everyone, con
   Trainer<B> trainer(device, config, recipe, training_set, seed);
   Embedder<B> embedder(device, trainer.network(), config);
   double loss_sum = 0;
-  for (Index step = 1; step <= recipe.steps; ++step) {
-    const double loss = trainer.step();
-    loss_sum += loss;
+  for (Index step = 1, reported = 0; step <= recipe.steps; ++step) {
+    trainer.step();
+    if (step % steps_between_reports(device) != 0 && step != recipe.steps) continue;
+    const double loss = trainer.take_loss();
+    loss_sum += loss * static_cast<double>(step - std::exchange(reported, step));
     report(listeners.progress, {"training", step, recipe.steps, loss});
     if (!listeners.validated || (step % steps_between_validations != 0 && step != recipe.steps)) continue;
     Validation validation =

@@ -9,6 +9,7 @@
 
 #include "maniera/models/style.hpp"
 #include "maniera/nn/ge2e.hpp"
+#include "maniera/tasks/running_loss.hpp"
 #include "maniera/tasks/style/recipe.hpp"
 
 namespace maniera::style {
@@ -139,29 +140,32 @@ class Trainer {
         objective_({parameters_, loss_prefix}, recipe, config.embedding, std::ssize(players)),
         optimizer_((parameters_.initialise(seed), parameters_), recipe.optimizer()),
         tape_(device),
-        loss_tape_(device) {}
+        loss_tape_(device),
+        loss_(device) {}
 
-  /// Returns the batch's loss.
-  double step() {
-    const double loss = backward(sampler_.draw(optimizer_.steps_taken()));
-    require(std::isfinite(loss), "training diverged at step ", optimizer_.steps_taken() + 1,
-            "; lower the rate");
+  /// It does not wait for the device.
+  void step() {
+    const MemoryAdvice advice(advice_);
+    backward(sampler_.draw(optimizer_.steps_taken()));
     optimizer_.step();
     parameters_.update_statistics(0.9);
-    return loss;
   }
 
-  /// Adds the gradient of the whole batch's loss to the parameters', and returns that loss.
+  /// The mean loss since the last call. It fails if training has diverged.
+  double take_loss() { return loss_.take(optimizer_.steps_taken()); }
+
+  /// Adds the gradient of the whole batch's loss to the parameters'.
   ///
   /// The loss couples all the games, so groups cannot simply be accumulated. To recompute, a first pass keeps
   /// only each group's vectors, the loss gives their gradients, and a second pass carries those through the
   /// network group by group. Batch norm never looks beyond a group, so both passes see the same values.
-  double backward(const Batch& batch) {
+  void backward(const Batch& batch) {
     const Index games = std::ssize(batch.windows);
-    if (!recipe_.recompute) {
+    const Index at_once = games_at_once();
+    if (!recipe_.recompute || at_once >= games) {
       const Var<B> loss = objective_(encode(batch, 0, games, true), batch);
       tape_.backward(loss);
-      return loss.item();
+      return loss_.add(loss);
     }
     const Index width = config_.embedding;
     B& device = tape_.device();
@@ -169,17 +173,17 @@ class Trainer {
     T* vectors = loss_tape_.allocate(games * width);
     T* gradients = loss_tape_.allocate(games * width);
     device.run(op::Fill<T>{games * width, 0, gradients});
-    for (Index first = 0; first < games; first += group_games()) {
-      const Var<B> part = encode(batch, first, std::min(first + group_games(), games), true);
+    for (Index first = 0; first < games; first += at_once) {
+      const Var<B> part = encode(batch, first, std::min(first + at_once, games), true);
       device.run(op::Combine<T>{.size = part.size(), .a = part.data(), .y = vectors + first * width});
     }
     const Var<B> loss = objective_(loss_tape_.parameter({vectors, {games, width}}, gradients), batch);
     loss_tape_.backward(loss);
-    for (Index first = 0; first < games; first += group_games()) {
-      tape_.backward(encode(batch, first, std::min(first + group_games(), games), false),
+    for (Index first = 0; first < games; first += at_once) {
+      tape_.backward(encode(batch, first, std::min(first + at_once, games), false),
                      gradients + first * width);
     }
-    return loss.item();
+    loss_.add(loss);
   }
 
   [[nodiscard]] const BatchSampler& sampler() const { return sampler_; }
@@ -199,6 +203,14 @@ class Trainer {
   static constexpr const char* loss_prefix = "loss.";
 
   [[nodiscard]] Index group_games() const { return recipe_.norm_players * recipe_.games; }
+
+  /// One group, or on a GPU as many as its memory suits.
+  [[nodiscard]] Index games_at_once() const {
+    B& device = tape_.device();
+    const Index groups =
+        device.is_asynchronous() ? device.boards_at_once() / (group_games() * config_.window) : 1;
+    return std::max<Index>(groups, 1) * group_games();
+  }
 
   /// The vectors of the batch's games [first, last), which are whole groups.
   Var<B> encode(const Batch& batch, Index first, Index last, bool record_statistics) {
@@ -222,6 +234,9 @@ class Trainer {
   Objective<B> objective_;
   Optimizer<B> optimizer_;
   Tape<B> tape_, loss_tape_;
+  RunningLoss<B> loss_;
+  std::string advice_ = concat("lower the batch size (--players, now ", recipe_.players, ", or --games, now ",
+                               recipe_.games, ")");
   MoveWindows windows_;
 };
 

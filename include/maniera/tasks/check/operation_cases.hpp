@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "maniera/autograd/sequence.hpp"
-#include "support/helpers.hpp"
+#include "maniera/core/random.hpp"
+
+namespace maniera::check {
 
 template <Backend B>
 struct OperationCase {
@@ -32,10 +34,10 @@ void add_dense_cases(std::vector<OperationCase<B>>& cases) {
   }
   cases.push_back({"linear without bias", {{2, 3, 5}, {5, 4}}, [](Inputs x) { return linear(x[0], x[1]); }});
   const std::vector<std::pair<Shape, Shape>> convolutions{
-      {{2, 3, 5, 3}, {3, 3, 3, 2}},   {{1, 1, 1, 2}, {3, 3, 2, 3}},    {{2, 4, 3, 2}, {1, 1, 2, 5}},
-      {{1, 4, 6, 2}, {5, 3, 2, 3}},   {{1, 8, 8, 2}, {3, 3, 2, 2}},    {{15, 8, 8, 17}, {3, 3, 17, 5}},
-      {{2, 9, 13, 7}, {3, 3, 7, 67}}, {{1, 8, 8, 64}, {3, 3, 64, 80}}, {{3, 7, 2, 19}, {1, 5, 19, 21}},
-      {{5, 8, 8, 33}, {1, 1, 33, 18}}};
+      {{2, 3, 5, 3}, {3, 3, 3, 2}},    {{1, 1, 1, 2}, {3, 3, 2, 3}},    {{2, 4, 3, 2}, {1, 1, 2, 5}},
+      {{1, 4, 6, 2}, {5, 3, 2, 3}},    {{1, 8, 8, 2}, {3, 3, 2, 2}},    {{15, 8, 8, 17}, {3, 3, 17, 5}},
+      {{2, 9, 13, 7}, {3, 3, 7, 67}},  {{1, 8, 8, 64}, {3, 3, 64, 80}}, {{3, 7, 2, 19}, {1, 5, 19, 21}},
+      {{5, 8, 8, 33}, {1, 1, 33, 18}}, {{2, 8, 8, 67}, {3, 3, 67, 9}}};
   for (const auto& [input, kernel] : convolutions) {
     cases.push_back({"conv", {input, kernel, {kernel[3]}}, [](Inputs x) { return conv(x[0], x[1], x[2]); }});
   }
@@ -124,5 +126,8 @@ std::vector<OperationCase<B>> operation_cases() {
   for (const Shape& s : {Shape{3, 5}, Shape{67, 131}}) add_row_cases(cases, s);
   add_sequence_cases(cases, {0, 3, 4, 8}, 2, 3);
   add_sequence_cases(cases, {0, 33, 34, 51, 83}, 3, 21);
+  add_sequence_cases(cases, {0, 2, 165}, 1, 2);
   return cases;
 }
+
+}  // namespace maniera::check

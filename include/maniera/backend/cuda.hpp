@@ -1,0 +1,96 @@
+// The CUDA back end, for compute capability 8.0 and later. This header needs no toolkit; the code is in
+// kernels/, which the CMake target maniera::cuda holds.
+//
+// Operations are queued on one stream and return at once. Only download() waits for the device.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "maniera/backend/fused.hpp"
+
+namespace maniera {
+namespace cuda {
+
+/// What matrix products round their operands to. Sums, parameters, gradients of parameters and the tensors on
+/// the tape are always fp32; bf16 also stores the tensors inside fused blocks in two bytes.
+enum class Precision : std::uint8_t { fp32, tf32, bf16 };
+
+/// Each trusts less of our own code than the one before. `cudnn` uses none of our tensor-core kernels.
+enum class Kernels : std::uint8_t { fused, unfused, cudnn };
+
+constexpr const char* name(Precision precision) {
+  return std::array{"fp32", "tf32", "bf16"}[static_cast<std::size_t>(precision)];
+}
+constexpr const char* name(Kernels kernels) {
+  return std::array{"fused", "unfused", "cudnn"}[static_cast<std::size_t>(kernels)];
+}
+
+struct Options {
+  Precision precision = Precision::fp32;
+  Kernels kernels = Kernels::fused;
+  /// Whether repeat() captures a CUDA graph.
+  bool graphs = true;
+};
+
+struct Context;
+
+}  // namespace cuda
+
+class Cuda {
+ public:
+  using Scalar = float;
+
+  /// Why no GPU can be used, or nothing if one can. It is safe to call without a driver.
+  static std::optional<std::string> obstacle();
+  /// Why cuBLAS or cuDNN cannot be loaded, or nothing. They are otherwise loaded on first use.
+  static std::optional<std::string> missing_library();
+
+  /// On the first device that CUDA_VISIBLE_DEVICES leaves.
+  explicit Cuda(const cuda::Options& options = {});
+  Cuda(const Cuda&) = delete;
+  Cuda& operator=(const Cuda&) = delete;
+  ~Cuda();
+
+  [[nodiscard]] std::string name() const;
+  [[nodiscard]] const cuda::Options& options() const;
+  [[nodiscard]] Index boards_at_once() const;
+  static constexpr bool is_asynchronous() { return true; }
+  static Memory memory();
+
+  /// `from` may be reused as soon as this returns.
+  template <class T>
+  void upload(T* to, const T* from, Index count) {
+    upload_bytes(to, from, count * sizeof(T));
+  }
+  template <class T>
+  void download(T* to, const T* from, Index count) {
+    download_bytes(to, from, count * sizeof(T));
+  }
+
+  template <class Operation>
+  void run(const Operation& operation);
+
+  [[nodiscard]] std::optional<Index> room_for(const op::ResidualBlock<float>& operation) const;
+  [[nodiscard]] std::optional<Index> room_for(const op::Tower<float>& operation) const;
+  [[nodiscard]] std::optional<Index> room_for(const op::TransformerBlock<float>& operation) const;
+
+  /// Runs step() as usual the first time and captures it the second. From then on step() only gathers its
+  /// uploads, and the graph does the rest. So it must not download, and only uploaded values may change.
+  void repeat(Replay& replay, const std::function<void()>& step);
+
+  /// The device's time for what work() queues.
+  double seconds(const std::function<void()>& work);
+
+ private:
+  void upload_bytes(void* to, const void* from, std::size_t bytes);
+  void download_bytes(void* to, const void* from, std::size_t bytes);
+
+  std::unique_ptr<cuda::Context> context_;
+};
+
+}  // namespace maniera

@@ -1,0 +1,107 @@
+// Whole blocks as single operations. A back end may take one or leave it: room_for(operation) gives the
+// number of values it wants to keep for the backward pass, or nothing. The layer in nn/ then runs the
+// unfused twin, which defines the result.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "maniera/backend/operations.hpp"
+
+namespace maniera {
+namespace op {
+
+/// A parameter. The backward pass adds to `gradient`.
+template <class T>
+struct Trained {
+  const T* value{};
+  T* gradient{};
+};
+
+/// A dense layer's weight and bias, or a norm's gamma and beta.
+template <class T>
+struct Affine {
+  Trained<T> weight{}, bias{};
+};
+
+/// A 3x3 convolution on 8x8 boards and the batch norm after it. In training, the forward pass adds the
+/// groups' statistics to the `gradient` of the running ones.
+template <class T>
+struct NormedConv {
+  Index in{}, out{};
+  Trained<T> weight{}, gamma{}, beta{}, mean{}, variance{};
+};
+
+template <class T>
+struct Excitation {
+  Index channels{}, hidden{};
+  Affine<T> squeeze{}, excite{};
+};
+
+template <class T>
+struct ResidualWeights {
+  NormedConv<T> first{}, second{};
+  Excitation<T> se{};
+};
+
+/// maniera::ResidualBlock on x[boards, 8, 8, channels]. Without `groups` its batch norms are frozen.
+template <class T>
+struct ResidualBlock {
+  static constexpr bool fused = true;
+  Index boards{};
+  Segments groups{};
+  T group_weight{};
+  ResidualWeights<T> weights{};
+  WeightVersion version{};
+  const T* x{};
+  T *kept{}, *y{};
+};
+template <class T>
+struct ResidualBlockBackward {
+  static constexpr bool fused = true;
+  ResidualBlock<T> forward;
+  const T* dy{};
+  Gradient<T> dx{};
+};
+
+/// maniera::ResidualTower with frozen batch norms, for inference alone. `blocks` is in the host's memory.
+template <class T>
+struct Tower {
+  static constexpr bool fused = true;
+  Index boards{};
+  NormedConv<T> stem{};
+  std::span<const ResidualWeights<T>> blocks{};
+  WeightVersion version{};
+  const T* x{};
+  T* y{};
+};
+
+/// maniera::TransformerBlock on x[games.rows, width].
+template <class T>
+struct TransformerBlock {
+  static constexpr bool fused = true;
+  Segments games{};
+  Index width{}, heads{}, head_width{}, mlp_width{};
+  Affine<T> norm1{}, qkv{}, out{}, norm2{}, up{}, down{};
+  const T* x{};
+  T *kept{}, *y{};
+};
+template <class T>
+struct TransformerBlockBackward {
+  static constexpr bool fused = true;
+  TransformerBlock<T> forward;
+  const T* dy{};
+  Gradient<T> dx{};
+};
+
+}  // namespace op
+
+template <class B, class Operation>
+concept MayFuse = requires(B device, Operation operation) { device.room_for(operation); };
+
+template <class B, class Operation>
+concept Runs = !requires { Operation::fused; } || MayFuse<B, Operation> ||
+               requires(B device, Operation operation) { device.room_for(operation.forward); };
+
+}  // namespace maniera

@@ -1,0 +1,18 @@
+# maniera::cuda. Only the runtime is linked, statically; the driver, cuBLAS and cuDNN are loaded when needed.
+set(MANIERA_CUDA_TARGETS 80 89 90 CACHE STRING "GPUs to compile for; later ones compile the PTX at start-up")
+cmake_path(GET CUDNN_LIBRARY PARENT_PATH cudnn_folder)
+list(TRANSFORM MANIERA_CUDA_TARGETS PREPEND sm_ OUTPUT_VARIABLE targets)
+list(JOIN targets , targets)
+
+add_library(maniera_cuda STATIC backend.cu)
+add_library(maniera::cuda ALIAS maniera_cuda)
+set_target_properties(maniera_cuda PROPERTIES CUDA_ARCHITECTURES OFF CUDA_RUNTIME_LIBRARY None)
+target_include_directories(maniera_cuda SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR})
+target_include_directories(maniera_cuda PRIVATE ../include)
+target_link_libraries(maniera_cuda INTERFACE maniera PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
+target_compile_definitions(maniera_cuda PUBLIC MANIERA_CUDA
+                           PRIVATE MANIERA_CUDA_FOLDER="${CUDAToolkit_LIBRARY_DIR}" MANIERA_CUDNN_FOLDER="${cudnn_folder}")
+target_compile_options(maniera_cuda PRIVATE
+  "--generate-code=arch=compute_80,code=[compute_80,${targets}]"
+  -std=c++20 --extended-lambda --expt-relaxed-constexpr --generate-line-info -Xptxas=--warn-on-spills
+  $<$<BOOL:${MANIERA_WERROR}>:--Werror=all-warnings -Xptxas=--warning-as-error>)

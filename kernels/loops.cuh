@@ -1,0 +1,167 @@
+// The few shapes of loop that most operations are: over elements, over rows, and sums. The operation is a
+// lambda. Sums never use atomics, so they add up in the same order on every run.
+#pragma once
+
+#include <cmath>
+
+#include "context.cuh"
+
+namespace maniera::cuda {
+
+struct Add {
+  __device__ float operator()(float a, float b) const { return a + b; }
+};
+struct Larger {
+  __device__ float operator()(float a, float b) const { return fmaxf(a, b); }
+};
+
+/// Every lane gets the result.
+template <class Join = Add>
+__device__ float warp_reduce(float value, Join join = {}) {
+  MANIERA_UNROLLED
+  for (int mask = 16; mask > 0; mask /= 2) value = join(value, shuffle_xor(value, mask));
+  return value;
+}
+
+/// The sum of term(i) over [begin, end), by one warp.
+template <class Term>
+__device__ float warp_sum(Index begin, Index end, Term term) {
+  float sum = 0;
+  for (Index i = begin + lane(); i < end; i += 32) sum += term(i);
+  return warp_reduce(sum);
+}
+
+struct ReduceShared {
+  float values[block_threads];
+};
+
+/// Every thread gets the result. The block's shared memory is a ReduceShared.
+template <class Join = Add>
+__device__ float block_reduce(float value, Join join = {}) {
+  float* by_warp = shared<ReduceShared>().values;
+  value = warp_reduce(value, join);
+  if (lane() == 0) by_warp[warp()] = value;
+  barrier();
+  value = by_warp[0];
+  for (int other = 1; other < block_warps; ++other) value = join(value, by_warp[other]);
+  barrier();
+  return value;
+}
+
+__device__ inline Index grid_thread() { return Index{block_x()} * block_threads + thread(); }
+__device__ inline Index grid_threads() { return Index{blocks_x()} * block_threads; }
+
+/// No more blocks than keep the device full; the loops stride over the rest.
+inline Index blocks_for(const Context& context, Index threads) {
+  return std::min<Index>(ceil_div(threads, block_threads),
+                         Index{16} * context.properties.multiProcessorCount);
+}
+
+template <class Body>
+MANIERA_KERNEL element_kernel(Index size, Body body) {
+  for (Index i = grid_thread(); i < size; i += grid_threads()) body(i);
+}
+
+/// A thread calls body(i) for each i below `size`.
+template <class Body>
+void for_each(Context& context, Index size, Body body) {
+  context.launch(element_kernel<Body>, {blocks_for(context, size)}, size, body);
+}
+
+template <class Body>
+MANIERA_KERNEL row_kernel(Index rows, Body body) {
+  for (Index row = grid_thread() / 32; row < rows; row += grid_threads() / 32) body(row);
+}
+
+/// A whole warp calls body(row) for each row.
+template <class Body>
+void for_each_row(Context& context, Index rows, Body body) {
+  context.launch(row_kernel<Body>, {blocks_for(context, 32 * rows)}, rows, body);
+}
+
+/// The term of a sum over a stored matrix.
+struct Cell {
+  Values values;
+  Index columns;
+
+  __device__ float operator()(Index row, Index column = 0) const { return values[row * columns + column]; }
+};
+
+/// The end of a sum.
+struct PutSum {
+  Gradient<float> to;
+  float scale = 1;
+
+  __device__ void operator()(Index column, float sum) const { put(to, column, scale * sum); }
+};
+
+/// One block for 32 columns and a slice of the rows: a lane for each column, a warp for every eighth row.
+template <class Term, class Emit>
+MANIERA_KERNEL column_kernel(Index rows, Index columns, Term term, Emit emit, float* slices) {
+  const Index column = Index{block_x()} * 32 + lane();
+  float sum = 0;
+  for (Index row = block_y() * block_warps + warp(); column < columns && row < rows;
+       row += Index{blocks_y()} * block_warps)
+    sum += term(row, column);
+  float* sums = shared<ReduceShared>().values;
+  sums[thread()] = sum;
+  barrier();
+  if (warp() > 0 || column >= columns) return;
+  for (int other = 1; other < block_warps; ++other) sum += sums[other * 32 + lane()];
+  if (slices != nullptr) {
+    slices[block_y() * columns + column] = sum;
+  } else {
+    emit(column, sum);
+  }
+}
+
+/// Calls emit(column, the sum over the rows of term(row, column)). Each term is evaluated once.
+template <class Term, class Emit>
+void sum_columns(Context& context, Index rows, Index columns, Term term, Emit emit) {
+  constexpr Index rows_in_a_slice = 256;
+  const Index count = std::clamp<Index>(ceil_div(rows, rows_in_a_slice), 1, rows_in_a_slice);
+  const Index blocks = ceil_div(columns, 32);
+  float* slices = count > 1 ? context.floats(count * columns) : nullptr;
+  context.launch(column_kernel<Term, Emit>, {blocks, count, sizeof(ReduceShared)}, rows, columns, term, emit,
+                 slices);
+  if (count == 1) return;
+  context.launch(column_kernel<Cell, Emit>, {blocks, 1, sizeof(ReduceShared)}, count, columns,
+                 Cell{slices, columns}, emit, nullptr);
+}
+
+inline void sum_rows(Context& context, Values x, Index rows, Index columns, Gradient<float> to,
+                     float scale = 1) {
+  if (to) sum_columns(context, rows, columns, Cell{x, columns}, PutSum{to, scale});
+}
+
+template <class Term>
+MANIERA_KERNEL total_kernel(Index size, Term term, PutSum emit) {
+  float sum = 0;
+  for (Index i = grid_thread(); i < size; i += grid_threads()) sum += term(i);
+  sum = block_reduce(sum);
+  if (thread() == 0) emit(block_x(), sum);
+}
+
+/// Calls emit(0, the sum of term(i) below `size`).
+template <class Term>
+void sum_all(Context& context, Index size, Term term, PutSum emit) {
+  const Index blocks = std::max<Index>(1, blocks_for(context, size / 8));
+  float* sums = context.floats(blocks);
+  context.launch(total_kernel<Term>, {blocks, 1, sizeof(ReduceShared)}, size, term,
+                 blocks == 1 ? emit : PutSum{{sums}});
+  if (blocks > 1)
+    context.launch(total_kernel<Cell>, {1, 1, sizeof(ReduceShared)}, blocks, Cell{sums, 1}, emit);
+}
+
+/// The run that `row` lies in.
+__device__ inline Index segment_of(const Segments& segments, Index row) {
+  if (segments.offsets == nullptr) return row / segments.longest;
+  Index low = 0;
+  for (Index high = segments.count; high - low > 1;) {
+    const Index middle = (low + high) / 2;
+    (segments.offsets[middle] <= row ? low : high) = middle;
+  }
+  return low;
+}
+
+}  // namespace maniera::cuda

@@ -1,0 +1,65 @@
+// Checked calls to the CUDA runtime, and owners for what it hands out.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <memory>
+#include <type_traits>
+
+#include "maniera/core/arena.hpp"
+
+#define MANIERA_CUDA_CALL(function, ...) maniera::cuda::check_status(function(__VA_ARGS__), #function)
+
+namespace maniera::cuda {
+
+inline void check_status(cudaError_t status, const char* call) {
+  if (status != cudaSuccess) fail("CUDA error in ", call, ": ", cudaGetErrorString(status));
+}
+
+/// A destructor cannot report. An error that matters is sticky, so the next checked call sees it.
+template <auto Destroy>
+struct Destroyer {
+  template <class T>
+  void operator()(T* handle) const {
+    static_cast<void>(Destroy(handle));
+  }
+};
+
+template <class Handle, auto Destroy>
+using Owner = std::unique_ptr<std::remove_pointer_t<Handle>, Destroyer<Destroy>>;
+
+using Stream = Owner<cudaStream_t, cudaStreamDestroy>;
+using Event = Owner<cudaEvent_t, cudaEventDestroy>;
+using DeviceBytes = Owner<char*, cudaFree>;
+using PinnedBytes = Owner<char*, cudaFreeHost>;
+
+inline Stream make_stream() {
+  cudaStream_t stream = nullptr;
+  MANIERA_CUDA_CALL(cudaStreamCreateWithFlags, &stream, cudaStreamNonBlocking);
+  return Stream(stream);
+}
+
+inline Event make_event(unsigned flags = cudaEventDisableTiming) {
+  cudaEvent_t event = nullptr;
+  MANIERA_CUDA_CALL(cudaEventCreateWithFlags, &event, flags);
+  return Event(event);
+}
+
+inline DeviceBytes device_bytes(std::size_t bytes) {
+  void* start = nullptr;
+  const cudaError_t status = cudaMalloc(&start, bytes);
+  if (status == cudaErrorMemoryAllocation) {
+    static_cast<void>(cudaGetLastError());  // Clears it, or a library's next call could be blamed.
+    MemoryAdvice::fail_for("GPU memory", bytes);
+  }
+  check_status(status, "cudaMalloc");
+  return DeviceBytes(static_cast<char*>(start));
+}
+
+inline PinnedBytes pinned_bytes(std::size_t bytes) {
+  void* start = nullptr;
+  MANIERA_CUDA_CALL(cudaHostAlloc, &start, bytes, cudaHostAllocDefault);
+  return PinnedBytes(static_cast<char*>(start));
+}
+
+}  // namespace maniera::cuda
