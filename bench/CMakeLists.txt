@@ -1,3 +1,11 @@
+if(TARGET maniera_cuda)
+  add_library(gpu_check_code OBJECT EXCLUDE_FROM_ALL gpu_check.cpp)
+  target_link_libraries(gpu_check_code PUBLIC maniera_kernels)
+  target_compile_definitions(gpu_check_code PRIVATE MANIERA_CUDA)
+  add_executable(gpu_check EXCLUDE_FROM_ALL)
+  target_link_libraries(gpu_check PRIVATE gpu_check_code maniera_cuda)
+endif()
+
 if(NOT MANIERA_BUILD_TESTS)
   return()
 endif()

@@ -28,13 +28,13 @@ __device__ void add_board(float (&sums)[3][4][4], int first_tap) {
   for (int k = 0; k < 64; k += step) {
     Word b[2][4];
     MANIERA_UNROLLED
-    for (int half = 0; half < 2; ++half) {
+    for (int pair = 0; pair < 2; ++pair) {
       if constexpr (P == Precision::bf16) {
-        load_matrices_transposed(b[half], &s.dy[k + lane() % 16][out + half * 16 + lane() / 16 * 8]);
+        load_matrices_transposed(b[pair], &s.dy[k + lane() % 16][out + pair * 16 + lane() / 16 * 8]);
       } else {
         MANIERA_UNROLLED
         for (int i = 0; i < 4; ++i)
-          b[half][i] = as_word(s.dy[k + t + i % 2 * 4][out + half * 16 + i / 2 * 8 + g]);
+          b[pair][i] = as_word(s.dy[k + t + i % 2 * 4][out + pair * 16 + i / 2 * 8 + g]);
       }
     }
     MANIERA_UNROLLED

@@ -19,7 +19,7 @@
 #define MANIERA_KERNEL void
 #define MANIERA_UNROLLED
 #else
-#define MANIERA_KERNEL __global__ void __launch_bounds__(256)
+#define MANIERA_KERNEL __global__ void __launch_bounds__(256, 2)
 #define MANIERA_UNROLLED _Pragma("unroll")
 #endif
 

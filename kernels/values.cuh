@@ -50,7 +50,7 @@ struct alignas(8) Pair {
 /// Cuts a fused operation's `kept` into tensors. With a null start it only measures.
 class Room {
  public:
-  Room(float* start, bool half) : start_(start), half_(half) {}
+  Room(float* start, bool is_half) : start_(start), half_(is_half) {}
 
   float* floats(Index count) {
     const Index offset = std::exchange(used_, used_ + round_up(count, 64));

@@ -43,3 +43,10 @@ sanitize(thread_tests_tsan thread)
 target_compile_definitions(thread_tests_tsan PRIVATE MANIERA_NO_VECTOR_EXTENSIONS)
 
 add_test(NAME custom_operation COMMAND custom_operation)
+
+# The emulator's fibres and its hooks are written for one processor and one compiler.
+if(TARGET maniera_cuda AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  add_subdirectory(emulator)
+else()
+  message(STATUS "Skipping the emulated CUDA tests, which need the CUDA Toolkit, g++ and x86-64")
+endif()

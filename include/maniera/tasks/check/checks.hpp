@@ -65,6 +65,9 @@ void scramble(Parameters<B>& parameters) {
     Random random(2, hash_text(name));
     if (tensor.shape.rank() > 1) continue;
     for (float& value : tensor.values) value += static_cast<float>(random.uniform() - 0.5);
+    // Firmly on or off: there are so few of these ReLUs that rounding must not switch one.
+    for (std::size_t i = 0; name.ends_with("squeeze.bias") && i < tensor.values.size(); ++i)
+      tensor.values[i] += i % 2 == 0 ? 2.F : -2.F;
   }
   parameters.load(weights);
 }

@@ -1,0 +1,55 @@
+"""Sets our training steps on a GPU beside our cuDNN path and PyTorch. gpu_check.sh runs it."""
+
+import argparse
+import sys
+from functools import partial
+
+from turns import HERE, Contender, Server, ratios, spread, take_turns
+
+OURS = ["bf16 fused", "tf32 fused", "fp32 fused", "bf16 unfused", "bf16 cudnn"]
+
+
+def compare(program: str, work: str, tiny: bool) -> None:
+    budget = 0.01 if tiny else 0.3
+    ours = Server(program, "timings", *["tiny"] * tiny)
+    # The style step is measured on fewer paths, since each needs 30 GB and a second to start.
+    paths = OURS if work == "maia" else [OURS[0], OURS[-1]]
+    contenders: dict[str, Contender] = {
+        f"maniera, {path}": partial(ours.ask, f"{work} {path} {budget}") for path in paths
+    }
+    options = ["--device=cpu", "--tiny", "--players=2", "--games=2"] if tiny else ["--device=cuda"]
+    for setting in ("channels-last", "compiled"):
+        peer = Server(
+            sys.executable,
+            HERE / "torch_steps.py",
+            work.replace("style", "paper"),
+            setting,
+            "--bf16",
+            *options,
+        )
+        peer.ask(0)
+        # One peer at a time: two of the style encoder's would not fit beside ours.
+        name = "PyTorch, bf16, " + ("compiled, CUDA graph" if setting == "compiled" else "eager")
+        times = take_turns(contenders | {name: partial(peer.ask, budget)}, rounds=3)
+        peer.close()
+        first = next(iter(times.values()))
+        print(f"\n| {work} step | Milliseconds | Over the first row |\n|---|---|---|")
+        for row, seconds in times.items():
+            print(
+                f"| {row} | {spread([1e3 * each for each in seconds])} | {spread(ratios(seconds, first))} |"
+            )
+        contenders = dict(list(contenders.items())[:1])
+    ours.close()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("program")
+    parser.add_argument("size", nargs="?", choices=["tiny"])
+    options = parser.parse_args()
+    for work in ("maia", "style"):
+        compare(options.program, work, options.size == "tiny")
+
+
+if __name__ == "__main__":
+    main()

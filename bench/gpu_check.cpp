@@ -1,0 +1,147 @@
+// The part of gpu_check.sh that needs only the library: parity, brief training, and our side of the timings.
+#include <iostream>
+#include <string>
+
+#include "maniera/chess/simulate.hpp"
+#include "maniera/tasks/check/open_gpu.hpp"
+#include "maniera/tasks/evaluate.hpp"
+#include "maniera/tasks/finetune.hpp"
+#include "maniera/tasks/style/trainer.hpp"
+
+namespace {
+
+using namespace maniera;
+
+/// `tiny` shrinks everything until the emulator can run it, to try this program without a GPU.
+struct Sizes {
+  bool tiny;
+  MaiaConfig maia =
+      tiny ? MaiaConfig{.channels = 8, .blocks = 1, .value_channels = 2, .value_hidden = 4} : MaiaConfig{};
+  StyleConfig style = tiny ? StyleConfig{.channels = 4,
+                                         .blocks = 1,
+                                         .move_channels = 4,
+                                         .keep_squares = 1,
+                                         .width = 8,
+                                         .layers = 1,
+                                         .heads = 1,
+                                         .head_width = 4,
+                                         .mlp_width = 8,
+                                         .embedding = 8,
+                                         .window = 2}
+                           : StyleConfig::paper();
+  style::Recipe recipe = tiny ? style::Recipe{.players = 2, .games = 2} : style::Recipe::paper();
+  Index batch = tiny ? 2 : 256;
+};
+
+bool check_parity(check::Depth depth) {
+  const check::Comparison compare(depth);
+  bool passed = true;
+  for (const cuda::Options& options : check::all_gpu_paths()) {
+    Device device(1, check::open_unchecked_gpu(options));
+    const std::vector<check::Finding> findings = compare(device, options.precision);
+    std::cout << check::describe(device.name(), findings) << std::flush;
+    passed &= std::ranges::all_of(findings, &check::Finding::passed);
+  }
+  return passed;
+}
+
+template <class Run>
+double loss_after(Run& run, Index steps) {
+  for (Index step = 0; step < steps; ++step) run.step();
+  return run.take_loss();
+}
+
+/// Each model's mean loss over the first and the second half of a short run.
+std::vector<double> train_briefly(Device& device, const Sizes& sizes) {
+  const Index steps = sizes.tiny ? 2 : 30;
+  Maia model(device, sizes.maia, 1);
+  const auto games = chess::simulated_games(300, 40, 7);
+  Finetuner maia(model, games, FinetuneRecipe::paper({.batch_size = sizes.batch, .rate = 0.01}), 0);
+  const StyleConfig narrow{.channels = 16,
+                           .blocks = 1,
+                           .move_channels = 8,
+                           .keep_squares = 1,
+                           .width = 64,
+                           .layers = 2,
+                           .heads = 2,
+                           .head_width = 16,
+                           .mlp_width = 128,
+                           .embedding = 32,
+                           .window = 16};
+  const auto players = chess::simulated_players(12, 20, 50);
+  style::Trainer style(device, sizes.tiny ? sizes.style : narrow,
+                       sizes.tiny ? sizes.recipe : style::Recipe{.players = 8, .games = 4, .rate = 0.002},
+                       players, 0);
+  return {loss_after(maia, steps), loss_after(maia, steps), loss_after(style, steps),
+          loss_after(style, steps)};
+}
+
+bool check_training(const Sizes& sizes) {
+  const auto report = [&](Device&& device) {
+    const std::vector<double> losses = train_briefly(device, sizes);
+    std::cout << device.name() << ": Maia " << losses[0] << " then " << losses[1] << ", style " << losses[2]
+              << " then " << losses[3] << '\n';
+    return losses;
+  };
+  const std::vector<double> expected = report(Device());
+  bool passed = true;
+  for (const cuda::Options& options : check::all_gpu_paths())
+    passed &= check::mismatch(report(Device(1, check::open_unchecked_gpu(options))), expected) < 0.03;
+  return passed;
+}
+
+/// For each line of standard input, "WORK PRECISION KERNELS SECONDS", prints the seconds that a step takes.
+void serve_timings(const Sizes& sizes) {
+  const auto games = chess::simulated_games(500, 80, 0);
+  const auto players = chess::simulated_players(40, 20, 80);
+  std::string work, precision, kernels;
+  for (double budget = 0; std::cin >> work >> precision >> kernels >> budget;) {
+    const std::vector<cuda::Options> paths = check::all_gpu_paths();
+    const auto path = std::ranges::find_if(paths, [&](const cuda::Options& o) {
+      return name(o.precision) == precision && name(o.kernels) == kernels;
+    });
+    require(path != paths.end() && (work == "maia" || work == "style"), "cannot time ", work, ' ', precision,
+            ' ', kernels);
+    Device device(1, check::open_unchecked_gpu(*path));
+    const auto seconds_a_step = [&](auto&& run) {
+      const auto time = [&](Index steps) {
+        return HostBackend::seconds([&] { loss_after(run, steps); }) / static_cast<double>(steps);
+      };
+      time(2);
+      return time(1 + static_cast<Index>(budget / time(2)));
+    };
+    Maia model(device, sizes.maia, 0);
+    std::cout << (work == "maia"
+                      ? seconds_a_step(
+                            Finetuner(model, games, FinetuneRecipe::paper({.batch_size = sizes.batch}), 0))
+                      : seconds_a_step(style::Trainer(device, sizes.style, sizes.recipe, players, 0)))
+              << '\n'
+              << std::flush;
+  }
+}
+
+/// The whole of the paper's recipe, data loading included.
+void time_paper_recipe(const Sizes& sizes) {
+  Device device(1, check::open_unchecked_gpu({cuda::Precision::bf16}));
+  Maia model(device, sizes.maia, 0);
+  const auto games = chess::simulated_games(3000, 80, 7);
+  const FinetuneRecipe recipe =
+      FinetuneRecipe::paper({.steps = sizes.tiny ? 4 : 30'000, .batch_size = sizes.batch});
+  const double seconds = HostBackend::seconds([&] { finetune(model, games, recipe, 0); });
+  std::cout << device.name() << ": " << recipe.steps << " steps of " << recipe.batch_size << " in " << seconds
+            << " s\n";
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  const std::string part = argc > 1 ? argv[1] : "";
+  const Sizes sizes{argc > 2 && std::string(argv[2]) == "tiny"};
+  if (part == "parity") return check_parity(sizes.tiny ? check::Depth::quick : check::Depth::full) ? 0 : 1;
+  if (part == "training") return check_training(sizes) ? 0 : 1;
+  require(part == "timings" || part == "recipe", "usage: gpu_check parity|training|timings|recipe [tiny]");
+  part == "timings" ? serve_timings(sizes) : time_paper_recipe(sizes);
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}

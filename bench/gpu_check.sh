@@ -1,0 +1,61 @@
+#!/usr/bin/env bash
+# Everything that needs a real GPU, unattended and offline, in under 10 minutes. It needs CMake, nvcc and cuDNN
+# (PyTorch's copy will do), and for the comparison a Python with PyTorch.
+#
+# usage: bench/gpu_check.sh [--emulated] [FOLDER FOR THE LOG]
+# --emulated tries this script where there is no GPU: tiny models on the emulator, whose timings mean nothing.
+set -uo pipefail
+emulated=false
+[[ ${1:-} != --emulated ]] || { emulated=true; shift; }
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+results=${1:-$root/build-gpu}
+python=${PYTHON:-python3}
+mkdir -p "$results" || exit
+exec > >(tee "$results/gpu_check.log") 2>&1
+
+failed=() skipped=()
+# The limits add up to 590 s.
+part() {
+  local name=$1 limit=$2
+  shift 2
+  echo "== $name (at $SECONDS s)"
+  timeout --kill-after 2 "$limit" "$@" || { failed+=("$name"); return 1; }
+}
+
+if $emulated; then
+  echo "EMULATED: nothing below ran on a GPU"
+  program=$root/build/bin/gpu_check_emulated
+  size=(tiny)
+  [[ -x $program ]] || { echo "$program is missing; tests/run.sh builds it"; exit 1; }
+else
+  nvidia-smi || echo "nvidia-smi finds no GPU"
+  cudnn=${CUDNN_ROOT:-$("$python" -c 'import nvidia.cudnn as c; print(list(c.__path__)[0])' 2>/dev/null)}
+  # A toolkit without cuBLAS can take PyTorch's too.
+  libraries=$("$python" -c 'import nvidia, glob; print(*(d for p in nvidia.__path__ for d in glob.glob(p + "/*/lib")), sep=":")' 2>/dev/null)
+  export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$libraries
+  program=$root/build-gpu/bin/gpu_check
+  size=()
+  part configure 20 cmake -S "$root" -B "$root/build-gpu" -DMANIERA_CUDA=ON -DMANIERA_BUILD_PROGRAM=OFF -DCUDNN_ROOT="$cudnn" &&
+    part build 130 cmake --build "$root/build-gpu" --target gpu_check --parallel || exit
+fi
+
+part parity 40 "$program" parity "${size[@]}"
+part training 40 "$program" training "${size[@]}"
+for tool in memcheck racecheck synccheck; do
+  if $emulated || ! command -v compute-sanitizer >/dev/null; then
+    skipped+=("compute-sanitizer $tool")
+  else
+    part "$tool" 30 compute-sanitizer --tool "$tool" --error-exitcode 1 --kernel-name kns=maniera "$program" parity tiny
+  fi
+done
+part "the paper's recipe" 50 "$program" recipe "${size[@]}"
+if "$python" -c 'import torch' 2>/dev/null; then
+  part timings 220 "$python" -u "$root/bench/compare_gpu.py" "$program" "${size[@]}"
+else
+  skipped+=("timings, for want of PyTorch")
+fi
+
+echo "== done in $SECONDS s"
+for name in "${skipped[@]}"; do echo "skipped: $name"; done
+for name in "${failed[@]}"; do echo "FAILED: $name"; done
+((${#failed[@]} == 0))

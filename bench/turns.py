@@ -1,0 +1,50 @@
+"""Programs that take turns on one machine, so that its changes of pace hit them all alike."""
+
+import statistics
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+
+Contender = Callable[[], float]
+
+
+class Server:
+    """A process that stays warm, and answers each line with the seconds that a piece of work took."""
+
+    def __init__(self, *command: object) -> None:
+        self.command = [str(word) for word in command]
+        self.process = subprocess.Popen(
+            self.command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        )
+
+    def ask(self, question: object) -> float:
+        assert self.process.stdin and self.process.stdout
+        print(question, file=self.process.stdin, flush=True)
+        if not (answer := self.process.stdout.readline()):
+            sys.exit(f"{' '.join(self.command)} stopped")
+        return float(answer)
+
+    def close(self) -> None:
+        self.process.communicate()
+
+
+def take_turns(contenders: dict[str, Contender], rounds: int) -> dict[str, list[float]]:
+    times: dict[str, list[float]] = {name: [] for name in contenders}
+    for _ in range(rounds):
+        for name, contender in contenders.items():
+            times[name].append(contender())
+    return times
+
+
+def ratios(above: list[float], below: list[float]) -> list[float]:
+    return [a / b for a, b in zip(above, below, strict=True)]
+
+
+def spread(values: list[float]) -> str:
+    """The median and the range."""
+    middle = statistics.median(values)
+    style = ",.0f" if middle >= 100 else ".1f" if middle >= 10 else ".2f"
+    return f"{middle:{style}} ({min(values):{style}} to {max(values):{style}})"

@@ -1,0 +1,59 @@
+import json
+import os
+import subprocess
+
+import pytest
+from support import ROOT, answer, refusal, run, simulated_pgn
+
+EMULATED = ROOT / "build/bin/maniera_emulated"
+
+
+def emulated(*arguments, **environment):
+    if not EMULATED.exists():
+        pytest.skip("the emulator needs the CUDA Toolkit, g++ and x86-64")
+    command = [EMULATED, *map(str, arguments), "--json"]
+    return subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
+
+
+def test_without_a_gpu_the_cpu_is_used_and_checked(model):
+    report = answer("doctor", "--quick")
+    assert [path["device"][:3] for path in report["paths"]] == ["CPU"] and report["failed"] == 0
+    assert report["no_gpu_because"] in refusal("doctor", "--device", "cuda")
+    assert "no effect on the CPU" in run("predict", model, "--precision", "bf16").stderr
+
+
+def test_the_real_libraries_have_every_function_that_we_call():
+    assert answer("doctor", "--quick")["missing_library"] is None
+
+
+def test_finetune_on_the_device_gives_what_the_cpu_gives(tmp_path, model):
+    (tmp_path / "games.pgn").write_text(simulated_pgn("sim", games=25, plies=14))
+    command = [
+        "finetune",
+        tmp_path / "games.pgn",
+        "--player",
+        "sim",
+        "--base",
+        model,
+        "--out",
+        tmp_path / "out",
+    ]
+    command += ["--recipe", "paper", "--steps", 3, "--batch-size", 2, "--rate", 0.01]
+    result, expected = emulated(*command, "--device", "cuda"), answer(*command)
+    assert "disagree" not in result.stderr and expected["personal"]["nll"] != expected["base"]["nll"]
+    for which in ("base", "personal"):
+        assert json.loads(result.stdout)[which] == pytest.approx(expected[which], abs=1e-4)
+
+
+def test_wrong_kernels_are_noticed_and_left(model):
+    broken = {"MANIERA_EMULATOR_BROKEN_MMA": "1"}
+    result = emulated("predict", model, "--device", "cuda", "--kernels", "unfused", **broken)
+    assert "the unfused kernels disagree with the reference" in result.stderr
+    assert result.stderr.endswith("taking the cudnn path\n")
+    assert json.loads(result.stdout)["policy"] == pytest.approx(answer("predict", model)["policy"], abs=1e-5)
+
+    doctor = emulated(
+        "doctor", "--quick", "--device", "cuda", "--kernels", "fused", "--precision", "bf16", **broken
+    )
+    failed = [entry["check"] for entry in json.loads(doctor.stdout)["paths"][0]["failed"]]
+    assert doctor.returncode == 1 and any(name.startswith("tower") for name in failed)

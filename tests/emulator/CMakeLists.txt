@@ -1,0 +1,33 @@
+add_library(emulator OBJECT memory.cpp threads.cpp warp.cpp runtime.cpp cublas.cpp cudnn.cpp)
+target_include_directories(emulator PUBLIC .. ${PROJECT_SOURCE_DIR}/kernels)
+target_include_directories(emulator SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS} ${CUDNN_INCLUDE_DIR})
+target_compile_definitions(emulator PUBLIC MANIERA_CUDA MANIERA_EMULATED)
+target_link_libraries(emulator PUBLIC maniera ${CMAKE_DL_LIBS})
+# The back end looks the doubles of cuBLAS and cuDNN up by name.
+target_link_options(emulator INTERFACE -rdynamic)
+set_target_properties(emulator PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
+# Code that runs on the emulator: every load and store calls it (see threads.cpp).
+function(add_emulated_kernels name source)
+  add_library(${name} OBJECT ${source})
+  set_source_files_properties(${source} PROPERTIES LANGUAGE CXX)
+  target_link_libraries(${name} PUBLIC emulator)
+  target_compile_options(${name} PRIVATE -fsanitize=thread --param=tsan-instrument-func-entry-exit=0 -fno-strict-aliasing)
+endfunction()
+add_emulated_kernels(emulated_backend ${PROJECT_SOURCE_DIR}/kernels/backend.cu)
+add_emulated_kernels(planted_faults planted_faults.cpp)
+
+add_executable(emulated_tests ../unit/cuda_test.cpp ../unit/emulator_test.cpp)
+set_target_properties(emulated_tests PROPERTIES UNITY_BUILD ON)
+target_link_libraries(emulated_tests PRIVATE test_main emulator planted_faults emulated_backend)
+target_compile_options(emulated_tests PRIVATE -O1)
+target_compile_definitions(emulated_tests PRIVATE REAL_CUDNN="${CUDNN_LIBRARY}")
+foreach(part machine operations training)
+  add_test(NAME emulated_${part} COMMAND emulated_tests [${part}])
+  set_tests_properties(emulated_${part} PROPERTIES LABELS cuda-emulated)
+endforeach()
+
+add_executable(maniera_emulated)
+target_link_libraries(maniera_emulated PRIVATE maniera_commands emulator emulated_backend)
+add_executable(gpu_check_emulated)
+target_link_libraries(gpu_check_emulated PRIVATE gpu_check_code maniera_kernels emulator emulated_backend)

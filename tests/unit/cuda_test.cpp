@@ -1,0 +1,194 @@
+// The CUDA back end's real sources, on the emulator.
+#include "maniera/backend/cuda.hpp"
+#include "emulator/machine.hpp"
+#include "maniera/tasks/evaluate.hpp"
+#include "maniera/tasks/finetune.hpp"
+#include "maniera/tasks/style/trainer.hpp"
+#include "support/models.hpp"
+
+namespace {
+
+using cuda::Kernels;
+using cuda::Precision;
+
+constexpr MaiaConfig small_maia{
+    .channels = 5, .blocks = 1, .se_channels = 3, .value_channels = 2, .value_hidden = 7};
+
+/// What the steps did to the weights and the running statistics, and their mean loss.
+struct Outcome {
+  std::vector<double> changes;
+  double loss;
+};
+
+template <Backend B, class Run>
+Outcome outcome_of(Parameters<B>& parameters, Run& run, Index steps) {
+  const std::vector<float> before = all_values(parameters.to_weights());
+  for (Index step = 0; step < steps; ++step) run.step();
+  const std::vector<float> after = all_values(parameters.to_weights());
+  Outcome outcome{{}, run.take_loss()};
+  for (std::size_t i = 0; i < after.size(); ++i) outcome.changes.push_back(after[i] - before[i]);
+  return outcome;
+}
+
+/// Relative to the size of the expected changes.
+double deviation(const Outcome& actual, const Outcome& expected) {
+  double difference = 0;
+  double scale = 0;
+  for (std::size_t i = 0; i < expected.changes.size(); ++i) {
+    difference += std::pow(actual.changes[i] - expected.changes[i], 2);
+    scale += std::pow(expected.changes[i], 2);
+  }
+  return std::sqrt(difference / scale) + std::abs(actual.loss / expected.loss - 1);
+}
+
+template <class B>
+Outcome maia_steps(B&& device, bool paper) {
+  Maia model(device, small_maia, 1);
+  const auto games = simulated_games(6, 30, 1);
+  const RecipeOverrides few{.steps = 6, .batch_size = 3, .rate = 0.003};
+  FinetuneRecipe recipe = paper ? FinetuneRecipe::paper(few) : FinetuneRecipe::one_pass(games, few);
+  recipe.optimizer.epsilon = 1e-3;  // Or Adam would make a whole step of a gradient that is only rounding.
+  Finetuner run(model, games, recipe, 2);
+  return outcome_of(model.parameters(), run, recipe.steps);
+}
+
+template <class B>
+Outcome style_steps(B&& device, bool paper) {
+  const StyleConfig config{.channels = paper ? 3 : 0,
+                           .blocks = 1,
+                           .se_channels = 2,
+                           .move_channels = 4,
+                           .keep_squares = 1,
+                           .width = 12,
+                           .layers = 2,
+                           .heads = 2,
+                           .head_width = 4,
+                           .mlp_width = 9,
+                           .embedding = 8,
+                           .learned_positions = paper ? 0 : 1,
+                           .window = 3};
+  const style::Recipe recipe{.players = 3,
+                             .games = 2,
+                             .loss = paper ? style::Recipe::ge2e : style::Recipe::player_vectors,
+                             .opening_weight = paper ? 0.0 : 1.0,
+                             .rate = 0.001};
+  const std::vector<chess::Player> players = simulated_players(4, 3, 12);
+  style::Trainer trainer(device, config, recipe, players, 1);
+  return outcome_of(trainer.parameters(), trainer, 3);
+}
+
+}  // namespace
+
+TEST_CASE("every check matches ref on every path, with the same bits in any order of threads",
+          "[operations]") {
+  const check::Comparison compare;
+  for (const cuda::Options options : {cuda::Options{Precision::fp32},
+                                      {Precision::tf32},
+                                      {Precision::bf16},
+                                      {Precision::fp32, Kernels::cudnn}}) {
+    emulator::settings.seed = 0;
+    Cuda device(options);
+    const std::vector<check::Finding> findings = compare(device, options.precision);
+    // TF32 runs the code of fp32, so it need not run twice.
+    emulator::settings.seed = 1;
+    const std::vector<check::Finding> again =
+        options.precision == Precision::tf32 ? findings : compare(device, options.precision);
+    for (std::size_t i = 0; i < findings.size(); ++i) {
+      INFO(device.name() << ": " << findings[i].name);
+      CHECK(findings[i].error <= findings[i].tolerance);
+      if (options.precision != Precision::tf32) CHECK((findings[i].results == again[i].results));
+    }
+    const double worst = std::ranges::max(findings, {}, &check::Finding::error).error;
+    CHECK((worst > 1e-4) == (options.precision != Precision::fp32));
+  }
+}
+
+TEST_CASE("Maia's steps track ref, captured or not", "[training]") {
+  for (const bool paper : {true, false}) {
+    const Outcome expected = maia_steps(Ref<double>(), paper);
+    emulator::settings.seed = 0;
+    const Outcome captured = maia_steps(Cuda(), paper);
+    CHECK(deviation(captured, expected) < 1e-3);
+    emulator::settings.seed = 1;
+    CHECK((maia_steps(Cuda({.graphs = paper}), paper).changes == captured.changes));
+    CHECK(deviation(maia_steps(Cuda({Precision::fp32, paper ? Kernels::cudnn : Kernels::unfused}), paper),
+                    expected) < 1e-3);
+    CHECK(deviation(maia_steps(Cuda({Precision::bf16}), paper), expected) < 0.15);
+  }
+}
+
+TEST_CASE("the style encoder's steps track ref", "[training]") {
+  for (const bool paper : {true, false}) {
+    const Outcome expected = style_steps(Ref<double>(), paper);
+    CHECK(deviation(style_steps(Cuda(), paper), expected) < 1e-3);
+    CHECK(deviation(style_steps(Cuda({Precision::bf16}), paper), expected) < 0.15);
+  }
+}
+
+TEST_CASE("a steady Maia step is one graph launch, and neither waits nor allocates", "[training]") {
+  Cuda device({Precision::bf16});
+  Maia model(device, small_maia, 1);
+  const auto games = simulated_games(6, 30, 1);
+  Finetuner run(model, games, FinetuneRecipe::paper({.batch_size = 2}), 0);
+  for (int step = 0; step < 2; ++step) run.step();
+  emulator::counts = {};
+  for (int step = 0; step < 3; ++step) run.step();
+  const emulator::Counts counts = emulator::counts;
+  CHECK(counts.graph_launches == 3);
+  CHECK(counts.launches + counts.waits_for_all + counts.allocations + counts.cudnn_calls == 0);
+  CHECK(run.take_loss() > 1);
+}
+
+TEST_CASE("the official tower is one launch, and predicts as ref does", "[training]") {
+  const auto games = simulated_games(1, 14, 1);
+  Ref<double> exact;
+  Cuda device;
+  const Maia model(device, MaiaConfig{}, 1);
+  CHECK(std::abs(total(evaluate_games(model, games)).nll() -
+                 total(evaluate_games(Maia(exact, MaiaConfig{}, 1), games)).nll()) < 1e-4);
+
+  Parameters parameters(device);
+  const ResidualTower<Cuda> tower({parameters}, 3, 8, 2, 2);
+  parameters.initialise(0);
+  Tape tape(device, Gradients::off);
+  const auto x = tape.input({1, 8, 8, 3}, normal_values<float>(192, 0));
+  const std::vector<float> first = tower(x, {}).to_vector();
+  emulator::counts = {};
+  CHECK(tower(x, {}).to_vector() == first);
+  CHECK(emulator::counts.launches == 1);
+}
+
+TEST_CASE("a repeated step may not change or download", "[training]") {
+  Cuda device;
+  Tape tape(device);
+  Replay replay;
+  const auto step = [&](Index size) {
+    device.repeat(replay, [&] {
+      tape.reset();
+      relu(tape.input({size}, std::vector<float>(size)));
+    });
+  };
+  for (int i = 0; i < 3; ++i) step(2);
+  CHECK_FAILS_WITH(step(3), "same operations on the same shapes");
+  Replay another;
+  CHECK_FAILS_WITH(device.repeat(another, [&] { std::ignore = tape.input({1}, {1}).item(); }),
+                   "cannot download");
+}
+
+TEST_CASE("uploads larger than the ring arrive whole", "[training]") {
+  Cuda device;
+  Tape tape(device);
+  std::vector<float> values(10'000'000);
+  std::iota(values.begin(), values.end(), 0.F);
+  CHECK((tape.input({std::ssize(values)}, values).to_vector() == values));
+}
+
+TEST_CASE("running out of memory names the batch size", "[training]") {
+  Cuda device;
+  Maia model(device, MaiaConfig{}, 1);
+  const auto games = simulated_games(6, 30, 1);
+  Finetuner run(model, games, FinetuneRecipe::paper({.batch_size = 512}), 0);
+  emulator::settings.memory_bytes = std::size_t{20} << 20;
+  CHECK_FAILS_WITH(run.step(), "more; lower the batch size (--batch-size, now 512)");
+  emulator::settings = {};
+}
