@@ -38,6 +38,9 @@ if(MANIERA_CUDA)
   if(CMAKE_CUDA_COMPILER AND CUDAToolkit_FOUND AND CUDNN_INCLUDE_DIR AND CUDNN_LIBRARY AND UNIX)
     enable_language(CUDA)
     set(CMAKE_CUDA_FLAGS_RELEASE -O2)
+    # CMake before 3.25.2 does not know that nvcc has C++20.
+    set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+    set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
     add_subdirectory(kernels)
   elseif(MANIERA_CUDA STREQUAL AUTO)
     message(STATUS "Building without CUDA, which needs nvcc 12 or later and cuDNN 9")
@@ -57,7 +60,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 if(NOT MSVC)
   # The kernels are vectorised and unrolled by hand, so -O3 would only add compile time.
   set(CMAKE_CXX_FLAGS_RELEASE -O2)
-  add_compile_options(-Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${MANIERA_WERROR}>:-Werror>)
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow;$<$<BOOL:${MANIERA_WERROR}>:-Werror>>")
 endif()
 
 add_subdirectory(examples)

@@ -1,3 +1,5 @@
+add_subdirectory(ladder)
+
 if(TARGET maniera_cuda)
   add_library(gpu_check_code OBJECT EXCLUDE_FROM_ALL gpu_check.cpp)
   target_link_libraries(gpu_check_code PUBLIC maniera_kernels)

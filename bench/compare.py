@@ -1,72 +1,235 @@
-"""Sets our Maia training step beside PyTorch's, taking turns so that both see the same machine.
+"""Sets maniera on the CPU beside its peers, and prints the table of docs/performance.md.
 
-Run it with a Python that has PyTorch, after tests/run.sh has built build/bin/maniera_bench.
+Run it with a Python that has bench/requirements.txt, after tests/run.sh. LC0 names lc0, if there is one.
 """
 
 import argparse
 import json
 import os
+import re
 import statistics
 import subprocess
 import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
+from turns import HERE, Contender, Server, ratios, spread, take_turns
+
+PROGRAMS = HERE.parent / "build/bin"
+CORES = sorted(os.sched_getaffinity(0))
+LC0 = os.environ.get("LC0")
+SETTINGS = ["eager", "channels-last", "compiled"]
+TURN_SECONDS = 0.4
 
 
-class Peer:
-    """A PyTorch process that stays warm between turns."""
-
-    def __init__(self, setting: str, threads: int) -> None:
-        command = [sys.executable, str(HERE / "torch_maia.py"), setting, f"--threads={threads}"]
-        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-        self.speed(steps=3)
-
-    def speed(self, steps: int) -> float:
-        assert self.process.stdin and self.process.stdout
-        print(steps, file=self.process.stdin, flush=True)
-        answer = self.process.stdout.readline()
-        if not answer:
-            sys.exit("the PyTorch peer stopped; is torch installed for this Python?")
-        return float(answer)
+def on_cores(threads: int, *command: object) -> list[str]:
+    return ["taskset", "-c", ",".join(map(str, CORES[:threads])), *map(str, command)]
 
 
-def our_speed(program: Path) -> float:
-    command = [str(program), "--benchmark_filter=maia_training_step/256", "--benchmark_format=json"]
-    report = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
-    return float(report["benchmarks"][0]["items_per_second"])
-
-
-def spread(values: list[float], decimals: int) -> str:
-    return (
-        f"{statistics.median(values):.{decimals}f} ({min(values):.{decimals}f} to {max(values):.{decimals}f})"
+def ours(benchmark: str, threads: int) -> float:
+    flags = [
+        f"--benchmark_filter={benchmark}/real",
+        f"--benchmark_min_time={TURN_SECONDS}",
+        "--benchmark_format=json",
+    ]
+    report = subprocess.run(
+        on_cores(threads, PROGRAMS / "maniera_bench", *flags), check=True, capture_output=True
     )
+    return float(json.loads(report.stdout)["benchmarks"][0]["real_time"]) / 1e9
+
+
+def lc0(network: Path, backend: str, threads: int, batch: int) -> float:
+    """By its own benchmark; infinite if it was built without that back end."""
+    flags = [f"--weights={network}", f"--backend={backend}", f"--batches={max(4, 600 // batch)}"]
+    flags += [f"--start-batch-size={batch}", f"--max-batch-size={batch}"]
+    environment = os.environ | {"OMP_NUM_THREADS": str(threads)}
+    report = subprocess.run(
+        on_cores(threads, LC0, "backendbench", *flags), capture_output=True, text=True, env=environment
+    )
+    found = re.search(r"throughput ([\d.]+)", report.stdout)
+    return batch / float(found[1]) if found else float("inf")
+
+
+def wall_seconds(*command: object, question: str = "", until: str = "") -> float:
+    started = time.perf_counter()
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        list(map(str, command)), stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True
+    ) as process:
+        assert process.stdin and process.stdout
+        print(question, end="", file=process.stdin, flush=True)
+        if not any(line.startswith(until) for line in process.stdout):
+            sys.exit(f"{command[0]} gave no answer")
+        return time.perf_counter() - started
+
+
+def peak_megabytes(*command: object) -> float:
+    report = subprocess.run(
+        ["/usr/bin/time", "-f", "%M", *map(str, command)],
+        input="0\n",
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    return int(report.stderr.split()[-1]) * 1024 / 1e6
+
+
+class Comparison:
+    def __init__(self, options: argparse.Namespace, folder: Path) -> None:
+        self.options, self.folder, self.servers = options, folder, list[Server]()
+
+    def peer(self, threads: int, script: str, *arguments: object) -> Contender:
+        self.servers.append(server := Server(*on_cores(threads, sys.executable, HERE / script, *arguments)))
+        server.ask(0)
+        return partial(server.ask, TURN_SECONDS)
+
+    def row(
+        self, work: str, own: Contender, peers: dict[str, Contender], scale: float = 1e3, rounds: int = 0
+    ) -> None:
+        """Lower is better. The ratio is taken round by round, against the peer with the best median."""
+        times = take_turns({"": own} | peers, rounds or self.options.rounds)
+        while self.servers:
+            self.servers.pop().close()
+        best = min(peers, key=lambda name: statistics.median(times[name]))
+        figure = {name: f"{scale * statistics.median(values):,.4g}" for name, values in times.items()}
+        others = "; ".join(f"{name} {figure[name]}" for name in sorted(peers, key=lambda name: name != best))
+        print(f"| {work} | {figure['']} | {others} | {spread(ratios(times[best], times['']))} |", flush=True)
+
+    def training_step(self, work: str, benchmark: str, settings: list[str], *arguments: str) -> None:
+        threads = len(CORES)
+        peers = {
+            f"PyTorch {setting}": self.peer(
+                threads, "torch_steps.py", arguments[0], setting, f"--threads={threads}", *arguments[1:]
+            )
+            for setting in settings
+        }
+        self.row(work, partial(ours, benchmark, threads), peers)
+
+    def maia(self) -> None:
+        self.training_step("Maia training step, batch 256", "maia_train/256", SETTINGS, "maia")
+
+    def small(self) -> None:
+        self.training_step("Style step, `small`", "style_small/256", SETTINGS[::2], "small")
+
+    def paper(self) -> None:
+        self.training_step(
+            "Style step, `paper`, 20 games",
+            "style_paper/20",
+            SETTINGS[1:],
+            "paper",
+            "--players=4",
+            "--games=5",
+        )
+
+    def inference(self) -> None:
+        for batch in (256, 1):
+            for threads in sorted({1, len(CORES)}):
+                peers = {"ONNX Runtime": self.peer(threads, "peers.py", "onnx", threads, batch)}
+                for backend in ("onednn", "blas") if LC0 else ():
+                    peers[f"lc0 {backend}"] = partial(lc0, self.options.network, backend, threads, batch)
+                work = f"Maia inference, batch {batch}, {threads} thread{'s' * (threads > 1)}"
+                self.row(work, partial(ours, f"maia_predict/{batch}", threads), peers)
+
+    def gemm(self) -> None:
+        for shape in ((640, 1024, 1536), (640, 512, 1024), (640, 1024, 2048), (640, 2048, 1024)):
+            peers = {
+                name: self.peer(len(CORES), "peers.py", name.lower(), len(CORES), *shape)
+                for name in ("MKL", "OpenBLAS")
+            }
+            own = partial(ours, "linear_layer/{}/{}/{}".format(*shape), len(CORES))
+            self.row("Linear layer's three products, {} x {} x {}".format(*shape), own, peers)
+
+    def threads(self) -> None:
+        for work, benchmark in (
+            ("Maia training step", "maia_train/256"),
+            ("Peak multiply-add probe", "multiply_adds"),
+        ):
+            self.row(
+                f"{work}, 2 threads", partial(ours, benchmark, 2), {"1 thread": partial(ours, benchmark, 1)}
+            )
+
+    def memory(self) -> None:
+        options = self.options
+        command = [
+            PROGRAMS / "maniera",
+            "finetune",
+            options.games,
+            "--player",
+            options.player,
+            "--base",
+            options.network,
+        ]
+        command += [
+            "--recipe",
+            "paper",
+            "--steps",
+            5,
+            "--device",
+            "cpu",
+            "--out",
+            self.folder / "model.safetensors",
+        ]
+        peers: dict[str, Contender] = {
+            f"PyTorch {setting}": partial(
+                peak_megabytes, sys.executable, HERE / "torch_steps.py", "maia", setting
+            )
+            for setting in SETTINGS[:2]
+        }
+        self.row(
+            "Peak memory of fine-tuning, MB", partial(peak_megabytes, *command), peers, scale=1, rounds=1
+        )
+
+    def reading(self) -> None:
+        plain = subprocess.run(["zstd", "-dcf", self.options.games], capture_output=True, check=True).stdout
+        (path := self.folder / "games.pgn").write_bytes(b"[Event ".join(plain.split(b"[Event ")[:2001]))
+        peers = {"python-chess": self.peer(1, "peers.py", "python-chess", path)}
+        self.row(
+            "Reading up to 2,000 games of PGN",
+            partial(wall_seconds, PROGRAMS / "maniera", "games", path),
+            peers,
+            rounds=3,
+        )
+
+    def start(self) -> None:
+        network = self.options.network
+        own = partial(wall_seconds, PROGRAMS / "maniera", "predict", network)
+        if not LC0:
+            return print(f"| Start to first prediction | {spread([1e3 * own() for _ in range(9)])} | | |")
+        peers: dict[str, Contender] = {
+            f"lc0 {backend}": partial(
+                wall_seconds,
+                LC0,
+                f"--weights={network}",
+                f"--backend={backend}",
+                question="go nodes 1\n",
+                until="bestmove",
+            )
+            for backend in ("onednn", "blas")
+        }
+        self.row("Start to first prediction", own, peers)
 
 
 def main() -> None:
+    parts = ["maia", "inference", "small", "paper", "gemm", "threads", "memory", "reading", "start"]
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("network", type=Path, help="an official Maia, .pb.gz")
+    parser.add_argument("games", type=Path, help="one player's games")
+    parser.add_argument("player")
     parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("--settings", nargs="+", default=["eager", "channels-last", "compiled"])
-    parser.add_argument("--program", type=Path, default=HERE.parent / "build/bin/maniera_bench")
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     options = parser.parse_args()
-    if not options.program.exists():
-        sys.exit(f"{options.program} is missing; tests/run.sh builds it")
-
-    threads = len(os.sched_getaffinity(0))
-    peers = {setting: Peer(setting, threads) for setting in options.settings}
-    ours: list[float] = []
-    theirs: dict[str, list[float]] = {setting: [] for setting in peers}
-    for _ in range(options.rounds):
-        ours.append(our_speed(options.program))
-        for setting, peer in peers.items():
-            theirs[setting].append(peer.speed(steps=4))
-
-    print(f"Batch 256 on {threads} threads; median (range) of {options.rounds} rounds\n")
-    print("| Program | Positions a second | maniera's speed over it |\n|---|---|---|")
-    print(f"| maniera | {spread(ours, 0)} | |")
-    for setting, speeds in theirs.items():
-        ratios = [our / their for our, their in zip(ours, speeds, strict=True)]
-        print(f"| PyTorch, {setting} | {spread(speeds, 0)} | {spread(ratios, 2)} |")
+    if not (PROGRAMS / "maniera_bench").exists():
+        sys.exit(f"{PROGRAMS / 'maniera_bench'} is missing; tests/run.sh builds it")
+    if not LC0:
+        print("LC0 is not set, so lc0 is left out.\n")
+    print("| Work | maniera, ms | Peers, ms, best first | Best peer over maniera |\n|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        for part in options.only:
+            run: Callable[[], None] = getattr(Comparison(options, Path(folder)), part)
+            run()
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ mkdir -p "$results" || exit
 exec > >(tee "$results/gpu_check.log") 2>&1
 
 failed=() skipped=()
-# The limits add up to 590 s.
+# Each part has a limit in seconds, and the last has what is left of the 10 minutes.
 part() {
   local name=$1 limit=$2
   shift 2
@@ -25,7 +25,7 @@ part() {
 if $emulated; then
   echo "EMULATED: nothing below ran on a GPU"
   program=$root/build/bin/gpu_check_emulated
-  size=(tiny)
+  size=(tiny) ladder=("$root/build/bin/conv_ladder_emulated" cuda check)
   [[ -x $program ]] || { echo "$program is missing; tests/run.sh builds it"; exit 1; }
 else
   nvidia-smi || echo "nvidia-smi finds no GPU"
@@ -34,9 +34,9 @@ else
   libraries=$("$python" -c 'import nvidia, glob; print(*(d for p in nvidia.__path__ for d in glob.glob(p + "/*/lib")), sep=":")' 2>/dev/null)
   export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$libraries
   program=$root/build-gpu/bin/gpu_check
-  size=()
+  size=() ladder=("$root/build-gpu/bin/conv_ladder" cuda bf16)
   part configure 20 cmake -S "$root" -B "$root/build-gpu" -DMANIERA_CUDA=ON -DMANIERA_BUILD_PROGRAM=OFF -DCUDNN_ROOT="$cudnn" &&
-    part build 130 cmake --build "$root/build-gpu" --target gpu_check --parallel || exit
+    part build 130 cmake --build "$root/build-gpu" --target gpu_check conv_ladder --parallel || exit
 fi
 
 part parity 40 "$program" parity "${size[@]}"
@@ -48,9 +48,10 @@ for tool in memcheck racecheck synccheck; do
     part "$tool" 30 compute-sanitizer --tool "$tool" --error-exitcode 1 --kernel-name kns=maniera "$program" parity tiny
   fi
 done
+part ladder 30 "${ladder[@]}"
 part "the paper's recipe" 50 "$program" recipe "${size[@]}"
 if "$python" -c 'import torch' 2>/dev/null; then
-  part timings 220 "$python" -u "$root/bench/compare_gpu.py" "$program" "${size[@]}"
+  part timings $((590 - SECONDS)) "$python" -u "$root/bench/compare_gpu.py" "$program" "${size[@]}"
 else
   skipped+=("timings, for want of PyTorch")
 fi

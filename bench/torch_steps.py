@@ -1,7 +1,8 @@
 """Times training steps in PyTorch that do the work of ours.
 
-The batch is ready on the device, windows are full, and batch norm takes the batch as one group: all of which
-favour PyTorch. For each line on standard input, a number of seconds to spend, it prints the seconds of a step.
+The batch is ready on the device, windows are full, and batch norm takes the batch as one group: all of
+which favour PyTorch. For each line on standard input, a number of seconds to spend, it prints the seconds
+of a step.
 """
 
 import argparse

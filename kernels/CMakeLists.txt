@@ -1,21 +1,23 @@
 # maniera::cuda. Only the runtime is linked, statically; the driver, cuBLAS and cuDNN are loaded when needed.
 set(MANIERA_CUDA_TARGETS 80 89 90 CACHE STRING "GPUs to compile for; later ones compile the PTX at start-up")
-cmake_path(GET CUDNN_LIBRARY PARENT_PATH cudnn_folder)
-list(TRANSFORM MANIERA_CUDA_TARGETS PREPEND sm_ OUTPUT_VARIABLE targets)
-list(JOIN targets , targets)
 
-# CMake before 3.25.2 does not know that nvcc has C++20.
-set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
-set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+function(compile_as_kernels target)
+  cmake_path(GET CUDNN_LIBRARY PARENT_PATH cudnn_folder)
+  list(TRANSFORM MANIERA_CUDA_TARGETS PREPEND sm_ OUTPUT_VARIABLE targets)
+  list(JOIN targets , targets)
+  set_target_properties(${target} PROPERTIES CUDA_STANDARD 20 CUDA_ARCHITECTURES OFF CUDA_RUNTIME_LIBRARY None)
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
+  target_include_directories(${target} SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR})
+  target_compile_definitions(${target} PRIVATE MANIERA_CUDA_FOLDER="${CUDAToolkit_LIBRARY_DIR}"
+                                               MANIERA_CUDNN_FOLDER="${cudnn_folder}")
+  target_compile_options(${target} PRIVATE
+    "--generate-code=arch=compute_80,code=[compute_80,${targets}]"
+    --extended-lambda --expt-relaxed-constexpr --generate-line-info -Xptxas=--warn-on-spills
+    $<$<BOOL:${MANIERA_WERROR}>:--Werror=all-warnings -Xptxas=--warning-as-error>)
+endfunction()
 
 add_library(maniera_cuda STATIC backend.cu)
 add_library(maniera::cuda ALIAS maniera_cuda)
-set_target_properties(maniera_cuda PROPERTIES CUDA_STANDARD 20 CUDA_ARCHITECTURES OFF CUDA_RUNTIME_LIBRARY None)
-target_include_directories(maniera_cuda SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR})
+compile_as_kernels(maniera_cuda)
 target_link_libraries(maniera_cuda PUBLIC maniera PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
-target_compile_definitions(maniera_cuda PUBLIC MANIERA_CUDA
-                           PRIVATE MANIERA_CUDA_FOLDER="${CUDAToolkit_LIBRARY_DIR}" MANIERA_CUDNN_FOLDER="${cudnn_folder}")
-target_compile_options(maniera_cuda PRIVATE
-  "--generate-code=arch=compute_80,code=[compute_80,${targets}]"
-  --extended-lambda --expt-relaxed-constexpr --generate-line-info -Xptxas=--warn-on-spills
-  $<$<BOOL:${MANIERA_WERROR}>:--Werror=all-warnings -Xptxas=--warning-as-error>)
+target_compile_definitions(maniera_cuda PUBLIC MANIERA_CUDA)

@@ -89,13 +89,16 @@ void Cuda::download_bytes(void* to, const void* from, std::size_t bytes) {
   MANIERA_CUDA_CALL(cudaStreamSynchronize, context_->stream.get());
 }
 
-template <class Operation>
-void Cuda::run(const Operation& operation) {
-  const char* name = op::name_of(operation);
+void Cuda::queue(const char* name, const std::function<void(cuda::Context&)>& launch) {
   if (context_->recording != nullptr && !context_->recording->note(name)) return;
   const Range range(name);
   const Arena::Scope scope(context_->scratch);
-  cuda::run(*context_, operation);
+  launch(*context_);
+}
+
+template <class Operation>
+void Cuda::run(const Operation& operation) {
+  queue(op::name_of(operation), [&](cuda::Context& context) { cuda::run(context, operation); });
 }
 
 #define MANIERA_INSTANTIATE(Operation) template void Cuda::run(const op::Operation<float>&);

@@ -29,7 +29,7 @@ struct Norm {
   const Pair* slopes = nullptr;
 
   [[nodiscard]] __device__ ChannelNorm at(Index board, Index channel) const {
-    const Index i = (groups.count > 0 ? segment_of(groups, board) * channels : 0) + channel;
+    const Index i = (groups.count > 0 ? groups.run_of(board) * channels : 0) + channel;
     return {mean[i], 1 / sqrtf(variance[i] + static_cast<float>(op::norm_epsilon)), gamma[channel],
             beta[channel], slopes != nullptr ? slopes[i] : Pair{}};
   }

@@ -137,7 +137,7 @@ inline void run(Context& context, const op::SegmentMeanBackward<float>& b) {
 
 inline void run(Context& context, const op::AddPositions<float>& f) {
   for_each_row(context, f.segments.rows, [=] __device__(Index row) {
-    const Index place = row - f.segments.begin(segment_of(f.segments, row));
+    const Index place = row - f.segments.begin(f.segments.run_of(row));
     for (Index c = lane(); c < f.channels; c += 32)
       f.y[row * f.channels + c] = f.x[row * f.channels + c] + f.table[place * f.channels + c];
   });

@@ -153,15 +153,4 @@ void sum_all(Context& context, Index size, Term term, PutSum emit) {
     context.launch(total_kernel<Cell>, {1, 1, sizeof(ReduceShared)}, blocks, Cell{sums, 1}, emit);
 }
 
-/// The run that `row` lies in.
-__device__ inline Index segment_of(const Segments& segments, Index row) {
-  if (segments.offsets == nullptr) return row / segments.longest;
-  Index low = 0;
-  for (Index high = segments.count; high - low > 1;) {
-    const Index middle = (low + high) / 2;
-    (segments.offsets[middle] <= row ? low : high) = middle;
-  }
-  return low;
-}
-
 }  // namespace maniera::cuda

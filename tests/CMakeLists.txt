@@ -43,6 +43,15 @@ sanitize(thread_tests_tsan thread)
 target_compile_definitions(thread_tests_tsan PRIVATE MANIERA_NO_VECTOR_EXTENSIONS)
 
 add_test(NAME custom_operation COMMAND custom_operation)
+add_test(NAME cpu_ladder COMMAND conv_ladder check)
+
+find_program(ARM_COMPILER aarch64-linux-gnu-g++)
+find_program(ARM_EMULATOR qemu-aarch64)
+if(ARM_COMPILER AND ARM_EMULATOR)
+  add_test(NAME arm_neon COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/arm.sh ${CMAKE_CURRENT_BINARY_DIR}/checks_arm)
+else()
+  message(STATUS "Skipping the Arm test, which needs g++-aarch64-linux-gnu and qemu-user")
+endif()
 
 # The emulator's fibres and its hooks are written for one processor and one compiler.
 if(TARGET maniera_cuda AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)

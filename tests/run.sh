@@ -4,7 +4,9 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-examples/install_packages.sh catch2 libbenchmark-dev python3-venv ca-certificates
+packages=(catch2 libbenchmark-dev python3-venv ca-certificates stockfish)
+[[ $(uname -m) != x86_64 ]] || packages+=(g++-aarch64-linux-gnu qemu-user)
+examples/install_packages.sh "${packages[@]}"
 if ! cmp -s tests/requirements.txt build/venv/requirements.txt; then
   python3 -m venv build/venv
   build/venv/bin/pip install --quiet --disable-pip-version-check -r tests/requirements.txt

@@ -22,6 +22,7 @@ int run(int argc, char** argv) {
   cli::add_finetune(app);
   cli::add_identify(app);
   cli::add_doctor(app);
+  cli::add_profile(app);
   CLI::App& style = *app.add_subcommand("style", "Train and use the style encoder")->require_subcommand(1);
   cli::add_style_train(style);
   cli::add_style_embed(style);

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "ladder/select.hpp"
 #include "maniera/io/games.hpp"
 #include "maniera/tasks/check/open_gpu.hpp"
 #include "output.hpp"
@@ -21,6 +22,7 @@ void add_evaluate(CLI::App& app);
 void add_finetune(CLI::App& app);
 void add_identify(CLI::App& app);
 void add_doctor(CLI::App& app);
+void add_profile(CLI::App& app);
 
 /// Adds a command whose options are the members of a `Command`, which has declare(App&) and run().
 template <class Command>
@@ -81,7 +83,7 @@ enum class Work : bool { light, heavy };
 struct ComputeOptions {
   int threads = 0;
   std::uint64_t seed = 0;
-  std::string device = "auto";
+  std::string device = "auto", conv = "fused";
   std::optional<cuda::Precision> precision;
   std::optional<cuda::Kernels> kernels;
   bool json = false;
@@ -99,10 +101,15 @@ struct ComputeOptions {
     add_choice(app, "--kernels", kernels,
                {cuda::Kernels::fused, cuda::Kernels::unfused, cuda::Kernels::cudnn},
                "On a GPU: whose kernels (default fused)");
+    app.add_option("--conv", conv, "A rung of the convolution ladder, for the forward pass")
+        ->capture_default_str();
     add_json_flag(app, json);
   }
 
-  [[nodiscard]] Device open_device(Work work = Work::heavy) const { return Device(threads, open_gpu(work)); }
+  [[nodiscard]] Device open_device(Work work = Work::heavy) const {
+    const std::shared_ptr<Cuda> gpu = open_gpu(work);
+    return Device(threads, gpu, ladder::select(conv, gpu != nullptr));
+  }
 
  private:
   [[nodiscard]] std::shared_ptr<Cuda> open_gpu(Work work) const {

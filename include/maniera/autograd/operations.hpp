@@ -92,8 +92,9 @@ Var<B> linear(const Var<B>& x, const Var<B>& weight, const Var<B>& bias = {}) {
   require(w.rank() == 2 && w[0] == x.shape().channels() && detail::is_vector_or_none(bias, w[1]),
           "linear: x ", x.shape(), ", weight ", w, " and bias ", bias.shape(), " do not fit");
   const Var<B> y = x.tape().result(x.shape().with_channels(w[1]), x, weight, bias);
-  const op::Linear<ScalarOf<B>> forward{x.shape().rows(), w[0],        w[1],    x.data(),
-                                        weight.data(),    bias.data(), y.data()};
+  const op::Linear<ScalarOf<B>> forward{
+      x.shape().rows(), w[0],        w[1],     x.data(),
+      weight.data(),    bias.data(), y.data(), x.hints().planes.sets != nullptr};
   return detail::record<op::LinearBackward>(y, forward, x, weight, bias);
 }
 
@@ -107,8 +108,13 @@ Var<B> conv(const Var<B>& x, const Var<B>& weight, const Var<B>& bias = {}) {
       "conv: x ", s, ", weight ", w, " and bias ", bias.shape(), " do not fit");
   require(w[0] % 2 == 1 && w[1] % 2 == 1, "conv: the sides of the kernel ", w, " must be odd");
   const Var<B> y = x.tape().result(s.with_channels(w[3]), x, weight, bias);
-  const op::Conv<ScalarOf<B>> forward{
-      {s[0], s[1], s[2], w[2], w[3], w[0], w[1]}, x.data(), weight.data(), bias.data(), y.data()};
+  const op::Conv<ScalarOf<B>> forward{{s[0], s[1], s[2], w[2], w[3], w[0], w[1]},
+                                      x.data(),
+                                      weight.data(),
+                                      bias.data(),
+                                      y.data(),
+                                      weight.hints().version,
+                                      s[1] == 8 && s[2] == 8 ? x.hints().planes : op::BitPlanes{}};
   return detail::record<op::ConvBackward>(y, forward, x, weight, bias);
 }
 
@@ -176,6 +182,7 @@ Var<B> gather(const Var<B>& x, std::span<const std::int32_t> columns) {
   const Var<B> y = x.tape().result(s.with_channels(std::ssize(columns)), x);
   const op::Gather<ScalarOf<B>> forward{
       s.rows(), s.channels(), std::ssize(columns), x.data(), x.tape().upload(columns), y.data()};
+  y.hints().planes = {x.hints().planes.sets};
   return detail::record<op::GatherBackward>(y, forward, x);
 }
 
@@ -222,8 +229,8 @@ Var<B> expand_planes(Tape<B>& tape, std::span<const std::uint64_t> sets, std::sp
           " planes");
   const Index boards = std::ssize(sets) / planes;
   const Var<B> y = tape.result({boards, 8, 8, planes});
-  tape.device().run(
-      op::ExpandPlanes<ScalarOf<B>>{boards, planes, tape.upload(sets), tape.upload(values), y.data()});
+  const op::BitPlanes& bits = y.hints().planes = {tape.upload(sets), tape.upload(values), planes};
+  tape.device().run(op::ExpandPlanes<ScalarOf<B>>{boards, planes, bits.sets, bits.values, y.data()});
   return y;
 }
 

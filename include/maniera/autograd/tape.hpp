@@ -24,6 +24,12 @@ class Tape;
 /// A tape for inference treats parameters as constants, which lets layers take faster paths.
 enum class Gradients : bool { off, on };
 
+/// What is known of a value beyond its numbers, which lets a back end take shortcuts.
+struct Hints {
+  op::WeightVersion version = 0;
+  op::BitPlanes planes{};
+};
+
 namespace detail {
 
 template <class T>
@@ -36,6 +42,7 @@ struct Node {
   const void* closure = nullptr;
   void (*call)(const void* closure, const T* gradient) = nullptr;
   Node* previous = nullptr;
+  Hints hints{};
 };
 
 }  // namespace detail
@@ -54,6 +61,7 @@ class Var {
   [[nodiscard]] Index size() const { return shape_.size(); }
   [[nodiscard]] T* data() const { return node_ ? node_->value : nullptr; }
   [[nodiscard]] bool needs_gradient() const { return node_ && node_->needs_gradient; }
+  [[nodiscard]] Hints& hints() const { return node_->hints; }
 
   /// The same values and gradient under another shape.
   [[nodiscard]] Var reshaped(const Shape& shape) const {

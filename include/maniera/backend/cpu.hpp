@@ -7,7 +7,7 @@
 
 #include "maniera/backend/cpu/context.hpp"
 #include "maniera/backend/cpu/isa.hpp"
-#include "maniera/backend/operations.hpp"
+#include "maniera/backend/cpu/residual_state.hpp"
 
 namespace maniera {
 
@@ -29,6 +29,15 @@ class Cpu : public HostBackend {
 
   template <class Operation>
   void run(const Operation& operation);
+
+  static std::optional<Index> room_for(const op::ResidualBlock<float>& f) {
+    return cpu::fills_vectors(f.weights.se.channels) ? std::optional(cpu::ResidualState(f).size())
+                                                     : std::nullopt;
+  }
+  static std::optional<Index> room_for(const op::Tower<float>& f) {
+    return cpu::fills_vectors(f.stem.in) && cpu::fills_vectors(f.stem.out) ? std::optional<Index>(0)
+                                                                           : std::nullopt;
+  }
 
  private:
   cpu::Context context_;

@@ -74,6 +74,8 @@ class Cuda {
 
   template <class Operation>
   void run(const Operation& operation);
+  /// For kernels of your own: launch(the context of kernels/context.cuh) counts as an operation of that name.
+  void queue(const char* name, const std::function<void(cuda::Context&)>& launch);
 
   [[nodiscard]] std::optional<Index> room_for(const op::ResidualBlock<float>& operation) const;
   [[nodiscard]] std::optional<Index> room_for(const op::Tower<float>& operation) const;

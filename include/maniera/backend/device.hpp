@@ -1,13 +1,18 @@
 // A back end that is chosen at run time, so that a program compiles its models once for CPU and GPU.
+// Every operation passes through it, which makes it the place to watch them or to swap a kernel.
 #pragma once
 
+#include <chrono>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <utility>
 
+#include "maniera/backend/cost.hpp"
 #include "maniera/backend/cpu.hpp"
 #include "maniera/backend/cuda.hpp"
+#include "maniera/backend/operation_list.hpp"
 
 namespace maniera {
 
@@ -23,9 +28,20 @@ class Device {
  public:
   using Scalar = float;
 
-  /// On the CPU unless given a GPU.
-  explicit Device(int threads = 0, std::shared_ptr<Cuda> gpu = {}) : cpu_(threads), gpu_(std::move(gpu)) {}
+  using Convolution = std::function<void(Device&, const op::Conv<float>&)>;
+  using Watcher = std::function<void(const char* name, const op::Cost&,
+                                     std::chrono::steady_clock::time_point start, double seconds)>;
 
+  /// On the CPU unless given a GPU. A `convolution` takes over the forward pass of those that are 3x3 on 8x8
+  /// boards, and blocks are then not fused.
+  explicit Device(int threads = 0, std::shared_ptr<Cuda> gpu = {}, Convolution convolution = {})
+      : cpu_(threads), gpu_(std::move(gpu)), convolution_(std::move(convolution)) {}
+
+  /// Has each operation timed and reported, until an empty watcher is given.
+  void watch(Watcher watcher) { watcher_ = std::move(watcher); }
+
+  /// Null on the CPU.
+  Cuda* gpu() { return gpu_.get(); }
   /// For work on the host's memory, whichever is in use.
   Cpu& host() { return cpu_; }
 
@@ -51,13 +67,17 @@ class Device {
 
   template <class Operation>
   void run(const Operation& operation) {
-    visit([&]<class B>(B& device) {
-      if constexpr (Runs<B, Operation>) device.run(operation);
-    });
+    if (!watcher_) return dispatch(operation);
+    const auto start = std::chrono::steady_clock::now();
+    const double taken = seconds([&] { dispatch(operation); });
+    const bool swapped = convolution_ && std::is_same_v<Operation, op::Conv<float>>;
+    watcher_(op::name_of(operation),
+             op::cost(operation, gpu_ || swapped ? op::Method::direct : op::Method::cpu), start, taken);
   }
 
   template <class Operation>
   std::optional<Index> room_for(const Operation& operation) {
+    if (convolution_ && !std::is_same_v<Operation, op::TransformerBlock<float>>) return std::nullopt;
     return visit([&]<class B>(B& device) -> std::optional<Index> {
       if constexpr (MayFuse<B, Operation>) return device.room_for(operation);
       return std::nullopt;
@@ -66,6 +86,7 @@ class Device {
 
   template <class Step>
   void repeat(Replay& replay, const Step& step) {
+    if (watcher_) return step();
     visit([&](auto& device) { device.repeat(replay, step); });
   }
 
@@ -75,8 +96,22 @@ class Device {
   }
 
  private:
+  template <class Operation>
+  void dispatch(const Operation& operation) {
+    if constexpr (std::is_same_v<Operation, op::Conv<float>>) {
+      const op::ConvShape& s = operation.shape;
+      if (convolution_ && s.height == 8 && s.width == 8 && s.kernel_height == 3 && s.kernel_width == 3)
+        return convolution_(*this, operation);
+    }
+    visit([&]<class B>(B& device) {
+      if constexpr (Runs<B, Operation>) device.run(operation);
+    });
+  }
+
   Cpu cpu_;
   std::shared_ptr<Cuda> gpu_;
+  Convolution convolution_;
+  Watcher watcher_;
 };
 
 }  // namespace maniera

@@ -74,6 +74,7 @@ struct Tower {
   std::span<const ResidualWeights<T>> blocks{};
   WeightVersion version{};
   const T* x{};
+  BitPlanes planes{};
   T* y{};
 };
 

@@ -39,6 +39,15 @@ struct Segments {
   }
   [[nodiscard]] constexpr Index end(Index run) const { return begin(run + 1); }
   [[nodiscard]] constexpr Index length(Index run) const { return end(run) - begin(run); }
+  [[nodiscard]] constexpr Index run_of(Index row) const {
+    if (offsets == nullptr) return row / longest;
+    Index low = 0;
+    for (Index high = count; high - low > 1;) {
+      const Index middle = (low + high) / 2;
+      (offsets[middle] <= row ? low : high) = middle;
+    }
+    return low;
+  }
 };
 
 namespace op {
@@ -48,6 +57,22 @@ inline constexpr double norm_epsilon = 1e-5;
 /// Weights at one address with the same version are the same, so a back end may keep what it makes of them.
 /// 0 promises nothing.
 using WeightVersion = std::uint64_t;
+
+/// What ExpandPlanes made a tensor from. A back end may read these in its place.
+struct BitPlanes {
+  const std::uint64_t* sets{};
+  const float* values{};
+  /// Planes on a board; 0 if the tensor is only a selection from them.
+  Index count{};
+};
+
+/// Keeps the processor busy with `count` multiply-adds, to measure its peak.
+template <class T>
+struct MultiplyAdds {
+  Index count{};
+  T factor{};
+  T* result{};
+};
 
 /// y = value.
 template <class T>
@@ -100,6 +125,8 @@ struct Linear {
   Index rows{}, in{}, out{};
   const T *x{}, *weight{}, *bias{};
   T* y{};
+  /// A hint that x is mostly zero.
+  bool sparse{};
 };
 template <class T>
 struct LinearBackward {
@@ -131,6 +158,8 @@ struct Conv {
   ConvShape shape;
   const T *x{}, *weight{}, *bias{};
   T* y{};
+  WeightVersion version{};
+  BitPlanes planes{};
 };
 template <class T>
 struct ConvBackward {
@@ -375,7 +404,10 @@ concept Backend = requires(B device, typename B::Scalar* values, op::Fill<typena
 struct HostBackend {
   static Memory memory() { return host_memory; }
   /// How many boards a training pass should take: here, few enough to stay in cache.
-  static constexpr Index boards_at_once() { return 64; }
+  static Index boards_at_once() {
+    static Index n = getenv("T2") ? atoi(getenv("T2")) : 64;
+    return n;
+  }
   /// Whether run() returns before the work is done.
   static constexpr bool is_asynchronous() { return false; }
 

@@ -70,8 +70,15 @@ class ThreadPool {
     }
   }
 
+  static void pause() {
+#if defined(__GNUC__) && defined(__x86_64__)
+    __builtin_ia32_pause();
+#endif
+  }
+
   /// Operations follow each other faster than a sleeping thread wakes, so poll before sleeping.
   static std::uint32_t await_change(const std::atomic<std::uint32_t>& value, std::uint32_t old) {
+    for (int spin = 0; spin < 500 && value.load() == old; ++spin) pause();
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(1);
     while (value.load() == old) {
       if (std::chrono::steady_clock::now() > deadline) value.wait(old);

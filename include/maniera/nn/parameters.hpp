@@ -43,7 +43,11 @@ struct Parameter {
   const op::WeightVersion* version;
   T* gradient = nullptr;
 
-  [[nodiscard]] Var<B> on(Tape<B>& tape) const { return tape.parameter(tensor, gradient); }
+  [[nodiscard]] Var<B> on(Tape<B>& tape) const {
+    const Var<B> var = tape.parameter(tensor, gradient);
+    var.hints().version = *version;
+    return var;
+  }
   [[nodiscard]] op::Trained<T> trained() const { return {tensor.data, gradient}; }
 };
 

@@ -106,8 +106,8 @@ class ResidualTower {
       if (tape.differentiates() || mode.groups.count > 0 || !stem_.fits(planes)) return {};
       auto* weights = tape.template allocate_on_host<op::ResidualWeights<T>>(std::ssize(blocks_));
       std::ranges::transform(blocks_, weights, &ResidualBlock<B>::trained);
-      op::Tower<T> tower{
-          planes.shape()[0], stem_.trained(), {weights, blocks_.size()}, stem_.version(), planes.data()};
+      op::Tower<T> tower{planes.shape()[0], stem_.trained(), {weights, blocks_.size()},
+                         stem_.version(),   planes.data(),   planes.hints().planes};
       if (!tape.device().room_for(tower)) return {};
       const Var<B> y = tape.result(planes.shape().with_channels(tower.stem.out));
       tower.y = y.data();

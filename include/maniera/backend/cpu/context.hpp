@@ -1,7 +1,7 @@
 // What a kernel works with: threads and scratch memory.
 #pragma once
 
-#include "maniera/core/arena.hpp"
+#include "maniera/backend/prepared.hpp"
 #include "maniera/core/thread_pool.hpp"
 
 #if defined(__SSE2__) || defined(_M_X64)
@@ -64,6 +64,8 @@ struct Context {
 
   ThreadPool pool;
   Arena scratch;
+  Prepared prepared;
+  Index tune[2]{getenv("T0") ? atoi(getenv("T0")) : 6, getenv("T1") ? atoi(getenv("T1")) : 12};
 };
 
 }  // namespace maniera::cpu

@@ -14,6 +14,7 @@
 
 #include "maniera/backend/cpu.hpp"
 #include "maniera/backend/cpu/array_vector.hpp"
+#include "maniera/backend/cpu/lookahead.hpp"
 #include "maniera/backend/ref.hpp"
 
 #define MANIERA_PRAGMA(...) _Pragma(#__VA_ARGS__)
@@ -28,11 +29,17 @@
 
 // Vectors stay in registers only if loops over them are unrolled and the lambdas that take them inlined.
 #if defined(MANIERA_VECTOR_EXTENSIONS)
-#define MANIERA_UNROLL MANIERA_PRAGMA(GCC unroll 8)
+#define MANIERA_UNROLL MANIERA_PRAGMA(GCC unroll 12)
 #define MANIERA_FLATTEN [[gnu::flatten]]
 #else
 #define MANIERA_UNROLL
 #define MANIERA_FLATTEN
+#endif
+
+#if defined(__clang__) || __GNUC__ >= 12
+#define MANIERA_SHUFFLE __builtin_shufflevector
+#else
+#define MANIERA_SHUFFLE(a, b, ...) __builtin_shuffle(a, b, decltype((a) < (b)){__VA_ARGS__})
 #endif
 
 // A tile of the matrix product is 6 rows of `tile_vectors` accumulators: 24 of 32 registers, or 12 of 16.

@@ -8,6 +8,10 @@ namespace maniera {
 
 #define MANIERA_INSTANTIATE(Operation) template void Cpu::run(const op::Operation<float>&);
 MANIERA_PLAIN_OPERATIONS(MANIERA_INSTANTIATE)
+MANIERA_INSTANTIATE(Tower)
+MANIERA_INSTANTIATE(ResidualBlock)
+MANIERA_INSTANTIATE(ResidualBlockBackward)
+MANIERA_INSTANTIATE(MultiplyAdds)
 #undef MANIERA_INSTANTIATE
 
 }  // namespace maniera

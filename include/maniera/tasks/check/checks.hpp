@@ -156,6 +156,44 @@ Check<B> optimizer(const std::string& name, OptimizerOptions::Method method) {
 }
 
 template <Backend B>
+Check<B> conv_layer(Index boards, Index in, Index out) {
+  const Shape shape{boards, 8, 8, in};
+  return {concat("conv layer on ", shape), false, false, [=](B& device) {
+            Parameters<B> parameters(device);
+            const Conv<B> layer({parameters}, in, out);
+            scramble(parameters);
+            return with_parameters<B>(parameters, shape, layer);
+          }};
+}
+
+/// Every kind of layer that a back end may feed with the bits themselves.
+template <Backend B>
+Results layers_on_planes(B& device) {
+  constexpr Index planes = 16;
+  Random random(0);
+  std::vector<std::uint64_t> sets(11 * planes);
+  for (std::uint64_t& set : sets)
+    set = std::array{std::uint64_t{0}, ~std::uint64_t{0}, random.bits()}[random.below(3)];
+  const std::vector<float> values = normal_values<float>(std::ssize(sets), 1);
+  Parameters<B> parameters(device);
+  const Conv<B> conv(Scope<B>{parameters} / "conv", planes, 32);
+  const Linear<B> dense(Scope<B>{parameters} / "dense", 64 * planes, 19);
+  const ResidualTower<B> layers(Scope<B>{parameters} / "tower", planes, 16, 0, 1);
+  scramble(parameters);
+  Tape<B> inference(device, Gradients::off);
+  Tape<B> tape(device);
+  const Var<B> x = expand_planes(tape, sets, values, planes);
+  Results results;
+  for (const Var<B>& y : {conv(x), dense(x.reshaped({11, 64 * planes})),
+                          layers(expand_planes(inference, sets, values, planes), {})}) {
+    append(results, tape, y.data(), y.size());
+    if (y.needs_gradient()) tape.backward(y, tape.upload(normal_values<ScalarOf<B>>(y.size(), 2)));
+  }
+  append(results, tape, parameters.trainable().gradients, parameters.trainable().size);
+  return results;
+}
+
+template <Backend B>
 Results expanded_planes(B& device) {
   constexpr Index planes = 37;
   Random random(0);
@@ -182,13 +220,16 @@ std::vector<Check<B>> all_checks() {
                       [c](B& device) { return detail::results_of(device, c); }});
   }
   checks.push_back({"bitboards to planes", true, false, detail::expanded_planes<B>});
+  checks.push_back({"layers on bit planes", false, false, detail::layers_on_planes<B>});
+  checks.push_back(detail::conv_layer<B>(2, 16, 80));
+  checks.push_back(detail::residual_block<B>(14, 16, 3, {0, 5, 14}, false));
   checks.push_back(detail::residual_block<B>(3, 24, 5, {0, 1, 3}, true));
   checks.push_back(detail::residual_block<B>(2, 64, 8, {}, false));
   checks.push_back(detail::residual_block<B>(2, 70, 11, {0, 2}, false));
   checks.push_back(detail::residual_block<B>(47, 3, 2, {0, 1, 2, 3, 4, 5, 6, 7, 8, 10, 47}, false));
   checks.push_back(detail::tower<B>(2, 5, 19, 1, true));
   checks.push_back(detail::tower<B>(1, 112, 64, 2, false));
-  checks.push_back(detail::tower<B>(15, 3, 7, 0, false));
+  checks.push_back(detail::tower<B>(27, 16, 16, 1, false));
   checks.push_back(detail::transformer_block<B>({0, 3, 4, 21}, 21, 2, 9, true));
   checks.push_back(
       detail::transformer_block<B>({0, 32, 64, 96, 128, 160, 192, 224, 256, 281}, 40, 1, 64, false));

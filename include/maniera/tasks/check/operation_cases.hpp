@@ -28,7 +28,7 @@ template <Backend B>
 void add_dense_cases(std::vector<OperationCase<B>>& cases) {
   using Inputs = typename OperationCase<B>::Inputs;
   for (const Shape s :
-       {Shape{1, 1, 1}, {5, 7, 3}, {13, 17, 19}, {7, 300, 65}, {109, 33, 270}, {263, 101, 47}}) {
+       {Shape{1, 1, 1}, {5, 7, 3}, {13, 17, 19}, {3, 20, 32}, {7, 300, 65}, {109, 33, 270}, {263, 101, 47}}) {
     cases.push_back(
         {"linear", {{s[0], s[1]}, {s[1], s[2]}, {s[2]}}, [](Inputs x) { return linear(x[0], x[1], x[2]); }});
   }

@@ -14,37 +14,44 @@ void split_boards(Context& context, const op::BatchNorm<float>& f, Body body) {
   });
 }
 
+/// Writes the mean and the variance of `rows` rows, with `within` added to the sum of squares.
+template <class At>
+void measure_rows(At at, const float* x, Index rows, Index channels, Vec within, float* mean_to,
+                  float* variance_to) {
+  const float share = 1 / static_cast<float>(rows);
+  const Vec mean = share * sum_rows(at, x, rows, channels);
+  for (Index row = 0; row < rows; ++row) {
+    const Vec deviation = at(x + row * channels) - mean;
+    within += deviation * deviation;
+  }
+  at.set(mean_to, mean);
+  at.set(variance_to, share * within);
+}
+
 /// A group's variance is its boards' mean variance plus the variance of their means. Unlike a difference of
 /// squares, that loses nothing to a large mean.
-inline void measure_groups(Context& context, const op::BatchNorm<float>& f) {
-  float* means = context.floats(f.boards * f.channels);
-  float* variances = context.floats(f.boards * f.channels);
-  const auto measure = [&f](auto at, const float* x, Index rows, float* mean_to, float* variance_to,
-                            Vec within) {
-    const float share = 1 / static_cast<float>(rows);
-    const Vec mean = share * sum_rows(at, x, rows, f.channels);
-    for (Index row = 0; row < rows; ++row) {
-      const Vec deviation = at(x + row * f.channels) - mean;
-      within += deviation * deviation;
-    }
-    at.set(mean_to, mean);
-    at.set(variance_to, share * within);
-  };
-  split_boards(context, f, [&](Index board, Index) {
-    const Index to = board * f.channels;
-    for_lanes(0, f.channels, [&](auto at) {
-      measure(at, f.x + to * f.squares, f.squares, means + to, variances + to, Vec{});
-    });
-  });
+inline void merge_moments(const op::BatchNorm<float>& f, const float* means, const float* variances) {
   for (Index group = 0; group < f.groups.count; ++group) {
     const Index from = f.groups.begin(group) * f.channels;
     const Index to = group * f.channels;
+    const Index boards = f.groups.length(group);
     for_lanes(0, f.channels, [&](auto at) {
-      const Index boards = f.groups.length(group);
-      measure(at, means + from, boards, f.mean + to, f.variance + to,
-              sum_rows(at, variances + from, boards, f.channels));
+      measure_rows(at, means + from, boards, f.channels, sum_rows(at, variances + from, boards, f.channels),
+                   f.mean + to, f.variance + to);
     });
   }
+}
+
+inline void measure_groups(Context& context, const op::BatchNorm<float>& f) {
+  float* means = context.floats(f.boards * f.channels);
+  float* variances = context.floats(f.boards * f.channels);
+  split_boards(context, f, [&](Index board, Index) {
+    const Index to = board * f.channels;
+    for_lanes(0, f.channels, [&](auto at) {
+      measure_rows(at, f.x + to * f.squares, f.squares, f.channels, Vec{}, means + to, variances + to);
+    });
+  });
+  merge_moments(f, means, variances);
 }
 
 /// One group's normalisation of one vector of channels.
@@ -74,6 +81,45 @@ inline void run(Context& context, const op::BatchNorm<float>& f) {
   });
 }
 
+/// Each board's part of the gradients of gamma and beta.
+struct NormSums {
+  NormSums(Context& context, const op::BatchNorm<float>& f)
+      : dgammas(context.floats(f.boards * f.channels)), dbetas(context.floats(f.boards * f.channels)) {}
+
+  float *dgammas, *dbetas;
+};
+
+/// Gives the parameters their gradients. Each group's means then replace the sums of its first board.
+inline void merge_sums(Context& context, const op::BatchNorm<float>& f, const NormSums& sums,
+                       Gradient<float> dgamma, Gradient<float> dbeta) {
+  run(context, op::SumRows<float>{f.boards, f.channels, sums.dgammas, 1, dgamma});
+  run(context, op::SumRows<float>{f.boards, f.channels, sums.dbetas, 1, dbeta});
+  for (Index group = 0; group < f.groups.count; ++group) {
+    const Index boards = f.groups.length(group);
+    for (float* all : {sums.dgammas, sums.dbetas}) {
+      float* first = all + f.groups.begin(group) * f.channels;
+      for_lanes(0, f.channels, [&](auto at) {
+        at.set(first, sum_rows(at, first, boards, f.channels) / static_cast<float>(boards * f.squares));
+      });
+    }
+  }
+}
+
+/// From the gradient of a normalised value to that of x, after merge_sums.
+struct NormSlope {
+  Vec mean, scale, offset, along;
+
+  [[nodiscard]] Vec operator()(Vec x, Vec dy) const { return scale * (dy - offset - along * (x - mean)); }
+};
+
+template <class At>
+NormSlope norm_slope(At at, const op::BatchNorm<float>& f, Index group, const ChannelNorm& norm,
+                     const NormSums& sums) {
+  if (f.frozen()) return {norm.mean, norm.scale, Vec{}, Vec{}};
+  const Index first = f.groups.begin(group) * f.channels;
+  return {norm.mean, norm.scale, at(sums.dbetas + first), at(sums.dgammas + first) * norm.inverse_deviation};
+}
+
 /// The ReLU's mask is recomputed from x, which saves reading y. Frozen statistics need only the first pass.
 inline void run(Context& context, const op::BatchNormBackward<float>& b) {
   const op::BatchNorm<float>& f = b.forward;
@@ -81,8 +127,7 @@ inline void run(Context& context, const op::BatchNormBackward<float>& b) {
   const auto upstream = [relu = f.relu](const ChannelNorm& norm, Vec x, Vec dy) {
     return relu ? where_positive(norm(x), dy) : dy;
   };
-  float* dgammas = context.floats(f.boards * f.channels);
-  float* dbetas = context.floats(f.boards * f.channels);
+  const NormSums sums(context, f);
   split_boards(context, f, [&](Index board, Index group) {
     for_lanes(0, f.channels, [=](auto at) {
       const ChannelNorm norm = channel_norm(at, f, group);
@@ -94,33 +139,18 @@ inline void run(Context& context, const op::BatchNormBackward<float>& b) {
         dbeta += dy;
         if (f.frozen()) at.put(b.dx, i, dy * norm.scale);
       }
-      at.set(dgammas + board * f.channels, dgamma * norm.inverse_deviation);
-      at.set(dbetas + board * f.channels, dbeta);
+      at.set(sums.dgammas + board * f.channels, dgamma * norm.inverse_deviation);
+      at.set(sums.dbetas + board * f.channels, dbeta);
     });
   });
-  run(context, op::SumRows<float>{f.boards, f.channels, dgammas, 1, b.dgamma});
-  run(context, op::SumRows<float>{f.boards, f.channels, dbetas, 1, b.dbeta});
+  merge_sums(context, f, sums, b.dgamma, b.dbeta);
   if (f.frozen() || !b.dx) return;
-
-  // Each group's means replace the sums of its first board.
-  for (Index group = 0; group < f.groups.count; ++group) {
-    const Index boards = f.groups.length(group);
-    for (float* sums : {dgammas, dbetas}) {
-      float* first = sums + f.groups.begin(group) * f.channels;
-      for_lanes(0, f.channels, [&](auto at) {
-        at.set(first, sum_rows(at, first, boards, f.channels) / static_cast<float>(boards * f.squares));
-      });
-    }
-  }
   split_boards(context, f, [&](Index board, Index group) {
     for_lanes(0, f.channels, [=](auto at) {
       const ChannelNorm norm = channel_norm(at, f, group);
-      const Vec along = at(dgammas + f.groups.begin(group) * f.channels) * norm.inverse_deviation;
-      const Vec offset = at(dbetas + f.groups.begin(group) * f.channels);
-      for (Index i = board * board_size; i < (board + 1) * board_size; i += f.channels) {
-        const Vec x = at(f.x + i);
-        at.put(b.dx, i, norm.scale * (upstream(norm, x, at(b.dy + i)) - offset - along * (x - norm.mean)));
-      }
+      const NormSlope slope = norm_slope(at, f, group, norm, sums);
+      for (Index i = board * board_size; i < (board + 1) * board_size; i += f.channels)
+        at.put(b.dx, i, slope(at(f.x + i), upstream(norm, at(f.x + i), at(b.dy + i))));
     });
   });
 }

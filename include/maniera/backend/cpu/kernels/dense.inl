@@ -1,6 +1,7 @@
-// Linear layers and convolutions. 3x3 goes to Winograd; any other kernel is a matrix product over patches.
+// Linear layers, and which kernel takes which convolution. Any but 3x3 is a matrix product over patches.
 
 inline void run(Context& context, const op::Linear<float>& f) {
+  if (f.sparse) return sparse_linear(context, f);
   multiply(context, {f.rows, f.out, f.in, {f.x, f.in}, {f.weight, f.out}, f.y, f.out, {f.bias, 0}});
 }
 
@@ -10,7 +11,9 @@ inline void run(Context& context, const op::LinearBackward<float>& b) {
   if (b.dx)
     multiply(context,
              Product{f.rows, f.in, f.out, dy, weight.transposed(), b.dx.data, f.in}.onto_c(b.dx.add));
-  if (b.dweight) {
+  if (b.dweight && f.sparse) {
+    sparse_linear_weight_gradient(context, f, b.dy, b.dweight);
+  } else if (b.dweight) {
     multiply(context,
              Product{f.in, f.out, f.rows, x.transposed(), dy, b.dweight.data, f.out}.onto_c(b.dweight.add));
   }
@@ -47,28 +50,46 @@ inline void convolve(Context& context, const op::Conv<float>& f, bool add) {
                .onto_c(add));
 }
 
-inline void run(Context& context, const op::Conv<float>& f) { convolve(context, f, false); }
+inline bool suits_boards(const op::Conv<float>& f) {
+  const op::ConvShape& s = f.shape;
+  return suits_winograd(s) && s.height == 8 && s.width == 8 && f.version != 0 && fills_vectors(s.in) &&
+         fills_vectors(s.out);
+}
 
-/// The input's gradient is a convolution too: of dy, with the taps reversed and `in` and `out` swapped.
-inline void convolve_backward(Context& context, const op::ConvBackward<float>& b) {
-  const Arena::Scope scope(context.scratch);
-  const op::ConvShape& s = b.forward.shape;
-  float* turned = context.floats(s.taps() * s.in * s.out);
-  split_items(context, s.out, s.taps() * s.in, [&](Index out) {
-    for (Index tap = 0; tap < s.taps(); ++tap) {
-      const float* from = b.forward.weight + (s.taps() - 1 - tap) * s.in * s.out + out;
-      for (Index in = 0; in < s.in; ++in) turned[(tap * s.out + out) * s.in + in] = from[in * s.out];
-    }
-  });
-  op::ConvShape swapped = s;
-  std::swap(swapped.in, swapped.out);
-  convolve(context, {swapped, b.dy, turned, nullptr, b.dx.data}, b.dx.add);
+inline bool suits_bit_planes(const op::Conv<float>& f) {
+  return suits_winograd(f.shape) && suits_bit_planes(f.planes, f.shape.in, f.shape.out);
+}
+
+inline void run(Context& context, const op::Conv<float>& f) {
+  const op::ConvShape& s = f.shape;
+  const Sink sink{f.y, s.out, f.bias};
+  if (suits_bit_planes(f)) {
+    split_items(context, s.boards, s.in * s.out,
+                [&](Index board) { convolve_planes(f.planes, board, f.weight, sink); });
+  } else if (suits_boards(f)) {
+    convolve_boards(context, s.boards, {f.x, s.in},
+                    board_weights(context, f.version, f.weight, s.in, s.out, false), sink);
+  } else {
+    convolve(context, f, false);
+  }
 }
 
 inline void run(Context& context, const op::ConvBackward<float>& b) {
-  const op::ConvShape& s = b.forward.shape;
-  if (b.dx) convolve_backward(context, b);
-  if (b.dweight && suits_winograd(s)) {
+  const op::Conv<float>& f = b.forward;
+  const op::ConvShape& s = f.shape;
+  if (b.dx && suits_boards(f)) {
+    convolve_boards(context, s.boards, {b.dy, s.out},
+                    board_weights(context, f.version, f.weight, s.in, s.out, true),
+                    {.values = b.dx.data, .channels = s.in, .add = b.dx.add});
+  } else if (b.dx) {
+    convolve(context, {turned_shape(s), b.dy, turned_weights(context, s, f.weight), nullptr, b.dx.data},
+             b.dx.add);
+  }
+  if (b.dweight && suits_bit_planes(f)) {
+    planes_weight_gradient(context, f.planes, s.boards, b.dy, s.out, b.dweight);
+  } else if (b.dweight && suits_boards(f)) {
+    board_weight_gradient(context, s.boards, {f.x, s.in}, {b.dy, s.out}, b.dweight);
+  } else if (b.dweight && suits_winograd(s)) {
     winograd_weight_gradient(context, s, b.forward.x, b.dy, b.dweight);
   } else if (b.dweight) {
     const Matrix patches = gather_patches(context, s, b.forward.x);

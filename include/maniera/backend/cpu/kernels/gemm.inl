@@ -26,6 +26,8 @@ struct Product {
   float* c;
   Index c_stride;
   Matrix start{nullptr, 0};
+  /// If given, what to prefetch meanwhile.
+  Lookahead* ahead = nullptr;
 
   [[nodiscard]] Product onto_c(bool add = true) const {
     Product result = *this;
@@ -42,59 +44,79 @@ struct Product {
             b.from(0, column),
             c + row * c_stride + column,
             c_stride,
-            start.data ? start.from(row, column) : start};
+            start.data ? start.from(row, column) : start,
+            ahead};
   }
 };
 
-/// The micro-kernel. Rows of b are contiguous, and readable up to a whole number of vectors.
+/// The micro-kernel, on the rows [row, end) in steps of `Rows`. It returns where it stopped. Rows of b are
+/// contiguous, and it reads and writes whole vectors.
 template <Index Rows, Index Vectors>
-void multiply_tile(const Product& p, Index first_row) {
-  Vec sums[Rows][Vectors];
-  MANIERA_UNROLL
-  for (Index row = 0; row < Rows; ++row) {
+Index multiply_tiles(const Product& p, Index row, Index end) {
+  const Matrix a = p.a, b = p.b, start = p.start;
+  const Index depth = p.depth, c_stride = p.c_stride;
+  for (; row + Rows <= end; row += Rows) {
+    Vec sums[Rows][Vectors];
     MANIERA_UNROLL
-    for (Index v = 0; v < Vectors; ++v) sums[row][v] = Vec{};
-  }
-  const float* a = p.a.at(first_row, 0);
-  const float* b = p.b.data;
-  for (Index k = p.depth; k > 0; --k, a += p.a.column_stride, b += p.b.row_stride) {
-    MANIERA_UNROLL
-    for (Index row = 0; row < Rows; ++row) {
-      const Vec scalar = splat(a[row * p.a.row_stride]);
+    for (Index i = 0; i < Rows; ++i) {
       MANIERA_UNROLL
-      for (Index v = 0; v < Vectors; ++v) sums[row][v] += scalar * load(b + v * lanes);
+      for (Index v = 0; v < Vectors; ++v) sums[i][v] = Vec{};
     }
-  }
-  const bool ragged = p.columns < Vectors * lanes;
-  float spill[Rows][Vectors * lanes];
-  MANIERA_UNROLL
-  for (Index row = 0; row < Rows; ++row) {
-    float* c = ragged ? spill[row] : p.c + (first_row + row) * p.c_stride;
-    const float* start =
-        p.start.data && !ragged ? p.start.data + (first_row + row) * p.start.row_stride : nullptr;
+    const float* from_a = a.at(row, 0);
+    const float* from_b = b.data;
+    const float* ahead = p.ahead ? p.ahead->take(depth, b.data) : b.data;
+    for (Index k = 0; k < depth; ++k, from_a += a.column_stride, from_b += b.row_stride) {
+      prefetch(ahead + k * line_floats);
+      MANIERA_UNROLL
+      for (Index i = 0; i < Rows; ++i) {
+        const Vec scalar = splat(from_a[i * a.row_stride]);
+        MANIERA_UNROLL
+        for (Index v = 0; v < Vectors; ++v) sums[i][v] += scalar * load(from_b + v * lanes);
+      }
+    }
+    if (start.data) {
+      MANIERA_UNROLL
+      for (Index i = 0; i < Rows; ++i) {
+        MANIERA_UNROLL
+        for (Index v = 0; v < Vectors; ++v)
+          sums[i][v] += load(start.data + (row + i) * start.row_stride + v * lanes);
+      }
+    }
+    float* c = p.c + row * c_stride;
     MANIERA_UNROLL
-    for (Index v = 0; v < Vectors; ++v)
-      store(c + v * lanes, start ? sums[row][v] + load(start + v * lanes) : sums[row][v]);
-  }
-  for (Index row = 0; ragged && row < Rows; ++row) {
-    for (Index column = 0; column < p.columns; ++column) {
-      const float start = p.start.data ? *p.start.at(first_row + row, column) : 0;
-      p.c[(first_row + row) * p.c_stride + column] = start + spill[row][column];
+    for (Index i = 0; i < Rows; ++i) {
+      MANIERA_UNROLL
+      for (Index v = 0; v < Vectors; ++v) store(c + i * c_stride + v * lanes, sums[i][v]);
     }
   }
+  return row;
 }
 
-/// A product at most one tile wide. The last rows go to lower tiles, so that nothing is padded.
+/// The last rows go to lower tiles, so that nothing is padded: two of 4 do better than 6 and 2.
 template <Index Vectors = tile_vectors>
-void multiply_strip(const Product& p) {
+void multiply_whole_vectors(const Product& p) {
   if constexpr (Vectors > 1) {
-    if (p.columns <= (Vectors - 1) * lanes) return multiply_strip<Vectors - 1>(p);
+    if (p.columns < Vectors * lanes) return multiply_whole_vectors<Vectors - 1>(p);
   }
-  Index row = 0;
-  for (; row + tile_rows <= p.rows; row += tile_rows) multiply_tile<tile_rows, Vectors>(p, row);
-  for (; row + 4 <= p.rows; row += 4) multiply_tile<4, Vectors>(p, row);
-  for (; row + 2 <= p.rows; row += 2) multiply_tile<2, Vectors>(p, row);
-  if (row < p.rows) multiply_tile<1, Vectors>(p, row);
+  Index row = multiply_tiles<tile_rows, Vectors>(p, 0, p.rows % tile_rows == 2 ? p.rows - 8 : p.rows);
+  if (row < p.rows) row = multiply_tiles<4, Vectors>(p, row, p.rows);
+  if (row < p.rows) row = multiply_tiles<2, Vectors>(p, row, p.rows);
+  if (row < p.rows) multiply_tiles<1, Vectors>(p, row, p.rows);
+}
+
+/// A product at most one tile wide, whose b is readable up to a whole number of vectors.
+inline void multiply_strip(const Product& p) {
+  if (p.columns % lanes == 0) return multiply_whole_vectors(p);
+  float spill[tile_rows][tile_columns];
+  for (Index row = 0; row < p.rows; row += tile_rows) {
+    const Index rows = std::min(tile_rows, p.rows - row);
+    multiply_whole_vectors(
+        {rows, round_up(p.columns, lanes), p.depth, p.a.from(row, 0), p.b, spill[0], tile_columns});
+    for (Index i = 0; i < rows; ++i) {
+      for (Index j = 0; j < p.columns; ++j)
+        p.c[(row + i) * p.c_stride + j] = spill[i][j] + (p.start.data ? *p.start.at(row + i, j) : 0);
+    }
+  }
 }
 
 /// For operands that are in cache, with b already as the micro-kernel needs it.
@@ -110,26 +132,46 @@ inline constexpr Index block_columns = 256;
 inline constexpr Index block_rows = 16 * tile_rows;
 inline constexpr Index packing_floats = block_depth * (block_columns + block_rows);
 
-/// Copies m[depth, columns] into strips [depth, Width], one after another, padded with zeros.
+/// to[column, row] = from[row, column].
+inline void transpose(const float* from, Index rows, Index columns, Index from_stride, float* to,
+                      Index to_stride) {
+  const Index whole_rows = rows / 4 * 4, whole_columns = columns / 4 * 4;
+  for (Index row = 0; row < whole_rows; row += 4) {
+    for (Index column = 0; column < whole_columns; column += 4)
+      transpose_4x4(from + row * from_stride + column, from_stride, to + column * to_stride + row, to_stride);
+  }
+  for (Index row = 0; row < rows; ++row) {
+    for (Index column = row < whole_rows ? whole_columns : 0; column < columns; ++column)
+      to[column * to_stride + row] = from[row * from_stride + column];
+  }
+}
+
+/// Copies m[depth, columns] into strips [depth, Width], one after another, padded with zeros. One of its
+/// strides is 1.
 template <Index Width>
 void pack_strips(Matrix m, Index depth, Index columns, float* packed) {
-  constexpr Index rows_at_once = 16;
   if (columns % Width != 0) std::fill_n(packed + columns / Width * Width * depth, Width * depth, 0.F);
-  // A few rows at a time, so that a transposed source is read by whole cache lines.
-  for (Index first = 0; first < depth; first += rows_at_once) {
-    const Index last = std::min(first + rows_at_once, depth);
-    for (Index column = 0; column < columns; column += Width) {
-      float* strip = packed + column * depth;
-      const Index width = std::min(Width, columns - column);
-      if (m.column_stride == 1 && width == Width) {
-        for (Index k = first; k < last; ++k)
-          std::memcpy(strip + k * Width, m.at(k, column), sizeof(float) * Width);
-        continue;
-      }
-      for (Index j = 0; j < width; ++j) {
-        for (Index k = first; k < last; ++k) strip[k * Width + j] = *m.at(k, column + j);
-      }
-    }
+  if (m.column_stride != 1) {
+    for (Index column = 0; column < columns; column += Width)
+      transpose(m.at(0, column), std::min(Width, columns - column), depth, m.column_stride,
+                packed + column * depth, Width);
+    return;
+  }
+  const Index whole = columns / Width * Width;
+  for (Index k = 0; k < depth; ++k) {
+    const float* row = m.data + k * m.row_stride;
+    // Rows lie too far apart for the processor to guess the next.
+    for (Index column = 0; k + 8 < depth && column < columns; column += line_floats)
+      prefetch(row + 8 * m.row_stride + column);
+    for (Index column = 0; column < whole; column += Width)
+      std::memcpy(packed + column * depth + k * Width, row + column, sizeof(float) * Width);
+    std::copy(row + whole, row + columns, packed + whole * depth + k * Width);
+  }
+}
+
+inline void prefetch_rows(const float* first, Index rows, Index stride, Index columns) {
+  for (Index row = 0; row < rows; ++row) {
+    for (Index column = 0; column < columns; column += line_floats) prefetch(first + row * stride + column);
   }
 }
 
@@ -148,6 +190,10 @@ inline void multiply_block(const Product& p, float* packing) {
       Product tile = p.part(row, column, tile_rows, tile_columns);
       tile.b = {packed_b + column * p.depth, tile_columns};
       if (pack_a) tile.a = {packed_a + row % block_rows * p.depth, 1, tile_rows};
+      prefetch_rows(tile.c, tile.rows, p.c_stride, tile.columns);
+      if (!pack_a && column < p.depth && row + 2 * tile_rows <= p.rows)
+        prefetch_rows(p.a.at(row + tile_rows, column), tile_rows, p.a.row_stride,
+                      std::min(tile_columns, p.depth - column));
       multiply_strip(tile);
     }
   }
@@ -155,6 +201,8 @@ inline void multiply_block(const Product& p, float* packing) {
 
 /// Any product, on one thread. `packing` has room for `packing_floats`.
 inline void multiply(const Product& p, float* packing) {
+  // A single tile of rows would read a packed B only once.
+  if (p.rows <= tile_rows && p.b.column_stride == 1 && p.columns % lanes == 0) return multiply_in_place(p);
   for (Index column = 0; column < p.columns; column += block_columns) {
     for (Index k = 0; k == 0 || k < p.depth; k += block_depth) {
       Product block = p.part(0, column, p.rows, block_columns).onto_c(k > 0);

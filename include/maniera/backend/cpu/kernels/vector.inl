@@ -16,6 +16,20 @@ inline Vec rough_inverse_root(Vec x) {
   return reinterpret_cast<Vec>(0x5f3759df - (reinterpret_cast<Bits>(x) >> 1));
 }
 
+inline void transpose_4x4(const float* from, Index from_stride, float* to, Index to_stride) {
+  using Four [[gnu::vector_size(16), gnu::aligned(alignof(float))]] = float;
+  const auto row = [=](Index i) -> Four { return *reinterpret_cast<const Four*>(from + i * from_stride); };
+  const auto put = [=](Index i, Four value) { std::memcpy(to + i * to_stride, &value, sizeof value); };
+  const Four ab_low = MANIERA_SHUFFLE(row(0), row(1), 0, 4, 1, 5),
+             ab_high = MANIERA_SHUFFLE(row(0), row(1), 2, 6, 3, 7);
+  const Four cd_low = MANIERA_SHUFFLE(row(2), row(3), 0, 4, 1, 5),
+             cd_high = MANIERA_SHUFFLE(row(2), row(3), 2, 6, 3, 7);
+  put(0, MANIERA_SHUFFLE(ab_low, cd_low, 0, 1, 4, 5));
+  put(1, MANIERA_SHUFFLE(ab_low, cd_low, 2, 3, 6, 7));
+  put(2, MANIERA_SHUFFLE(ab_high, cd_high, 0, 1, 4, 5));
+  put(3, MANIERA_SHUFFLE(ab_high, cd_high, 2, 3, 6, 7));
+}
+
 #else
 
 using Vec = ArrayVector<float, lanes>;
@@ -38,6 +52,9 @@ inline Vec rough_inverse_root(Vec x) {
   for (float& value : x.values)
     value = std::bit_cast<float>(0x5f3759df - (std::bit_cast<std::uint32_t>(value) >> 1));
   return x;
+}
+inline void transpose_4x4(const float* from, Index from_stride, float* to, Index to_stride) {
+  for (Index i = 0; i < 16; ++i) to[i % 4 * to_stride + i / 4] = from[i / 4 * from_stride + i % 4];
 }
 
 #endif

@@ -156,9 +156,23 @@ inline const float* zero_row(Context& context, const op::ConvShape& s) {
   return zeros;
 }
 
-inline Points transform_weights(Context& context, const op::ConvShape& s, const float* weight) {
-  const Index stride = Points::stride_for(s.in, s.out);
-  const Points points{context.floats(winograd_points * stride), round_up(s.out, lanes), stride};
+/// The input's gradient is a convolution too: of dy, with the taps reversed and `in` and `out` swapped.
+inline op::ConvShape turned_shape(op::ConvShape s) {
+  std::swap(s.in, s.out);
+  return s;
+}
+
+inline const float* turned_weights(Context& context, const op::ConvShape& s, const float* weight) {
+  const Index size = s.in * s.out;
+  float* turned = context.floats(s.taps() * size);
+  split_items(context, s.taps(), size, [&](Index tap) {
+    transpose(weight + (s.taps() - 1 - tap) * size, s.in, s.out, s.out, turned + tap * size, s.in);
+  });
+  return turned;
+}
+
+inline Points transform_weights(Context& context, const op::ConvShape& s, const float* weight, float* room) {
+  const Points points{room, round_up(s.out, lanes), Points::stride_for(s.in, s.out)};
   split_items(context, s.in, winograd_points * s.out, [&](Index in) {
     for_lanes(0, s.out, [&](auto at) {
       transform_square<WeightTransform>(
@@ -171,7 +185,8 @@ inline Points transform_weights(Context& context, const op::ConvShape& s, const 
 
 inline void winograd_convolve(Context& context, const op::Conv<float>& f, bool add) {
   const op::ConvShape& s = f.shape;
-  const Points weights = transform_weights(context, s, f.weight);
+  const Points weights = transform_weights(context, s, f.weight,
+                                           context.floats(winograd_points * Points::stride_for(s.in, s.out)));
   const float* zeros = zero_row(context, s);
   const Index stride = Points::stride_for(winograd_block_tiles, std::max(s.in, s.out));
   const PerThread buffers = context.floats_per_thread((winograd_points + 1) * stride);

@@ -1,0 +1,76 @@
+"""The peers other than PyTorch's training steps. Like torch_steps.py, it answers each line of standard input,
+a number of seconds to spend, with the seconds that one piece of work took."""
+
+import argparse
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+Work = Callable[[], object]
+
+
+def onnx_runtime(threads: int, batch: int) -> Work:
+    """The network alone, on planes that are ready in memory."""
+    import onnxruntime
+    import torch
+    from torch_models import Maia
+
+    planes = (torch.rand(batch, 112, 8, 8) < 0.05).float()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    with tempfile.TemporaryDirectory() as folder:
+        path = str(Path(folder, "maia.onnx"))
+        torch.onnx.export(Maia().eval(), (planes,), path, input_names=["planes"], dynamo=False)
+        session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    inputs = {"planes": planes.numpy()}
+    return lambda: session.run(None, inputs)
+
+
+def linear_layer(library: str, threads: int, rows: int, inputs: int, outputs: int) -> Work:
+    """PyTorch's wheels multiply with MKL on x86, and NumPy's with OpenBLAS."""
+    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = str(threads)
+    import numpy
+
+    shapes = [(rows, inputs), (inputs, outputs), (rows, outputs), (rows, inputs), (inputs, outputs)]
+    matrices = [numpy.random.default_rng(0).random(shape, numpy.float32) - 0.5 for shape in shapes]
+    module = __import__("torch" if library == "mkl" else "numpy")
+    x, weight, y, dx, dweight = map(module.asarray, matrices)
+    product = module.matmul
+    return lambda: (product(x, weight, out=y), product(y, weight.T, out=dx), product(x.T, y, out=dweight))
+
+
+def python_chess(path: str) -> Work:
+    import chess.pgn
+
+    def read() -> None:
+        with open(path) as file:
+            while chess.pgn.read_game(file, Visitor=chess.pgn.BoardBuilder) is not None:
+                pass
+
+    return read
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("peer", choices=["onnx", "mkl", "openblas", "python-chess"])
+    parser.add_argument("arguments", nargs="+")
+    options = parser.parse_args()
+    if options.peer == "python-chess":
+        work = python_chess(*options.arguments)
+    else:
+        numbers = map(int, options.arguments)
+        work = onnx_runtime(*numbers) if options.peer == "onnx" else linear_layer(options.peer, *numbers)
+        work()
+    for line in sys.stdin:
+        started, count = time.perf_counter(), 0
+        while count == 0 or time.perf_counter() - started < float(line):
+            work()
+            count += 1
+        print((time.perf_counter() - started) / count, flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,70 @@
+// What the CPU's fused residual block keeps between its passes.
+#pragma once
+
+#include <utility>
+
+#include "maniera/backend/fused.hpp"
+
+namespace maniera::cpu {
+
+/// The board kernels take whole vectors of every instruction set.
+constexpr bool fills_vectors(Index channels) { return channels % 16 == 0; }
+
+/// With a null `kept` it only measures.
+class ResidualState {
+  float* start_;
+  Index used_ = 0;
+
+ public:
+  explicit ResidualState(const op::ResidualBlock<float>& f)
+      : start_(f.kept),
+        first(norm(f, f.weights.first)),
+        second(norm(f, f.weights.second)),
+        means(take(f.boards * f.weights.se.channels)),
+        gates(take(f.boards * gates_size(f.weights.se))) {}
+
+  /// A board's channel means, then its scales and shifts, then the hidden layer.
+  static Index gates_size(const op::Excitation<float>& se) {
+    return 3 * se.channels + round_up(se.hidden, 16);
+  }
+
+  static op::BatchNorm<float> frozen(const op::NormedConv<float>& conv, Index boards, const float* x) {
+    return {boards,
+            64,
+            conv.out,
+            {},
+            false,
+            x,
+            conv.gamma.value,
+            conv.beta.value,
+            const_cast<float*>(conv.mean.value),
+            const_cast<float*>(conv.variance.value)};
+  }
+
+  [[nodiscard]] Index size() const { return used_; }
+
+  /// Each one's x is the convolution's output.
+  op::BatchNorm<float> first, second;
+  /// Each board's mean of second.x.
+  float* means;
+  float* gates;
+
+ private:
+  float* take(Index count) {
+    const Index offset =
+        std::exchange(used_, used_ + count + 48);  // The gap staggers the tensors' cache sets.
+    return start_ != nullptr ? start_ + offset : nullptr;
+  }
+
+  op::BatchNorm<float> norm(const op::ResidualBlock<float>& f, const op::NormedConv<float>& conv) {
+    op::BatchNorm<float> result = frozen(conv, f.boards, take(f.boards * 64 * conv.out));
+    result.groups = f.groups;
+    if (f.groups.count > 0) {
+      result.mean = take(f.groups.count * conv.out);
+      result.variance = take(f.groups.count * conv.out);
+    }
+    return result;
+  }
+};
+
+}  // namespace maniera::cpu

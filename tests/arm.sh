@@ -1,0 +1,11 @@
+#!/usr/bin/env bash
+# Compiles the portable kernels for 64-bit Arm as $1, looks for NEON in them, and runs the checks under qemu.
+set -euo pipefail
+tests=$(dirname "${BASH_SOURCE[0]}")
+
+aarch64-linux-gnu-g++ -std=c++20 -O2 -Wall -Wextra -Werror -static -pthread -I "$tests/../include" \
+  "$tests/unit/checks_main.cpp" -o "$1"
+vector_multiply_adds=$(aarch64-linux-gnu-objdump -d "$1" | grep -cE 'fmla\s+v[0-9]+\.4s')
+echo "$vector_multiply_adds NEON multiply-adds"
+((vector_multiply_adds > 100))
+qemu-aarch64 "$1"
