@@ -1,10 +1,11 @@
-// Opens a file as a stream of its plain bytes, telling gzip and zstd by content. Links zlib and zstd.
+// Reads gzip and zstd, told by content, and writes gzip. Links zlib and zstd.
 #pragma once
 
 #include <zlib.h>
 #include <zstd.h>
 
 #include <memory>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -119,6 +120,24 @@ inline std::unique_ptr<Stream> open_decompressed(const Path& path) {
   require(!magic.starts_with("BZh") && magic != "PK\x03\x04", file->name(),
           " is a bzip2 or zip archive; unpack it, or use gzip or zstd");
   return file;
+}
+
+/// Without a name or a time, so the same bytes give the same file.
+inline std::string gzip(std::string bytes) {
+  require(bytes.size() < std::size_t{1} << 31, "cannot gzip 2 GB or more");
+  z_stream state{};
+  require(
+      deflateInit2(&state, Z_DEFAULT_COMPRESSION, Z_DEFLATED, 16 + MAX_WBITS, 8, Z_DEFAULT_STRATEGY) == Z_OK,
+      "out of memory for gzip");
+  const std::unique_ptr<z_stream, decltype(&deflateEnd)> end(&state, deflateEnd);
+  std::string packed(deflateBound(&state, static_cast<uLong>(bytes.size())), '\0');
+  state.next_in = reinterpret_cast<Bytef*>(bytes.data());
+  state.avail_in = static_cast<uInt>(bytes.size());
+  state.next_out = reinterpret_cast<Bytef*>(packed.data());
+  state.avail_out = static_cast<uInt>(packed.size());
+  require(deflate(&state, Z_FINISH) == Z_STREAM_END, "gzip failed");
+  packed.resize(state.total_out);
+  return packed;
 }
 
 }  // namespace maniera::io

@@ -19,8 +19,23 @@ namespace detail {
 
 /// Field numbers of lc0's messages.
 namespace lc0 {
-enum Net : std::uint8_t { magic = 1, license = 2, format = 4, weights = 10, onnx_model = 11 };
+enum Net : std::uint8_t {
+  magic = 1,
+  license = 2,
+  min_version = 3,
+  format = 4,
+  weights = 10,
+  onnx_model = 11
+};
 enum Format : std::uint8_t { encoding = 1, network_format = 2 };
+enum NetworkFormat : std::uint8_t {
+  input_format = 1,
+  output_format = 2,
+  body_format = 3,
+  policy_format = 4,
+  value_format = 5,
+  activation = 7
+};
 enum Body : std::uint8_t {
   input = 1,
   residual = 2,
@@ -29,12 +44,14 @@ enum Body : std::uint8_t {
   value1_weight = 7,
   value2_weight = 9,
   policy1 = 11,
+  moves_left = 12,
   first_attention_field = 17
 };
 enum Residual : std::uint8_t { conv1 = 1, conv2 = 2, se = 3 };
 enum SeUnit : std::uint8_t { se1_weight = 1, se2_weight = 3 };
 enum ConvBlock : std::uint8_t { kernel = 1, biases = 2, means = 3, variances = 4, gammas = 5, betas = 6 };
 enum Layer : std::uint8_t { least = 1, most = 2, codes = 3 };
+inline constexpr std::uint32_t magic_number = 0x1c0;
 }  // namespace lc0
 
 class Lc0Reader {
@@ -45,7 +62,8 @@ class Lc0Reader {
     require(!bytes.empty() && (bytes[0] == 0x0d || bytes.find("\x0d\xc0\x01") != std::string_view::npos),
             source_, " is neither an lc0 network nor a safetensors model");
     const Message net(bytes, source_);
-    require(net.integer(lc0::magic) == 0x1c0, source_, " is not an lc0 network: its magic number is wrong");
+    require(net.integer(lc0::magic) == lc0::magic_number, source_,
+            " is not an lc0 network: its magic number is wrong");
     check_supported(net);
     weights_.source = source_;
     if (net.has(lc0::license)) weights_.metadata["license"] = net.bytes(lc0::license);
@@ -73,10 +91,11 @@ class Lc0Reader {
       const char *name, *meaning;
     };
     const Message format = net.message(lc0::format).message(lc0::network_format);
-    for (const Setting& maia :
-         {Setting{1, 1, "input format", "112 classical planes"},
-          Setting{3, 4, "body", "a residual tower with SE"}, Setting{4, 2, "policy head", "convolutional"},
-          Setting{5, 2, "value head", "win/draw/loss"}, Setting{7, 0, "activation", "ReLU"}}) {
+    for (const Setting& maia : {Setting{lc0::input_format, 1, "input format", "112 classical planes"},
+                                Setting{lc0::body_format, 4, "body", "a residual tower with SE"},
+                                Setting{lc0::policy_format, 2, "policy head", "convolutional"},
+                                Setting{lc0::value_format, 2, "value head", "win/draw/loss"},
+                                Setting{lc0::activation, 0, "activation", "ReLU"}}) {
       expect(format.integer(maia.field) == maia.value,
              concat("its ", maia.name, " is of type ", format.integer(maia.field), ", not ", maia.value, " (",
                     maia.meaning, ")"));
@@ -186,6 +205,7 @@ class Lc0Reader {
 
   void read_body(const Message& body) {
     weights_.metadata["kind"] = "maia";
+    if (body.has(lc0::moves_left)) weights_.metadata["ignored"] = "moves-left head";
     const Index channels =
         size_from("channels", length(body.message(lc0::input), lc0::kernel) / (9 * chess::maia_planes));
     read_tower(body, channels);
@@ -209,7 +229,8 @@ class Lc0Reader {
 
 }  // namespace detail
 
-/// `bytes` is the file after decompression. A moves-left head is ignored.
+/// `bytes` is the file after decompression. A moves-left head is left out, and named under "ignored" in the
+/// metadata.
 inline Weights parse_lc0(std::string_view bytes, std::string source) {
   return detail::Lc0Reader(bytes, std::move(source)).take();
 }

@@ -1,11 +1,17 @@
-// Opens a model in either format, told by content. Links zlib and zstd; safetensors.hpp alone does not.
+// Opens a model by its content and saves it by its extension. Links zlib and zstd; safetensors.hpp alone does
+// not.
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "maniera/io/compressed.hpp"
 #include "maniera/io/lc0.hpp"
+#include "maniera/io/lc0_writer.hpp"
 #include "maniera/io/safetensors.hpp"
 
 namespace maniera::io {
@@ -15,6 +21,25 @@ inline Weights load_weights(const Path& path) {
   require(path != "-", "a model must be a file, not standard input");
   if (detail::looks_like_safetensors(InputFile(path).peek(9))) return load_safetensors(path);
   return parse_lc0(read_all(*open_decompressed(path), display(path), largest_network), display(path));
+}
+
+enum class ModelFormat : std::uint8_t { safetensors, lc0, lc0_gzip };
+
+inline ModelFormat format_by_extension(const Path& path) {
+  const std::string name = to_lower(path.filename().string());
+  if (name.ends_with(".safetensors")) return ModelFormat::safetensors;
+  if (name.ends_with(".pb")) return ModelFormat::lc0;
+  require(name.ends_with(".pb.gz"), "cannot tell the format of ", display(path),
+          ": end it in .safetensors, .pb.gz or .pb");
+  return ModelFormat::lc0_gzip;
+}
+
+inline void save_weights(const Path& path, const Weights& weights) {
+  const ModelFormat format = format_by_extension(path);
+  if (format == ModelFormat::safetensors) return save_safetensors(path, weights);
+  OutputFile file(path);
+  file.write(format == ModelFormat::lc0 ? serialise_lc0(weights) : gzip(serialise_lc0(weights)));
+  file.commit();
 }
 
 inline std::optional<std::string> model_name(const Path& file) {
@@ -28,6 +53,21 @@ inline std::vector<Path> model_files(const Path& path) {
   std::erase_if(files, [](const Path& file) { return !model_name(file); });
   require(!files.empty(), "no .safetensors or .pb.gz models in ", display(path));
   return files;
+}
+
+/// The model in a program's folder that has the program's name, or else the only one there.
+inline std::optional<Path> model_beside(const Path& program) {
+  if (program.empty()) return std::nullopt;
+  std::vector<Path> files = list_folder(program.parent_path());
+  std::erase_if(files, [](const Path& file) { return !model_name(file); });
+  const std::string name =
+      to_utf8((program.extension() == ".exe" ? program.stem() : program.filename()).string());
+  const auto is_namesake = [&](const Path& file) { return model_name(file) == name; };
+  if (std::ranges::any_of(files, is_namesake)) std::erase_if(files, std::not_fn(is_namesake));
+  if (files.empty()) return std::nullopt;
+  require(files.size() == 1, "there are ", files.size(), " models beside ", display(program),
+          " to choose from; name just one of them after the program");
+  return files[0];
 }
 
 }  // namespace maniera::io

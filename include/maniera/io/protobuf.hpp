@@ -1,8 +1,9 @@
-// Just enough of the protocol buffer wire format to read lc0's weight files.
+// Just enough of the protocol buffer wire format to read and write lc0's weight files.
 #pragma once
 
 #include <bit>
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -80,6 +81,43 @@ class Message {
   std::string_view rest_;
   std::string_view source_;
   std::vector<Field> fields_;
+};
+
+/// Builds one message, field after field.
+class MessageWriter {
+ public:
+  MessageWriter& integer(std::uint64_t number, std::uint64_t value) {
+    varint(number << 3);
+    varint(value);
+    return *this;
+  }
+  MessageWriter& fixed32(std::uint64_t number, std::uint32_t value) {
+    varint(number << 3 | 5);
+    for (int shift = 0; shift < 32; shift += 8) encoded_ += static_cast<char>(value >> shift);
+    return *this;
+  }
+  MessageWriter& real(std::uint64_t number, float value) {
+    return fixed32(number, std::bit_cast<std::uint32_t>(value));
+  }
+  MessageWriter& bytes(std::uint64_t number, std::string_view value) {
+    varint(number << 3 | 2);
+    varint(value.size());
+    encoded_ += value;
+    return *this;
+  }
+  MessageWriter& message(std::uint64_t number, const MessageWriter& value) {
+    return bytes(number, value.encoded_);
+  }
+
+  [[nodiscard]] const std::string& encoded() const { return encoded_; }
+
+ private:
+  void varint(std::uint64_t value) {
+    for (; value >= 128; value >>= 7) encoded_ += static_cast<char>(value | 128);
+    encoded_ += static_cast<char>(value);
+  }
+
+  std::string encoded_;
 };
 
 }  // namespace maniera::io::detail
