@@ -5,7 +5,17 @@
 
 #include "style_options.hpp"
 
+namespace cli {
+void add_export(CLI::App& app);
+void add_uci(CLI::App& app);
+}  // namespace cli
+
 namespace {
+
+/// A chess GUI may pass no arguments. It is known by what it does instead: it writes to a pipe.
+bool is_started_by_gui(int argc) {
+  return argc == 1 && !maniera::system::is_terminal(stdin) && std::cin.peek() != EOF;
+}
 
 int complain(std::string_view message, int status) {
   std::cerr << "maniera: " << maniera::printable(message) << '\n';
@@ -20,6 +30,8 @@ int run(int argc, char** argv) {
   cli::add_predict(app);
   cli::add_evaluate(app);
   cli::add_finetune(app);
+  cli::add_uci(app);
+  cli::add_export(app);
   cli::add_identify(app);
   cli::add_doctor(app);
   CLI::App& style = *app.add_subcommand("style", "Train and use the style encoder")->require_subcommand(1);
@@ -28,7 +40,11 @@ int run(int argc, char** argv) {
   cli::add_style_enroll(style);
   cli::add_style_evaluate(style);
   try {
-    app.parse(argc, argv);
+    if (is_started_by_gui(argc)) {
+      app.parse("uci");
+    } else {
+      app.parse(argc, argv);
+    }
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {

@@ -3,8 +3,12 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <cstdio>
+#include <cstdlib>
+#include <filesystem>
 #include <fstream>
+#include <string>
 #include <thread>
 
 #if defined(_WIN32)
@@ -16,6 +20,8 @@
 #if defined(__linux__)
 #include <sched.h>
 #include <sys/mman.h>
+#elif defined(__APPLE__)
+#include <mach-o/dyld.h>
 #endif
 
 namespace maniera::system {
@@ -35,6 +41,21 @@ inline int usable_threads() {
   if (quota > 0 && period > 0) threads = std::min(threads, (quota + period - 1) / period);
 #endif
   return static_cast<int>(std::max(threads, 1L));
+}
+
+/// The running program's file, or an empty path if the system does not tell.
+inline std::filesystem::path executable_path() {
+#if defined(_WIN32)
+  char* path = nullptr;
+  return _get_pgmptr(&path) == 0 && path != nullptr ? path : "";
+#elif defined(__APPLE__)
+  std::uint32_t size = 4096;
+  std::string path(size, '\0');
+  return _NSGetExecutablePath(path.data(), &size) == 0 ? path.c_str() : "";
+#else
+  std::error_code ignored;
+  return std::filesystem::read_symlink("/proc/self/exe", ignored);
+#endif
 }
 
 inline constexpr std::size_t huge_page_bytes = std::size_t{2} << 20;

@@ -1,0 +1,59 @@
+// maniera uci: a model as a chess engine, on standard input and output.
+#include "maniera/tasks/play/uci.hpp"
+
+#include <cstdlib>
+
+#include "maniera/io/model_file.hpp"
+#include "options.hpp"
+
+namespace cli {
+namespace {
+
+struct UciCommand {
+  std::string model_path;
+  play::UciOptions options;
+  ComputeOptions compute;
+  const CLI::Option* seed_flag = nullptr;
+
+  void declare(CLI::App& app) {
+    add_model_argument(app, model_path)
+        ->required(false)
+        ->description(
+            "A .safetensors model or an lc0 .pb.gz; else $MANIERA_MODEL, or one beside the program");
+    add_number(app, "--temperature", options.temperature, 0.0, play::UciOptions::highest_temperature,
+               "0 plays the likeliest move, 1 each as often as the player would");
+    app.add_flag("--human-pause", options.human_pause, "Wait before moving, as far as the clock allows");
+    compute.declare(app);
+    app.remove_option(app.get_option("--json"));
+    seed_flag =
+        app.get_option("--seed")->description("Seed of sampling (default: a new one)")->default_str("");
+  }
+
+  [[nodiscard]] io::Path default_model() const {
+    if (!model_path.empty()) return model_path;
+    if (const char* named = std::getenv("MANIERA_MODEL"); named != nullptr && *named != '\0') return named;
+    if (const std::optional<io::Path> found = io::model_beside(system::executable_path())) return *found;
+    fail("no model: set the option WeightsFile or the variable MANIERA_MODEL, or put one beside the program");
+  }
+
+  void run() const {
+    Device device = compute.open_device(Work::light);
+    play::UciOptions start = options;
+    start.weights_file = model_path;
+    if (seed_flag->count() > 0) start.seed = static_cast<int>(compute.seed & play::UciOptions::largest_seed);
+    play::UciEngine engine(device, std::cout, "maniera " MANIERA_VERSION, start,
+                           [this](const std::string& file) {
+                             return io::load_weights(file.empty() ? default_model() : io::Path(file));
+                           });
+    // Without a MODEL it must stay up, since the GUI has yet to send WeightsFile.
+    require(model_path.empty() || engine.model_problem().empty(), engine.model_problem());
+    std::cin.tie(nullptr);  // Reading must not flush a stream that the engine's timer writes to.
+    engine.serve(std::cin);
+  }
+};
+
+}  // namespace
+
+void add_uci(CLI::App& app) { add_command<UciCommand>(app, "uci", "Play as a UCI engine"); }
+
+}  // namespace cli

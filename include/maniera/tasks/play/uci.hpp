@@ -1,0 +1,221 @@
+// A UCI engine that plays a Maia's moves. It reports a bad line by `info string` and carries on.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <istream>
+#include <memory>
+#include <optional>
+#include <random>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "maniera/tasks/play/decide.hpp"
+#include "maniera/tasks/play/pause.hpp"
+#include "maniera/tasks/play/uci_commands.hpp"
+#include "maniera/tasks/play/uci_info.hpp"
+#include "maniera/tasks/play/uci_options.hpp"
+#include "maniera/tasks/play/uci_output.hpp"
+
+namespace maniera::play {
+
+template <Backend B>
+class UciEngine {
+ public:
+  /// From the value of WeightsFile, which may be empty, to a model; or it fails with the reason.
+  using Loader = std::function<Weights(const std::string& file)>;
+
+  UciEngine(B& device, std::ostream& output, std::string name, UciOptions options, Loader loader)
+      : device_(device),
+        name_(std::move(name)),
+        options_(std::move(options)),
+        loader_(std::move(loader)),
+        output_(output) {
+    reseed();
+    load_model();
+  }
+
+  /// Why it cannot play; empty if it can.
+  [[nodiscard]] const std::string& model_problem() const { return model_problem_; }
+
+  /// Until `quit` or the end of the input. Every `go` has had its `bestmove` by then.
+  void serve(std::istream& input) {
+    for (std::string line; !quitting_ && std::getline(input, line);) {
+      try {
+        handle(line);
+      } catch (const Error& error) {
+        complain(error.what());
+      }
+    }
+    stop();
+  }
+
+ private:
+  using Pause = std::chrono::milliseconds;
+
+  struct Answer {
+    std::string move = "0000";
+    Pause pause{};
+  };
+
+  /// As the protocol asks, unknown words before a command are passed over.
+  void handle(std::string_view line) {
+    constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+    if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
+    const std::vector<std::string_view> words = split(line);
+    for (std::size_t i = 0; i < words.size(); ++i) {
+      if (obey(words[i], Words(words).subspan(i + 1))) return;
+    }
+    require(words.empty(), "unknown command ", in_quotes(text_of(words)));
+  }
+
+  /// False if `command` is none.
+  bool obey(std::string_view command, Words arguments) {
+    if (command == "uci") {
+      introduce();
+    } else if (command == "isready") {
+      output_.send("readyok");
+    } else if (command == "setoption") {
+      set_option(parse_setoption(arguments));
+    } else if (command == "ucinewgame") {
+      game_.emplace();
+    } else if (command == "position") {
+      game_.reset();  // If this one is bad, the last one must not be played in its place.
+      game_ = parse_position(arguments);
+    } else if (command == "go") {
+      go(arguments);
+    } else if (command == "ponderhit") {
+      if (const auto pause = std::exchange(pause_after_ponderhit_, {}))
+        output_.release_at(UciOutput::Clock::now() + *pause);
+    } else if (command == "stop") {
+      stop();
+    } else if (command == "quit") {
+      quitting_ = true;
+    } else {
+      return command == "debug" || command == "register";
+    }
+    return true;
+  }
+
+  void complain(std::string_view problem) { output_.send("info string error: " + printable(problem)); }
+
+  void introduce() {
+    output_.send(concat("id name ", printable(name_), "\nid author the maniera authors"));
+    if (!model_) complain(model_problem_);
+    output_.send(options_.declarations() + "uciok");
+  }
+
+  void set_option(const SetOption& option) {
+    const std::string_view name = options_.set(option.name, option.value);
+    if (name == "Seed") reseed();
+    if (name == "WeightsFile") {
+      load_model();
+      if (!model_) complain(model_problem_);
+    }
+  }
+
+  /// Two streams, so that pausing does not change the moves. They run on from game to game.
+  void reseed() {
+    const std::uint64_t seed = options_.seed == UciOptions::fresh_seed
+                                   ? std::random_device()()
+                                   : static_cast<std::uint64_t>(options_.seed);
+    move_random_ = Random(seed, 0);
+    pause_random_ = Random(seed, 1);
+  }
+
+  /// A failure leaves no model, rather than go on playing as someone else.
+  void load_model() {
+    model_.reset();
+    try {
+      model_ = std::make_unique<Maia<B>>(device_, loader_(options_.weights_file));
+      model_problem_.clear();
+    } catch (const Error& error) {
+      model_problem_ = error.what();
+    }
+  }
+
+  void stop() {
+    pause_after_ponderhit_.reset();
+    output_.release();
+  }
+
+  void go(Words arguments) {
+    const auto start = UciOutput::Clock::now();
+    stop();
+    const Go request = parse_go(arguments, game_ ? game_->board().turn : chess::white);
+    for (const std::string& problem : request.problems) complain(problem);
+    Answer answer;
+    try {
+      answer = answer_to(request);
+    } catch (const Error& error) {
+      complain(error.what());
+    }
+    output_.hold("bestmove " + answer.move);
+    if (request.infinite) return;
+    if (request.ponder) {
+      pause_after_ponderhit_ = answer.pause;
+    } else {
+      output_.release_at(start + answer.pause);
+    }
+  }
+
+  Answer answer_to(const Go& request) {
+    if (!game_) fail("no move, because the last position command was bad");
+    const chess::Board& board = game_->board();
+    if (chess::legal_moves(board).empty()) {
+      output_.send(board.in_check(board.turn) ? "info depth 0 score mate 0" : "info depth 0 score cp 0");
+      return {};
+    }
+    const Decision decision = think(*game_, request);
+    for (Index rank = 0; rank < std::min<Index>(options_.multi_pv, std::ssize(decision.moves)); ++rank)
+      output_.send(info_line(decision, rank, options_.show_wdl));
+    Answer answer{chess::to_uci(decision.moves[0].move)};
+    if (options_.human_pause && !request.infinite) {
+      answer.pause =
+          human_pause(request.time, options_.move_overhead, board.move_number, decision.moves, pause_random_);
+      output_.send(concat("info string pause ", answer.pause.count(), " ms"));
+    }
+    return answer;
+  }
+
+  /// The one place where a move is chosen: a single pass of the network, whatever the limits.
+  Decision think(const chess::History& game, const Go& request) {
+    require(model_ != nullptr, model_problem_);
+    return decide(predict(*model_, game), candidates(game.board(), request), options_.temperature,
+                  move_random_);
+  }
+
+  std::vector<chess::Move> candidates(const chess::Board& board, const Go& request) {
+    const chess::MoveList legal = chess::legal_moves(board);
+    if (request.search_moves.empty()) return {legal.begin(), legal.end()};
+    std::vector<chess::Move> moves;
+    for (const std::string_view text : request.search_moves) {
+      const chess::ParsedMove parsed = chess::parse_move(board, text);
+      if (parsed.problem == nullptr) {
+        moves.push_back(parsed.move);
+      } else {
+        complain(concat(parsed.problem, ' ', in_quotes(text), " in searchmoves"));
+      }
+    }
+    return moves;
+  }
+
+  B& device_;
+  std::string name_;
+  UciOptions options_;
+  Loader loader_;
+  std::unique_ptr<Maia<B>> model_;
+  std::string model_problem_;
+  /// Empty after a bad `position`.
+  std::optional<chess::History> game_{std::in_place};
+  Random move_random_{0};
+  Random pause_random_{0};
+  /// Set while pondering.
+  std::optional<Pause> pause_after_ponderhit_;
+  bool quitting_ = false;
+  UciOutput output_;
+};
+
+}  // namespace maniera::play
