@@ -1,4 +1,5 @@
-// A UCI engine that plays a Maia's moves. It reports a bad line by `info string` and carries on.
+// A UCI engine that plays a Maia's moves. It reports a bad line by `info string` and carries on, for which
+// it needs exceptions.
 #pragma once
 
 #include <chrono>

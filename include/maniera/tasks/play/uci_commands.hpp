@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <optional>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -22,7 +22,7 @@ using Words = std::span<const std::string_view>;
 /// The line from the first word to the last, with its own spacing.
 inline std::string_view text_of(Words words) {
   if (words.empty()) return {};
-  return {words.front().data(), words.back().data() + words.back().size()};
+  return {std::to_address(words.front().begin()), std::to_address(words.back().end())};
 }
 
 /// The words before and after the first `keyword`; all come before if it is absent.

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 
 #include "maniera/core/error.hpp"
 #include "maniera/core/text.hpp"
