@@ -15,6 +15,9 @@ namespace maniera::chess {
 
 enum class Result : std::uint8_t { white_wins, draw, black_wins, unknown };
 
+/// The evaluation of a forced mate by White, however far off.
+inline constexpr float mate_evaluation = 1000;
+
 struct Game {
   /// Null for the standard opening position.
   std::shared_ptr<const Board> setup;
@@ -26,6 +29,10 @@ struct Game {
   /// yyyymmdd, with zeros for what is unknown.
   int date = 0;
   std::string time_control;
+  /// The mover's seconds left after each ply. Empty if the game has none; NaN for a ply without.
+  std::vector<float> clocks;
+  /// White's advantage in pawns after each ply, by the same convention.
+  std::vector<float> evaluations;
 
   [[nodiscard]] Board start() const { return setup ? *setup : Board{}; }
   [[nodiscard]] Index plies() const { return std::ssize(moves); }

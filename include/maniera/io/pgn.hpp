@@ -1,6 +1,8 @@
 // Reads PGN game by game. A game that cannot be trusted comes with the reason, and reading goes on.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <functional>
 #include <optional>
 #include <string>
@@ -54,6 +56,41 @@ inline bool is_annotation(std::string_view word) {
          word.find_first_not_of("!?+-=/#") == std::string_view::npos;
 }
 
+/// The first argument of the command that starts with `opening`, such as "[%clk"; empty if there is none.
+inline std::string_view command_argument(std::string_view commands, std::string_view opening) {
+  const std::size_t found = commands.find(opening);
+  if (found == std::string_view::npos) return {};
+  commands.remove_prefix(found + opening.size());
+  if (commands.empty() || !is_space(commands[0])) return {};
+  while (!commands.empty() && is_space(commands[0])) commands.remove_prefix(1);
+  return commands.substr(0, commands.find_first_of(" \t\r\n,]"));
+}
+
+/// Seconds, from h:mm:ss or mm:ss, with any fraction.
+inline std::optional<float> parse_clock(std::string_view text) {
+  for (float seconds = 0;;) {
+    const std::size_t colon = text.find(':');
+    const std::optional<float> part = parse_number<float>(text.substr(0, colon));
+    if (!part || *part < 0) return std::nullopt;
+    seconds = 60 * seconds + *part;
+    if (!std::isfinite(seconds)) return std::nullopt;
+    if (colon == std::string_view::npos) return seconds;
+    text.remove_prefix(colon + 1);
+  }
+}
+
+/// Pawns for White, or "#n" for a mate in n. "#0" says that the side to move is mated.
+inline std::optional<float> parse_evaluation(std::string_view text, chess::Color to_move) {
+  const bool is_mate = text.starts_with('#');
+  if (is_mate) text.remove_prefix(1);
+  if (text.starts_with('+')) text.remove_prefix(1);
+  const std::optional<float> value = parse_number<float>(text);
+  if (!value || !std::isfinite(*value)) return std::nullopt;
+  if (!is_mate) return std::clamp(*value, -chess::mate_evaluation, chess::mate_evaluation);
+  const bool white_mates = *value == 0 ? to_move == chess::black : *value > 0;
+  return white_mates ? chess::mate_evaluation : -chess::mate_evaluation;
+}
+
 }  // namespace detail
 
 class PgnReader {
@@ -73,6 +110,10 @@ class PgnReader {
       const bool tagged = read_tags();
       const bool wanted = !wanted_ || wanted_(record_.game);
       read_moves(wanted);
+      for (std::vector<float>* values : {&record_.game.clocks, &record_.game.evaluations}) {
+        if (!values->empty()) values->resize(record_.game.moves.size(), NAN);
+        values->shrink_to_fit();
+      }
       // Text between games, such as a title, is no game.
       if (!wanted || (!tagged && record_.game.moves.empty())) continue;
       if (record_.game.moves.empty()) reject("no moves", "", record_.line);
@@ -131,18 +172,38 @@ class PgnReader {
 
   void read_moves(bool wanted) {
     chess::Board board = record_.game.start();
-    for (bool playing = wanted; token().kind == Token::word; lexer_.advance()) {
+    lexer_.keep_commands(wanted);
+    for (bool playing = wanted; token().kind == Token::word; advance_after(board)) {
       const std::string_view word = token().text;
       if (const std::optional<chess::Result> result = detail::parse_result(word)) {
         if (*result != chess::Result::unknown) record_.game.result = *result;
+        lexer_.keep_commands(false);
         lexer_.advance();
         lexer_.take_unclosed();  // What is left open after the result spoils nothing.
         return;
       }
-      if (word == "--" || word == "Z0" || word == "0000") playing = false;
+      if (word == "--" || word == "Z0" || word == "0000") {
+        playing = false;
+        lexer_.keep_commands(false);
+      }
       if (playing && record_.problem.empty()) play(board, word);
     }
     if (lexer_.take_unclosed()) reject("unclosed comment or variation", "", record_.line);
+  }
+
+  /// Goes to the next token. The comments on the way describe the move that led to `board`.
+  void advance_after(const chess::Board& board) {
+    lexer_.advance();
+    chess::Game& game = record_.game;
+    if (token().commands.empty() || game.moves.empty()) return;
+    const auto store = [&](std::vector<float>& values, std::optional<float> value) {
+      if (!value) return;
+      values.resize(game.moves.size(), NAN);
+      values.back() = *value;
+    };
+    store(game.clocks, detail::parse_clock(detail::command_argument(token().commands, "[%clk")));
+    store(game.evaluations,
+          detail::parse_evaluation(detail::command_argument(token().commands, "[%eval"), board.turn));
   }
 
   void play(chess::Board& board, std::string_view word) {

@@ -1,4 +1,4 @@
-// Cuts a stream of PGN into tags and main-line words, in constant memory.
+// Cuts a stream of PGN into tags, main-line words and the commands in their comments, in constant memory.
 #pragma once
 
 #include <cstdint>
@@ -18,6 +18,8 @@ struct PgnToken {
   /// The word, or the tag's name.
   std::string text;
   std::string value;
+  /// The commands, such as "[%clk 0:03:00]", in the main-line comments just before this token.
+  std::string commands;
   Index line = 0;
 };
 
@@ -41,7 +43,11 @@ class PgnLexer {
   /// Whether a comment or variation was left open since the last call; it ended at the next game.
   bool take_unclosed() { return std::exchange(unclosed_, false); }
 
+  /// Until this is turned on, tokens come without their commands.
+  void keep_commands(bool keep) { keeps_commands_ = keep; }
+
   void advance() {
+    token_.commands.clear();
     for (int depth = 0;;) {
       const int letter = peek();
       token_.line = line_;
@@ -56,7 +62,7 @@ class PgnLexer {
       }
       if (letter == '[') continue;
       if (letter == '{') {
-        skip_comment();
+        read_comment(keeps_commands_ && depth == 0);
       } else if (letter == ';' || (letter == '%' && at_line_start_)) {
         while (!is_line_end(peek())) take();
       } else if (letter == 0xef && looking_at("\xef\xbb\xbf")) {
@@ -129,11 +135,17 @@ class PgnLexer {
     } while (!ends_word(peek()) && peek() != '$');
   }
 
-  void skip_comment() {
+  void read_comment(bool keep) {
+    bool in_command = false;
     for (int letter = peek(); letter != '}'; letter = peek()) {
       if (letter == end_of_file || (at_line_start_ && looking_at("[Event \""))) {
         unclosed_ = true;
         return;
+      }
+      if (keep && letter == '[') in_command = looking_at("[%");
+      if (in_command) {
+        if (token_.commands.size() < longest_token) token_.commands += static_cast<char>(letter);
+        in_command = letter != ']';
       }
       take();
     }
@@ -180,6 +192,7 @@ class PgnLexer {
   Index line_ = 1;
   bool at_line_start_ = true;
   bool unclosed_ = false;
+  bool keeps_commands_ = false;
   PgnToken token_;
 };
 
