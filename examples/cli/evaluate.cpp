@@ -1,6 +1,6 @@
-// maniera evaluate: how well a model predicts one player's moves.
+// maniera evaluate: how well a model, or an engine, predicts one player's moves.
+#include "engine_options.hpp"
 #include "maniera/io/model_file.hpp"
-#include "options.hpp"
 #include "progress_bar.hpp"
 
 namespace cli {
@@ -10,25 +10,55 @@ struct EvaluateCommand {
   std::string model_path;
   PlayerGames games;
   Index min_ply = default_min_ply;
+  EngineOptions engine_options;
   ComputeOptions compute;
 
   void declare(CLI::App& app) {
-    add_model_argument(app, model_path);
+    add_model_argument(app, model_path)->required(false);
     games.declare(app);
+    app.get_option("GAMES")->required(false);
+    engine_options.declare(app, "whose best moves are scored in place of a MODEL's");
     add_count(app, "--min-ply", min_ply, 0, "Score moves from this ply on; plies count from 0");
     compute.declare(app);
   }
 
   void run() const {
+    if (engine_options.command) return evaluate_engine();
+    if (games.inputs.arguments.empty()) throw CLI::RequiredError(model_path.empty() ? "MODEL" : "GAMES");
     Device device = compute.open_device();
     const Maia model(device, io::load_weights(model_path));
     ProgressBar bar;
     const MoveMatching score = total(evaluate_games(model, games.read(), min_ply, bar.listener()));
-    require(score.positions > 0, in_quotes(games.player), " made no move from ply ", min_ply,
-            " on; lower --min-ply");
+    require_moves(score);
     if (compute.json) return print_json(to_json(score));
     std::cout << counted(score.positions, "position") << " from ply " << min_ply << ": accuracy "
               << fixed(score.accuracy(), 4) << ", NLL " << fixed(score.nll(), 4) << '\n';
+  }
+
+  void evaluate_engine() const {
+    // There is no model, so the first argument is games too.
+    if (model_path.empty()) throw CLI::RequiredError("GAMES");
+    if (io::model_name(model_path)) throw CLI::ValidationError("give a MODEL or --engine, not both");
+    PlayerGames all = games;
+    all.inputs.arguments.insert(all.inputs.arguments.begin(), model_path);
+    const auto engine = engine_options.start();
+    ProgressBar bar;
+    const MoveMatching score = total(quality::match_engine(*engine, all.read(), min_ply, bar.listener()));
+    require_moves(score);
+    if (compute.json) {
+      return print_json({{"positions", score.positions},
+                         {"accuracy", score.accuracy()},
+                         {"engine", engine->name()},
+                         {"depth", engine->depth()}});
+    }
+    std::cout << counted(score.positions, "position") << " from ply " << min_ply << ": accuracy "
+              << fixed(score.accuracy(), 4) << " for " << engine->name() << " at depth " << engine->depth()
+              << '\n';
+  }
+
+  void require_moves(const MoveMatching& score) const {
+    require(score.positions > 0, in_quotes(games.player), " made no move from ply ", min_ply,
+            " on; lower --min-ply");
   }
 };
 

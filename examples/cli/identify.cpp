@@ -1,5 +1,7 @@
-// maniera identify: who played these games, by style or by personal models.
+// maniera identify: who played these games, by style, by personal models or by centipawn loss.
+#include "engine_options.hpp"
 #include "maniera/io/model_file.hpp"
+#include "maniera/tasks/quality/loss_histogram.hpp"
 #include "style_options.hpp"
 
 namespace cli {
@@ -12,7 +14,8 @@ struct IdentifyCommand {
   Index max_games = style::default_max_games;
   Index min_ply = 0;
   std::optional<Index> top;
-  bool others = false;
+  bool others = false, blunders = false, centipawn_loss = false;
+  EngineOptions engine_options;
   ComputeOptions compute;
 
   void declare(CLI::App& app) {
@@ -20,12 +23,18 @@ struct IdentifyCommand {
     CLI::Option* by_style = app.add_option("--candidates", candidates, "A folder of players, or a gallery");
     CLI::Option* by_models =
         app.add_option("--models", models, "A folder of personal Maia models")->excludes(by_style);
-    for (CLI::Option* option : encoder.declare(app)) option->excludes(by_models);
+    CLI::Option* by_loss =
+        app.add_flag("--centipawn-loss", centipawn_loss,
+                     "With --candidates: compare histograms of centipawn loss, the paper's baseline")
+            ->needs(by_style);
+    for (CLI::Option* option : encoder.declare(app)) option->excludes(by_models)->excludes(by_loss);
     app.add_option("--by", by, "With --models: rank by log-likelihood, or by top-1 matches as published")
         ->check(CLI::IsMember({"likelihood", "matches"}))
         ->capture_default_str()
         ->needs(by_models);
     add_count(app, "--min-ply", min_ply, 0, "With --models: score moves from this ply on")->needs(by_models);
+    app.add_flag("--blunders", blunders, "With --models: score only the player's blunders")->needs(by_models);
+    engine_options.declare(app, "to judge moves that have no [%eval]");
     app.add_flag("--others", others,
                  "Leave out the candidate named --player, to see whom they most resemble");
     add_max_games(app, max_games);
@@ -35,6 +44,9 @@ struct IdentifyCommand {
 
   void run() const {
     if (candidates.empty() && models.empty()) throw CLI::RequiredError("--candidates or --models");
+    if (engine_options.command && !blunders && !centipawn_loss)
+      throw CLI::ValidationError("--engine requires --blunders or --centipawn-loss");
+    if (centipawn_loss) return identify_by_loss();
     Device device = compute.open_device(models.empty() ? Work::light : Work::heavy);
     const chess::Player player{games.player, games.read()};
     models.empty() ? identify_by_style(device, player) : identify_by_models(device, player);
@@ -45,6 +57,22 @@ struct IdentifyCommand {
   }
   [[nodiscard]] Index shown(Index count) const {
     return std::min(count, top.value_or(compute.json ? count : 10));
+  }
+
+  /// At most --max-games of the player's games. With `judged` and no engine, only those with evaluations.
+  [[nodiscard]] std::vector<chess::PlayedGame> sample_of(const chess::Player& player, bool judged) const {
+    const auto wanted = [&](const chess::Game& game) {
+      return !judged || engine_options.command || !game.evaluations.empty();
+    };
+    std::vector<chess::PlayedGame> sample;
+    for (const chess::PlayedGame* game :
+         style::usable_games(player.games, 0, max_games, compute.seed, wanted))
+      sample.push_back(*game);
+    return sample;
+  }
+
+  static std::string lacks_evaluations(const std::string& name) {
+    return "no move of " + in_quotes(name) + " has [%eval] comments around it; add --engine stockfish";
   }
 
   void identify_by_style(Device& device, const chess::Player& player) const {
@@ -94,20 +122,26 @@ struct IdentifyCommand {
       MoveMatching matching;
       double score;
     };
-    std::vector<chess::PlayedGame> sample;
-    for (const chess::PlayedGame* game : style::usable_games(player.games, 0, max_games, compute.seed))
-      sample.push_back(*game);
     const std::vector<io::Path> files = io::model_files(models);
-    std::vector<Entry> ranking;
+    std::vector<chess::PlayedGame> sample = sample_of(player, blunders);
+    require(!blunders || !sample.empty(), lacks_evaluations(player.name));
     ProgressBar bar;
+    if (const auto engine = engine_options.start())
+      quality::add_evaluations(*engine, sample, min_ply, bar.listener());
+    const std::vector<MovePlace> places =
+        blunders ? quality::blunders(sample, min_ply) : own_move_places(sample, min_ply);
+    require(!blunders || !places.empty(), in_quotes(player.name), " made no blunder from ply ", min_ply,
+            " on in ", counted(std::ssize(sample), "game"), "; give more games");
+    require(!places.empty(), "games too short: ", in_quotes(player.name), " made no move from ply ", min_ply,
+            " on; lower --min-ply");
+    std::vector<Entry> ranking;
     for (Index done = 0; const io::Path& file : files) {
       report(bar.listener(), {"scoring", done++, std::ssize(files)});
       const std::string name = io::model_name(file).value_or(file.filename().string());
       if (is_left_out(name)) continue;
-      const MoveMatching matching =
-          total(evaluate_games(Maia(device, io::load_weights(file)), sample, min_ply));
-      require(matching.positions > 0, "games too short: ", in_quotes(player.name), " made no move from ply ",
-              min_ply, " on; lower --min-ply");
+      MoveMatching matching;
+      for (const Guess& guess : guess_moves(Maia(device, io::load_weights(file)), sample, places))
+        matching += guess.matching();
       ranking.push_back({name, matching, by == "matches" ? matching.accuracy() : -matching.nll()});
     }
     report(bar.listener(), {"scoring", std::ssize(files), std::ssize(files)});
@@ -129,12 +163,55 @@ struct IdentifyCommand {
       return print_json(
           {{"ranking", entries}, {"by", by}, {"games", sample.size()}, {"positions", positions}});
     }
-    std::cout << counted(positions, "position") << " from ply " << min_ply << ", ranked by " << by
-              << "\nrank  accuracy     NLL  model\n";
+    std::cout << counted(positions, blunders ? "blunder" : "position") << " from ply " << min_ply
+              << ", ranked by " << by << "\nrank  accuracy     NLL  model\n";
     for (Index rank = 0; const Entry& e : ranking) {
       std::cout << std::setw(4) << ++rank << fixed(e.matching.accuracy(), 4, 10)
                 << fixed(e.matching.nll(), 4, 8) << "  " << printable(e.name) << '\n';
     }
+  }
+
+  void identify_by_loss() const {
+    require(io::is_folder(candidates), "--centipawn-loss needs a folder of players, and ",
+            io::display(candidates), " is not a folder");
+    const auto engine = engine_options.start();
+    ProgressBar bar;
+    const auto histogram_of = [&](const chess::Player& player, const OnProgress& progress) {
+      std::vector<chess::PlayedGame> sample = sample_of(player, true);
+      if (engine) quality::add_evaluations(*engine, sample, 0, progress);
+      return quality::LossHistogram(sample);
+    };
+    const quality::LossHistogram query = histogram_of({games.player, games.read()}, bar.listener());
+    require(query.moves > 0, lacks_evaluations(games.player));
+    std::vector<std::pair<double, std::string>> ranking;
+    for_each_player(candidates, "comparing", bar, [&](const chess::Player& player) {
+      if (is_left_out(player.name)) return;
+      const quality::LossHistogram theirs = histogram_of(player, {});
+      if (theirs.moves > 0) {
+        ranking.emplace_back(query.distance(theirs), player.name);
+      } else {
+        bar.end_line();
+        std::cerr << "left out, " << lacks_evaluations(player.name) << '\n';
+      }
+    });
+    const Index count = std::ssize(ranking);
+    require(count >= 2, "identification needs at least 2 candidates with evaluations, and there are ", count);
+    std::ranges::sort(ranking);
+    ranking.resize(shown(count));
+
+    if (compute.json) {
+      Json entries = Json::array();
+      for (const auto& [distance, name] : ranking)
+        entries.push_back({{"player", name}, {"score", -distance}});
+      return print_json({{"ranking", entries},
+                         {"by", "centipawn-loss"},
+                         {"candidates", count},
+                         {"positions", query.moves}});
+    }
+    std::cout << counted(query.moves, "move") << " against " << count
+              << " candidates, by centipawn loss\nrank  distance  player\n";
+    for (Index rank = 0; const auto& [distance, name] : ranking)
+      std::cout << std::setw(4) << ++rank << fixed(distance, 4, 10) << "  " << printable(name) << '\n';
   }
 };
 

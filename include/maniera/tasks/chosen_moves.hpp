@@ -1,0 +1,59 @@
+// Maia's predictions for a chosen few of a player's moves.
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include "maniera/tasks/evaluate.hpp"
+
+namespace maniera {
+
+struct MovePlace {
+  Index game;
+  Index ply;
+};
+
+inline std::vector<MovePlace> own_move_places(std::span<const chess::PlayedGame> games, Index min_ply) {
+  std::vector<MovePlace> places;
+  for (Index game = 0; game < std::ssize(games); ++game) {
+    for (Index ply = games[game].first_ply(games[game].side); ply < games[game].plies(); ply += 2) {
+      if (ply >= min_ply) places.push_back({game, ply});
+    }
+  }
+  return places;
+}
+
+/// What a model expected in one position.
+struct Guess {
+  MoveProbability likeliest;
+  MoveProbability played;
+
+  [[nodiscard]] bool is_right() const { return likeliest.move == played.move; }
+  [[nodiscard]] MoveMatching matching() const { return {1, is_right() ? 1 : 0, played.log_probability}; }
+};
+
+/// One for each of `places`.
+template <Backend B>
+std::vector<Guess> guess_moves(const Maia<B>& model, std::span<const chess::PlayedGame> games,
+                               std::span<const MovePlace> places, const OnProgress& progress = {}) {
+  std::vector<Guess> guesses;
+  Predictor<B> predictor(model);
+  chess::History history;
+  for (const MovePlace& place : places) {
+    history.replay(games[place.game], place.ply);
+    predictor.add(history);
+    if (!predictor.is_full() && &place != &places.back()) continue;
+    for (const Prediction& prediction : predictor.run()) {
+      const auto [game, ply] = places[guesses.size()];
+      const auto played =
+          std::ranges::find(prediction.policy, games[game].moves[ply], &MoveProbability::move);
+      require(played != prediction.policy.end(), "game ", game + 1, " has an illegal move");
+      guesses.push_back({prediction.policy[0], *played});
+    }
+    report(progress, {"evaluating", std::ssize(guesses), std::ssize(places)});
+  }
+  return guesses;
+}
+
+}  // namespace maniera
