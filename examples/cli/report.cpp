@@ -1,0 +1,129 @@
+// maniera report: one HTML page on how a player plays.
+#include "engine_options.hpp"
+#include "maniera/io/model_file.hpp"
+#include "maniera/tasks/report/page.hpp"
+#include "report_json.hpp"
+#include "style_options.hpp"
+
+namespace cli {
+namespace {
+
+struct ReportCommand {
+  PlayerGames games;
+  std::string model, base, out, candidates, metrics;
+  std::string encoder = EncoderOptions().path;
+  bool all_games = false;
+  Index min_ply = default_min_ply;
+  Index max_games = 100;
+  EngineOptions engine_options;
+  ComputeOptions compute;
+
+  void declare(CLI::App& app) {
+    games.declare(app);
+    app.add_option("--model", model, "The personal model")->required();
+    app.add_option("--base", base, "The model it started from, or a folder that holds that one")->required();
+    app.add_option("--out", out, "Where to write the page (.html)")->required();
+    app.add_flag("--all-games", all_games, "Score every game given, in place of the model's test split");
+    add_count(app, "--min-ply", min_ply, 0, "Score moves from this ply on");
+    app.add_option("--metrics", metrics, "A training log of JSON lines, in place of the model's own curve");
+    CLI::Option* others =
+        app.add_option("--candidates", candidates, "A folder of players to compare styles with");
+    app.add_option("--encoder", encoder, "A style encoder, in place of the shipped one")->needs(others);
+    add_max_games(app, max_games)->needs(others);
+    engine_options.declare(app, "to judge moves that have no [%eval]");
+    compute.declare(app);
+  }
+
+  void run() const {
+    Device device = compute.open_device();
+    const Weights personal = io::load_weights(model);
+    const io::Path base_file = find_base(personal);
+    check_output(base_file);
+    const Maia personal_model(device, personal);
+    const Maia base_model(device, io::load_weights(base_file));
+    const auto engine = engine_options.start();
+
+    reporting::Findings findings;
+    findings.player = games.player;
+    findings.personal_model = io::Path(model).filename().string();
+    findings.base_model = base_file.filename().string();
+    findings.curve = metrics.empty() ? reporting::stored_curve(personal) : read_training_log(metrics);
+    const chess::Player player{games.player, games.read()};
+    reporting::ScoredGames scored = choose_games(personal, player);
+    findings.fairness = scored.fairness;
+    if (!candidates.empty()) findings.style = study_style(device, player);
+    ProgressBar bar;
+    if (engine) {
+      const bool annotated =
+          std::ranges::any_of(scored.games, [](const auto& g) { return !g.evaluations.empty(); });
+      findings.judge =
+          concat(annotated ? "[%eval] comments and " : "", engine->name(), " at depth ", engine->depth());
+      quality::add_evaluations(*engine, scored.games, min_ply, bar.listener());
+    }
+    findings.comparison =
+        reporting::compare_models(base_model, personal_model, scored.games, min_ply, bar.listener());
+
+    io::OutputFile file(out);
+    file.write(reporting::render_page(findings));
+    file.commit();
+    if (compute.json) return print_json(findings_json(findings));
+    const reporting::PairedMatching& overall = findings.comparison.overall;
+    std::cout << "wrote " << io::display(out) << ": accuracy " << fixed(overall.base.accuracy(), 4)
+              << " (base), " << fixed(overall.personal.accuracy(), 4) << " (personal) on "
+              << counted(overall.positions(), "position") << '\n';
+  }
+
+  [[nodiscard]] io::Path find_base(const Weights& personal) const {
+    const io::Path recorded =
+        personal.metadata.contains("base") ? io::Path(personal.text("base")).filename() : "";
+    if (io::is_folder(base)) {
+      require(!recorded.empty(), personal.source,
+              " does not name its base; give --base a file, not a folder");
+      return base / recorded;
+    }
+    if (!recorded.empty() && io::model_name(recorded) != io::model_name(base))
+      std::cerr << personal.source << " started from " << io::display(recorded) << ", not "
+                << io::display(base) << '\n';
+    return base;
+  }
+
+  void check_output(const io::Path& base_file) const {
+    io::check_output(out, io::game_files(games.inputs.paths()));
+    io::check_output(
+        out, std::vector<io::Path>{model, base_file, metrics, encoder, engine_options.command.value_or("")});
+    if (io::is_folder(base)) io::check_output(out, io::model_files(base));
+    if (!candidates.empty()) io::check_output(out, io::player_files(candidates));
+  }
+
+  [[nodiscard]] reporting::ScoredGames choose_games(const Weights& personal,
+                                                    const chess::Player& player) const {
+    reporting::ScoredGames scored =
+        all_games ? reporting::ScoredGames{player.games} : reporting::test_games(personal, player.games);
+    require(!scored.games.empty(), "too few games: none of the ", player.games.size(),
+            " falls in the model's test split; if it has not seen them, add --all-games");
+    require(!own_move_places(scored.games, min_ply).empty(), in_quotes(player.name),
+            " made no move from ply ", min_ply, " on in the scored games; lower --min-ply");
+    if (scored.fairness == reporting::Fairness::seen)
+      std::cerr << "warning: " << reporting::seen_games_warning << '\n';
+    return scored;
+  }
+
+  [[nodiscard]] reporting::StyleFindings study_style(Device& device, const chess::Player& player) const {
+    reporting::StyleStudy study(device, io::load_safetensors(encoder), player, max_games, compute.seed);
+    ProgressBar bar;
+    for_each_player(candidates, "enrolling", bar, [&](const chess::Player& other) {
+      if (study.add(other)) return;
+      bar.end_line();
+      std::cerr << "left out, too few games: " << in_quotes(other.name) << '\n';
+    });
+    return study.finish();
+  }
+};
+
+}  // namespace
+
+void add_report(CLI::App& app) {
+  add_command<ReportCommand>(app, "report", "Write an HTML page on how a player plays");
+}
+
+}  // namespace cli
