@@ -139,9 +139,7 @@ struct IdentifyCommand {
       report(bar.listener(), {"scoring", done++, std::ssize(files)});
       const std::string name = io::model_name(file).value_or(file.filename().string());
       if (is_left_out(name)) continue;
-      MoveMatching matching;
-      for (const Guess& guess : guess_moves(Maia(device, io::load_weights(file)), sample, places))
-        matching += guess.matching();
+      const MoveMatching matching = match_moves(Maia(device, io::load_weights(file)), sample, places);
       ranking.push_back({name, matching, by == "matches" ? matching.accuracy() : -matching.nll()});
     }
     report(bar.listener(), {"scoring", std::ssize(files), std::ssize(files)});

@@ -56,4 +56,14 @@ std::vector<Guess> guess_moves(const Maia<B>& model, std::span<const chess::Play
   return guesses;
 }
 
+/// Summed game by game, which gives the same bits as evaluate_games.
+template <Backend B>
+MoveMatching match_moves(const Maia<B>& model, std::span<const chess::PlayedGame> games,
+                         std::span<const MovePlace> places) {
+  const std::vector<Guess> guesses = guess_moves(model, games, places);
+  std::vector<MoveMatching> scores(games.size());
+  for (std::size_t i = 0; i < places.size(); ++i) scores[places[i].game] += guesses[i].matching();
+  return total(scores);
+}
+
 }  // namespace maniera

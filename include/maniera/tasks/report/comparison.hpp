@@ -86,7 +86,7 @@ struct Comparison {
 
 namespace detail {
 
-/// The largest rises in the played move's probability: no position twice, nor two from one game.
+/// The largest rises in the played move's probability: no position, move or game twice.
 inline void find_signatures(std::span<const chess::PlayedGame> games, std::span<const MovePlace> places,
                             std::span<const Guess> base, std::span<const Guess> personal,
                             Comparison& result) {
@@ -105,13 +105,16 @@ inline void find_signatures(std::span<const chess::PlayedGame> games, std::span<
     return personal[i].played.probability() - base[i].played.probability();
   });
   std::set<std::uint64_t> shown_positions;
+  std::set<std::uint16_t> shown_moves;
   std::set<Index> shown_games;
   for (const std::size_t i : order) {
     const auto [game, ply] = places[i];
     auto& signatures = ply < default_min_ply ? result.opening_signatures : result.later_signatures;
     if (std::ssize(signatures) == Comparison::signatures_per_phase || shown_games.contains(game)) continue;
+    if (shown_moves.contains(base[i].played.move.code())) continue;
     const chess::Board board = board_at(i);
     if (!shown_positions.insert(board.key()).second) continue;
+    shown_moves.insert(base[i].played.move.code());
     shown_games.insert(game);
     const std::vector<chess::Move>& played = played_in[board.key()];
     signatures.push_back({board, ply, base[i], personal[i], quality::grade_of(games[game], ply),

@@ -49,7 +49,8 @@ td,th{padding:4px 8px 4px 0;border-bottom:1px solid var(--rule);text-align:left;
 footer{margin-top:14px}
 @media(max-width:760px){main{grid-template-columns:minmax(0,1fr)}section{grid-column:auto}
 .tiles,.boards{gap:10px;grid-template-columns:repeat(2,minmax(0,1fr))}section,.tiles div{padding:12px}}
-@media(max-width:480px){h1{font-size:1.5rem}.chart text{font-size:14px}.chart .name{font-size:12px}}
+@media(max-width:480px){h1{font-size:1.5rem}.chart text{font-size:14px}.chart .name{font-size:12px}
+figcaption{font-size:.8rem}figcaption p{font-size:.72rem}}
 @media print{section,figure{break-inside:avoid}.board{print-color-adjust:exact}}
 )";
 

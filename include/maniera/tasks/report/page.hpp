@@ -55,9 +55,9 @@ inline Markup headline_figures(const Comparison& comparison) {
                                          decimal(100 * (gain + 1.96 * error), 1);
   return styled(
       "div", "tiles",
-      tile("base", percent(base.accuracy(), 1), "Base accuracy; NLL " + decimal(base.nll(), 3)) +
+      tile("base", percent(base.accuracy(), 1), "Base accuracy; NLL\xc2\xa0" + decimal(base.nll(), 3)) +
           tile("personal", percent(personal.accuracy(), 1),
-               "Personal accuracy; NLL " + decimal(personal.nll(), 3)) +
+               "Personal accuracy; NLL\xc2\xa0" + decimal(personal.nll(), 3)) +
           tile("plain", (gain >= 0 ? "+" : "") + decimal(100 * gain, 1), "Points gained" + interval) +
           tile("plain", with_commas(base.positions), concat("Moves scored, from ply ", comparison.min_ply)));
 }
