@@ -43,7 +43,7 @@ def main():
         browser = ["chromium", "--headless", "--no-sandbox", f"--user-data-dir={scratch}/browser"]
         picture = [
             "--hide-scrollbars",
-            "--disable-lcd-text",
+            "--force-device-scale-factor=0.8",
             "--window-size=1200,2040",
             f"--screenshot={options.out.resolve()}",
         ]
