@@ -62,7 +62,7 @@ class PgnLexer {
       }
       if (letter == '[') continue;
       if (letter == '{') {
-        read_comment(keeps_commands_ && depth == 0);
+        (keeps_commands_ && depth == 0) ? read_comment<true>() : read_comment<false>();
       } else if (letter == ';' || (letter == '%' && at_line_start_)) {
         while (!is_line_end(peek())) take();
       } else if (letter == 0xef && looking_at("\xef\xbb\xbf")) {
@@ -135,14 +135,16 @@ class PgnLexer {
     } while (!ends_word(peek()) && peek() != '$');
   }
 
-  void read_comment(bool keep) {
+  /// A template, so that the comments of unwanted games cost no test for each byte.
+  template <bool Keep>
+  void read_comment() {
     bool in_command = false;
     for (int letter = peek(); letter != '}'; letter = peek()) {
       if (letter == end_of_file || (at_line_start_ && looking_at("[Event \""))) {
         unclosed_ = true;
         return;
       }
-      if (keep && letter == '[') in_command = looking_at("[%");
+      if (Keep && letter == '[') in_command = looking_at("[%");
       if (in_command) {
         if (token_.commands.size() < longest_token) token_.commands += static_cast<char>(letter);
         in_command = letter != ']';
