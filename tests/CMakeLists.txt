@@ -34,7 +34,7 @@ add_suite(kernel_tests_asan unit/operations_test.cpp)
 sanitize(kernel_tests_asan address,undefined)
 
 add_suite(unit_tests_asan unit/core_test.cpp unit/tape_test.cpp unit/chess_test.cpp unit/games_test.cpp
-          unit/safetensors_test.cpp)
+          unit/pgn_comments_test.cpp unit/safetensors_test.cpp)
 sanitize(unit_tests_asan address,undefined)
 
 # This one also stands in for a compiler without vector extensions.

@@ -33,6 +33,7 @@ int run(int argc, char** argv) {
   cli::add_uci(app);
   cli::add_export(app);
   cli::add_identify(app);
+  cli::add_report(app);
   cli::add_doctor(app);
   cli::add_profile(app);
   CLI::App& style = *app.add_subcommand("style", "Train and use the style encoder")->require_subcommand(1);

@@ -2,6 +2,18 @@
 
 #include "support/helpers.hpp"
 
+TEST_CASE("balancing does every item once, and others finish the share of a thread that is held up") {
+  maniera::ThreadPool pool(3);
+  std::vector<int> done(30);
+  std::atomic<int> finished = 0;
+  pool.balance(30, [&](maniera::Index item, int) {
+    while (item == 0 && finished < 29) std::this_thread::yield();
+    ++done[item];
+    ++finished;
+  });
+  CHECK(done == std::vector<int>(30, 1));
+}
+
 TEST_CASE("a pool gives each item to one thread, job after job") {
   for (const int threads : {1, 2, 5}) {
     ThreadPool pool(threads);

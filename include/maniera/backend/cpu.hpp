@@ -25,6 +25,8 @@ class Cpu : public HostBackend {
     const int threads = context_.pool.size();
     return concat("CPU, ", cpu::name(isa_), ", ", threads, threads == 1 ? " thread" : " threads");
   }
+  /// Enough for each thread to make up for fetching a layer's weights, and few enough to stay in L3.
+  [[nodiscard]] Index boards_at_once() const { return Index{64} * context_.pool.size(); }
   ThreadPool& pool() { return context_.pool; }
 
   template <class Operation>

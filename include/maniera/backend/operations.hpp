@@ -403,11 +403,8 @@ concept Backend = requires(B device, typename B::Scalar* values, op::Fill<typena
 /// What back ends that compute in the host's memory share.
 struct HostBackend {
   static Memory memory() { return host_memory; }
-  /// How many boards a training pass should take: here, few enough to stay in cache.
-  static Index boards_at_once() {
-    static Index n = getenv("T2") ? atoi(getenv("T2")) : 64;
-    return n;
-  }
+  /// How many boards a training pass should take.
+  static constexpr Index boards_at_once() { return 64; }
   /// Whether run() returns before the work is done.
   static constexpr bool is_asynchronous() { return false; }
 

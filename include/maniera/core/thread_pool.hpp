@@ -1,5 +1,5 @@
-// A fork-join pool. Work is split statically: a thread finds the rows it wrote in the last operation in
-// its own cache, and sums add up in the same order on every run.
+// A fork-join pool. A thread gets the same share of each piece of work, so it finds the rows that it wrote in
+// the last operation in its own cache, and sums add up in the same order on every run.
 #pragma once
 
 #include <atomic>
@@ -55,7 +55,29 @@ class ThreadPool {
     for (std::uint32_t busy = busy_.load(); busy != 0;) busy = await_change(busy_, busy);
   }
 
+  /// Calls work(item, thread) for each item below `count`, and waits. A thread that has done its share takes
+  /// over the rest of others', since cores are seldom equally fast. Results must not depend on who does an
+  /// item.
+  template <class Work>
+  void balance(Index count, const Work& work) {
+    const int parts = shares(count);
+    for (int part = 0; part < parts; ++part)
+      cursors_[part].next.store(count * part / parts, std::memory_order_relaxed);
+    split(count, [&](Share share) {
+      for (int offset = 0; offset < parts; ++offset) {
+        const int part = (share.thread + offset) % parts;
+        const Index end = count * (part + 1) / parts;
+        for (Index item = cursors_[part].next++; item < end; item = cursors_[part].next++)
+          work(item, share.thread);
+      }
+    });
+  }
+
  private:
+  struct alignas(64) Cursor {
+    std::atomic<Index> next;
+  };
+
   void announce() {
     ++generation_;
     generation_.notify_all();
@@ -88,6 +110,7 @@ class ThreadPool {
   }
 
   int size_;
+  std::vector<Cursor> cursors_ = std::vector<Cursor>(size_);
   std::vector<std::thread> workers_;
   const void* job_ = nullptr;
   void (*call_)(const void* job, int thread) = nullptr;

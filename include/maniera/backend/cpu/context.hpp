@@ -55,17 +55,26 @@ struct Context {
     pool.split(count, flushed);
   }
 
+  /// Calls work(Share) for pieces of [0, count) no longer than `most`, on whichever thread is free.
+  template <class Work>
+  void balance(Index count, Index most, const Work& work) {
+    const Index length = std::clamp<Index>(ceil_div(count, pool.size()), 1, most);
+    pool.balance(ceil_div(count, length), [&](Index piece, int thread) {
+      [[maybe_unused]] const FlushDenormals flush{};
+      work(Share{piece * length, std::min(count, (piece + 1) * length), thread});
+    });
+  }
+
   [[nodiscard]] int shares(Index count, Index values_per_item) const {
     return pool.shares(count * values_per_item < values_worth_splitting ? std::min<Index>(count, 1) : count);
   }
 
   /// About as many as one thread handles while another is being woken.
-  static constexpr Index values_worth_splitting = 4096;
+  static constexpr Index values_worth_splitting = 16384;
 
   ThreadPool pool;
   Arena scratch;
   Prepared prepared;
-  Index tune[2]{getenv("T0") ? atoi(getenv("T0")) : 6, getenv("T1") ? atoi(getenv("T1")) : 12};
 };
 
 }  // namespace maniera::cpu

@@ -21,6 +21,7 @@ void measure_rows(At at, const float* x, Index rows, Index channels, Vec within,
   const float share = 1 / static_cast<float>(rows);
   const Vec mean = share * sum_rows(at, x, rows, channels);
   for (Index row = 0; row < rows; ++row) {
+    prefetch(x + (rows + row) * channels + at.start);
     const Vec deviation = at(x + row * channels) - mean;
     within += deviation * deviation;
   }
@@ -75,6 +76,8 @@ inline void run(Context& context, const op::BatchNorm<float>& f) {
     for_lanes(0, f.channels, [=](auto at) {
       const ChannelNorm norm = channel_norm(at, f, group);
       for (Index i = board * board_size; i < (board + 1) * board_size; i += f.channels) {
+        prefetch(f.x + i + board_size + at.start);
+        prefetch(f.y + i + board_size + at.start);
         at.set(f.y + i, f.relu ? relu(norm(at(f.x + i))) : norm(at(f.x + i)));
       }
     });
@@ -134,6 +137,8 @@ inline void run(Context& context, const op::BatchNormBackward<float>& b) {
       Vec dgamma{};
       Vec dbeta{};
       for (Index i = board * board_size; i < (board + 1) * board_size; i += f.channels) {
+        prefetch(f.x + i + board_size + at.start);
+        prefetch(b.dy + i + board_size + at.start);
         const Vec dy = upstream(norm, at(f.x + i), at(b.dy + i));
         dgamma += dy * (at(f.x + i) - norm.mean);
         dbeta += dy;

@@ -99,29 +99,34 @@ inline Index conv_buffer_floats(Index channels) {
   return (winograd_points + 1) * Points::stride_for(4 * block_boards, channels);
 }
 
-/// The boards [begin, end) on this thread. `buffer` has conv_buffer_floats of the wider side.
-inline void convolve_boards(Index begin, Index end, const Source& source, Points weights, const Sink& sink,
-                            float* buffer) {
-  const Index rows = 4 * std::min(block_boards, end - begin);
-  const Index stride = Points::stride_for(rows, std::max(source.channels, sink.channels));
+/// At most block_boards from `first` on. The products prefetch the weights if they are `cold`, and else the
+/// `next` boards. `buffer` has conv_buffer_floats of the wider side.
+inline void convolve_block(Index first, Index count, Index next, bool cold, const Source& source,
+                           Points weights, const Sink& sink, float* buffer) {
+  const Index stride = Points::stride_for(4 * count, std::max(source.channels, sink.channels));
   // Each point's product overwrites the inputs of the point before, which halves the room in cache.
   const Points outputs{buffer, sink.channels, stride};
   const Points inputs{outputs.at(1), source.channels, stride};
+  transform_boards<InputTransform>(source, first, count, inputs);
+  Lookahead boards;
+  sink.announce(boards, first, count);
+  source.announce(boards, first + count, next);
+  for (Index point = 0; point < winograd_points; ++point) {
+    Lookahead next_weights;
+    if (point + 1 < winograd_points) next_weights.add(weights.at(point + 1), weights.point_stride);
+    Product product{4 * count,      sink.channels,     source.channels, inputs[point],
+                    weights[point], outputs.at(point), sink.channels};
+    product.ahead = cold ? &next_weights : &boards;
+    multiply_in_place(product);
+  }
+  restore_boards(outputs, first, count, sink);
+}
+
+/// The boards [begin, end) on this thread.
+inline void convolve_boards(Index begin, Index end, const Source& source, Points weights, const Sink& sink,
+                            float* buffer) {
   for_each_block(begin, end, block_boards, [&](Index first, Index count, Index next) {
-    transform_boards<InputTransform>(source, first, count, inputs);
-    Lookahead boards;
-    sink.announce(boards, first, count);
-    source.announce(boards, first + count, next);
-    for (Index point = 0; point < winograd_points; ++point) {
-      // The first block finds the weights outside L2, and needs them more.
-      Lookahead next_weights;
-      if (point + 1 < winograd_points) next_weights.add(weights.at(point + 1), weights.point_stride);
-      Product product{4 * count,      sink.channels,     source.channels, inputs[point],
-                      weights[point], outputs.at(point), sink.channels};
-      product.ahead = first == begin ? &next_weights : &boards;
-      multiply_in_place(product);
-    }
-    restore_boards(outputs, first, count, sink);
+    convolve_block(first, count, next, first == begin, source, weights, sink, buffer);
   });
 }
 
@@ -130,28 +135,33 @@ inline void convolve_boards(Context& context, Index boards, const Source& source
   const Arena::Scope scope(context.scratch);
   const PerThread buffers =
       context.floats_per_thread(conv_buffer_floats(std::max(source.channels, sink.channels)));
-  context.split(boards, 64 * source.channels * sink.channels, [&](Share share) {
-    convolve_boards(share.begin, share.end, source, weights, sink, buffers[share.thread]);
+  bool* cold = context.scratch.allocate<bool>(context.pool.size());
+  std::fill_n(cold, context.pool.size(), true);
+  context.balance(boards, block_boards, [&](Share share) {
+    convolve_block(share.begin, share.end - share.begin, std::min(block_boards, boards - share.end),
+                   std::exchange(cold[share.thread], false), source, weights, sink, buffers[share.thread]);
   });
 }
 
-/// Each thread sums the gradient of the weights' points over its boards and transforms it back to taps, which
-/// are then added in the threads' order.
+/// The gradient of the weights' points is summed over a piece of the boards and transformed back to taps. The
+/// pieces' taps are then added in order.
 inline void board_weight_gradient(Context& context, Index boards, const Source& x, const Source& dy,
                                   Gradient<float> dweight) {
   const Arena::Scope scope(context.scratch);
   const Index in = x.channels, out = dy.channels;
-  const Index most = context.tune[0];
-  const Index input_stride = Points::stride_for(4 * most, in);
-  const Index output_stride = Points::stride_for(4 * most, out);
+  const Index input_stride = Points::stride_for(4 * block_boards, in);
+  const Index output_stride = Points::stride_for(4 * block_boards, out);
   const Index sum_stride = Points::stride_for(in, out);
   const PerThread buffers =
       context.floats_per_thread(winograd_points * (sum_stride + input_stride + output_stride));
-  context.split(boards, 64 * in * out, [&](Share share) {
+  const Index piece_boards = std::min(5 * block_boards, ceil_div(boards, context.pool.size()));
+  const Index pieces = ceil_div(boards, piece_boards);
+  float* taps = context.floats(pieces * 9 * in * out);
+  context.balance(boards, piece_boards, [&](Share share) {
     const Points inputs{buffers[share.thread], in, input_stride};
     const Points outputs{inputs.at(winograd_points), out, output_stride};
     const Points sums{outputs.at(winograd_points), out, sum_stride};
-    for_each_block(share.begin, share.end, most, [&](Index first, Index count, Index next) {
+    for_each_block(share.begin, share.end, block_boards, [&](Index first, Index count, Index next) {
       transform_boards<InputTransform>(x, first, count, inputs);
       transform_boards<OutputGradientTransform>(dy, first, count, outputs);
       Lookahead ahead;
@@ -163,17 +173,13 @@ inline void board_weight_gradient(Context& context, Index boards, const Source& 
         multiply_in_place(product.onto_c(first > share.begin));
       }
     });
-    // Each tap takes the place of the point with its number, which has been read by then.
+    float* own = taps + share.begin / piece_boards * 9 * in * out;
     for (Index i = 0; i < in * out; i += lanes) {
       transform_square<WeightGradientTransform>(
           [&](Index point) { return load(sums.at(point) + i); },
-          [&](Index tap, Vec value) { store(sums.at(tap) + i, value); });
+          [&](Index tap, Vec value) { store(own + tap * in * out + i, value); });
     }
   });
-  const int shares = context.shares(boards, 64 * in * out);
-  const float* taps = buffers[0] + winograd_points * (input_stride + output_stride);
-  split_lanes(context, in * out, [&](auto at) {
-    for (Index tap = 0; tap < 9; ++tap)
-      at.put(dweight, tap * in * out, sum_rows(at, taps + tap * sum_stride, shares, buffers.stride));
-  });
+  split_lanes(context, 9 * in * out,
+              [&](auto at) { at.put(dweight, 0, sum_rows(at, taps, pieces, 9 * in * out)); });
 }

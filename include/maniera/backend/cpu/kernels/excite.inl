@@ -17,6 +17,12 @@ inline const float* transposed_squeeze(Context& context, op::WeightVersion versi
       });
 }
 
+/// A pass over one vector of channels skips lines, which defeats the processor's own prefetching.
+template <class... Pointers>
+void prefetch_next_board(Index channels, Index offset, Pointers... boards) {
+  (prefetch(boards + 64 * channels + offset), ...);
+}
+
 /// `gates` is laid out as ResidualState says. `y` may be `skip`.
 inline void excite_board(const Excite& e, Index board, float* gates, const float* skip, float* y) {
   const Index channels = e.se.channels;
@@ -39,7 +45,10 @@ inline void excite_board(const Excite& e, Index board, float* gates, const float
     const Vec scale = sigmoid(at(scales));
     gated.scale = gated.scale * scale;
     gated.beta = gated.beta * scale + at(scales + channels);
-    for (Index i = 0; i < 64 * channels; i += channels) at.set(y + i, relu(gated(at(x + i)) + at(skip + i)));
+    for (Index i = 0; i < 64 * channels; i += channels) {
+      prefetch_next_board(channels, i + c, x, skip, y);
+      at.set(y + i, relu(gated(at(x + i)) + at(skip + i)));
+    }
   }
 }
 
@@ -57,6 +66,7 @@ inline void excite_board_backward(const Excite& e, Index board, const float* gat
     const WholeVector at{c, lanes};
     const ChannelNorm norm = channel_norm(at, e.norm, group);
     const Vec dshift = sum_squares([=](Index square) {
+      prefetch_next_board(channels, square * channels + c, x, y, dy, dnormed);
       const Vec d = where_positive(at(y + square * channels), at(dy + square * channels));
       at.set(dnormed + square * channels, d);
       at.put(dskip, square * channels, d);

@@ -218,13 +218,17 @@ inline void multiply(const Product& p, float* packing) {
 inline void multiply(Context& context, const Product& p) {
   const Arena::Scope scope(context.scratch);
   const PerThread packing = context.floats_per_thread(packing_floats);
-  const bool by_rows = p.rows >= p.columns;
+  // Pieces of columns share no packing, so there can be many; each piece of rows packs all of B again.
+  const bool by_rows = p.rows > p.columns && p.columns < 2 * block_columns * context.pool.size();
   const Index unit = by_rows ? tile_rows : tile_columns;
   const Index units = ceil_div(by_rows ? p.rows : p.columns, unit);
-  context.split(units, unit * std::min(p.rows, p.columns) * p.depth / lanes, [&](Share share) {
+  const auto work = [&](Share share) {
     const Index first = share.begin * unit;
     const Index count = (share.end - share.begin) * unit;
     multiply(by_rows ? p.part(first, 0, count, p.columns) : p.part(0, first, p.rows, count),
              packing[share.thread]);
-  });
+  };
+  if (p.rows <= tile_rows || p.rows * p.columns * p.depth < 64 * Context::values_worth_splitting)
+    return context.split(1, 0, [&](Share) { work({0, units, 0}); });
+  context.balance(units, (by_rows ? 8 * block_rows : block_columns) / unit, work);
 }

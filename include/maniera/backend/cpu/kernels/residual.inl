@@ -75,7 +75,7 @@ inline void run(Context& context, const op::Tower<float>& f) {
     Points first, second;
     const float* squeeze;
   };
-  const Index most = context.tune[1];
+  constexpr Index most = 2 * block_boards;
   const Index channels = f.stem.out, board_size = 64 * channels;
   auto* blocks = context.scratch.allocate<Block>(std::ssize(f.blocks));
   Index gates_size = 0;
@@ -90,33 +90,32 @@ inline void run(Context& context, const op::Tower<float>& f) {
   const PerThread buffers = context.floats_per_thread(conv_buffer_floats(std::max(f.stem.in, channels)));
   const PerThread inner = context.floats_per_thread(most * (board_size + channels) + gates_size);
 
-  context.split(f.boards, board_size * channels, [&](Share share) {
+  context.balance(f.boards, most, [&](Share share) {
     float* buffer = buffers[share.thread];
     float* raw = inner[share.thread];
     float* means = raw + most * board_size;
-    for_each_block(share.begin, share.end, most, [&](Index first, Index count, Index) {
-      float* y = f.y + first * board_size;
-      if (!sparse) convolve_boards(first, first + count, {f.x, f.stem.in}, stem, {f.y, channels}, buffer);
-      const op::BatchNorm<float> stem_norm = ResidualState::frozen(f.stem, count, y);
+    const Index first = share.begin, count = share.end - share.begin;
+    float* y = f.y + first * board_size;
+    if (!sparse) convolve_boards(first, first + count, {f.x, f.stem.in}, stem, {f.y, channels}, buffer);
+    const op::BatchNorm<float> stem_norm = ResidualState::frozen(f.stem, count, y);
+    for (Index board = 0; board < count; ++board) {
+      if (sparse) convolve_planes(f.planes, first + board, f.stem.weight.value, {f.y, channels});
+      for (Index channel = 0; channel < channels; channel += lanes) {
+        Vec squares[64];
+        Source{y, channels, &stem_norm}.read(board, channel, squares);
+        Sink{y, channels}.write(board, channel, squares);
+      }
+    }
+    for (std::size_t i = 0; i < f.blocks.size(); ++i) {
+      const op::BatchNorm<float> first_norm = ResidualState::frozen(f.blocks[i].first, count, raw);
+      const op::BatchNorm<float> second_norm = ResidualState::frozen(f.blocks[i].second, count, raw);
+      convolve_boards(0, count, {y, channels}, blocks[i].first, {raw, channels}, buffer);
+      convolve_boards(0, count, {raw, channels, &first_norm}, blocks[i].second,
+                      {.values = raw, .channels = channels, .means = means}, buffer);
       for (Index board = 0; board < count; ++board) {
-        if (sparse) convolve_planes(f.planes, first + board, f.stem.weight.value, {f.y, channels});
-        for (Index channel = 0; channel < channels; channel += lanes) {
-          Vec squares[64];
-          Source{y, channels, &stem_norm}.read(board, channel, squares);
-          Sink{y, channels}.write(board, channel, squares);
-        }
+        excite_board({f.blocks[i].se, blocks[i].squeeze, second_norm, means}, board, means + most * channels,
+                     y + board * board_size, y + board * board_size);
       }
-      for (std::size_t i = 0; i < f.blocks.size(); ++i) {
-        const op::BatchNorm<float> first_norm = ResidualState::frozen(f.blocks[i].first, count, raw);
-        const op::BatchNorm<float> second_norm = ResidualState::frozen(f.blocks[i].second, count, raw);
-        convolve_boards(0, count, {y, channels}, blocks[i].first, {raw, channels}, buffer);
-        convolve_boards(0, count, {raw, channels, &first_norm}, blocks[i].second,
-                        {.values = raw, .channels = channels, .means = means}, buffer);
-        for (Index board = 0; board < count; ++board) {
-          excite_board({f.blocks[i].se, blocks[i].squeeze, second_norm, means}, board,
-                       means + most * channels, y + board * board_size, y + board * board_size);
-        }
-      }
-    });
+    }
   });
 }

@@ -140,7 +140,9 @@ void split_lanes(Context& context, Index size, Body body) {
 /// Calls body(item) for each of `count` items, shared among the threads.
 template <class Body>
 void split_items(Context& context, Index count, Index values_per_item, Body body) {
-  context.split(count, values_per_item, [&](Share share) {
+  const auto work = [&](Share share) {
     for (Index item = share.begin; item < share.end; ++item) body(item);
-  });
+  };
+  if (context.shares(count, values_per_item) <= 1) return context.split(count, values_per_item, work);
+  context.balance(count, ceil_div(Context::values_worth_splitting, values_per_item), work);
 }
