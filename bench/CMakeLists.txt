@@ -17,3 +17,6 @@ target_link_libraries(maniera_bench PRIVATE maniera_kernels benchmark::benchmark
 
 add_executable(personal_identification personal_identification.cpp)
 target_link_libraries(personal_identification PRIVATE maniera_kernels maniera::io)
+
+add_executable(personal_gains personal_gains.cpp)
+target_link_libraries(personal_gains PRIVATE maniera_kernels maniera::io)

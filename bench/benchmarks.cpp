@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "maniera/backend/cpu.hpp"
 #include "maniera/tasks/profile/workloads.hpp"
 
 namespace {

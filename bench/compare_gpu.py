@@ -1,23 +1,35 @@
 """Sets our training steps on a GPU beside our cuDNN path and PyTorch. gpu_check.sh runs it."""
 
 import argparse
+import subprocess
 import sys
 from functools import partial
 
 from turns import HERE, Contender, Server, ratios, spread, take_turns
 
-OURS = ["bf16 fused", "tf32 fused", "fp32 fused", "bf16 unfused", "bf16 cudnn"]
+OURS = ["bf16 fused", "tf32 fused", "fp32 fused", "bf16 unfused", "tf32 cudnn"]
+
+
+def style_players() -> int:
+    """The paper's 40, or as many as let our step and PyTorch's fit on the card together."""
+    query = ["nvidia-smi", "--query-gpu=memory.total", "--format=csv,noheader,nounits"]
+    return max(2, min(40, int(subprocess.check_output(query).split()[0]) // 1900))
 
 
 def compare(program: str, work: str, tiny: bool) -> None:
+    players = 2 if tiny else style_players()
     budget = 0.01 if tiny else 0.3
     ours = Server(program, "timings", *["tiny"] * tiny)
     # The style step is measured on fewer paths, since each needs 30 GB and a second to start.
     paths = OURS if work == "maia" else [OURS[0], OURS[-1]]
     contenders: dict[str, Contender] = {
-        f"maniera, {path}": partial(ours.ask, f"{work} {path} {budget}") for path in paths
+        f"maniera, {path}": partial(ours.ask, f"{work} {path} {players} {budget}") for path in paths
     }
-    options = ["--device=cpu", "--tiny", "--players=2", "--games=2"] if tiny else ["--device=cuda"]
+    options = (
+        ["--device=cpu", "--tiny", "--players=2", "--games=2"]
+        if tiny
+        else ["--device=cuda", f"--players={players}"]
+    )
     for setting in ("channels-last", "compiled"):
         peer = Server(
             sys.executable,
@@ -47,8 +59,14 @@ def main() -> None:
     parser.add_argument("program")
     parser.add_argument("size", nargs="?", choices=["tiny"])
     options = parser.parse_args()
+    failures = []
     for work in ("maia", "style"):
-        compare(options.program, work, options.size == "tiny")
+        try:
+            compare(options.program, work, options.size == "tiny")
+        except SystemExit as stop:
+            failures.append(str(stop))
+    if failures:
+        sys.exit("\n".join(failures))
 
 
 if __name__ == "__main__":

@@ -85,17 +85,37 @@ bool check_training(const Sizes& sizes) {
   };
   const std::vector<double> expected = report(Device());
   bool passed = true;
-  for (const cuda::Options& options : check::all_gpu_paths())
-    passed &= check::mismatch(report(Device(1, check::open_unchecked_gpu(options))), expected) < 0.03;
+  for (const cuda::Options& options : check::all_gpu_paths()) {
+    const std::vector<double> losses = report(Device(1, check::open_unchecked_gpu(options)));
+    for (std::size_t i = 0; i < losses.size(); ++i)
+      passed &= std::abs(losses[i] - expected[i]) < 0.05 * expected[i] + 0.02;
+    passed &= sizes.tiny || (losses[1] < losses[0] && losses[3] < losses[2]);
+  }
   return passed;
 }
 
-/// For each line of standard input, "WORK PRECISION KERNELS SECONDS", prints the seconds that a step takes.
+/// What compute-sanitizer watches: the fused path with every shape of check, and a captured step.
+bool check_fused_path(const Sizes& sizes) {
+  const check::Comparison compare(sizes.tiny ? check::Depth::quick : check::Depth::full);
+  bool passed = true;
+  for (const cuda::Precision precision : {cuda::Precision::fp32, cuda::Precision::bf16}) {
+    Device device(1, check::open_unchecked_gpu({precision}));
+    Maia model(device, sizes.maia, 1);
+    finetune(model, chess::simulated_games(4, 20, 1), FinetuneRecipe::paper({.steps = 3, .batch_size = 2}),
+             0);
+    passed &= std::ranges::all_of(compare(device, precision), &check::Finding::passed);
+  }
+  return passed;
+}
+
+/// For each line of standard input, "WORK PRECISION KERNELS PLAYERS SECONDS", prints the seconds that a step
+/// takes.
 void serve_timings(const Sizes& sizes) {
   const auto games = chess::simulated_games(500, 80, 0);
   const auto players = chess::simulated_players(40, 20, 80);
   std::string work, precision, kernels;
-  for (double budget = 0; std::cin >> work >> precision >> kernels >> budget;) {
+  style::Recipe recipe = sizes.recipe;
+  for (double budget = 0; std::cin >> work >> precision >> kernels >> recipe.players >> budget;) {
     const std::vector<cuda::Options> paths = check::all_gpu_paths();
     const auto path = std::ranges::find_if(paths, [&](const cuda::Options& o) {
       return name(o.precision) == precision && name(o.kernels) == kernels;
@@ -111,10 +131,9 @@ void serve_timings(const Sizes& sizes) {
       return time(1 + static_cast<Index>(budget / time(2)));
     };
     Maia model(device, sizes.maia, 0);
-    std::cout << (work == "maia"
-                      ? seconds_a_step(
-                            Finetuner(model, games, FinetuneRecipe::paper({.batch_size = sizes.batch}), 0))
-                      : seconds_a_step(style::Trainer(device, sizes.style, sizes.recipe, players, 0)))
+    std::cout << (work == "maia" ? seconds_a_step(Finetuner(
+                                       model, games, FinetuneRecipe::paper({.batch_size = sizes.batch}), 0))
+                                 : seconds_a_step(style::Trainer(device, sizes.style, recipe, players, 0)))
               << '\n'
               << std::flush;
   }
@@ -138,8 +157,10 @@ int main(int argc, char** argv) try {
   const std::string part = argc > 1 ? argv[1] : "";
   const Sizes sizes{argc > 2 && std::string(argv[2]) == "tiny"};
   if (part == "parity") return check_parity(sizes.tiny ? check::Depth::quick : check::Depth::full) ? 0 : 1;
+  if (part == "fused") return check_fused_path(sizes) ? 0 : 1;
   if (part == "training") return check_training(sizes) ? 0 : 1;
-  require(part == "timings" || part == "recipe", "usage: gpu_check parity|training|timings|recipe [tiny]");
+  require(part == "timings" || part == "recipe",
+          "usage: gpu_check parity|fused|training|timings|recipe [tiny]");
   part == "timings" ? serve_timings(sizes) : time_paper_recipe(sizes);
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -30,22 +30,25 @@ if $emulated; then
 else
   nvidia-smi || echo "nvidia-smi finds no GPU"
   cudnn=${CUDNN_ROOT:-$("$python" -c 'import nvidia.cudnn as c; print(list(c.__path__)[0])' 2>/dev/null)}
-  # A toolkit without cuBLAS can take PyTorch's too.
+  # PyTorch's cuDNN needs the libraries beside it.
   libraries=$("$python" -c 'import nvidia, glob; print(*(d for p in nvidia.__path__ for d in glob.glob(p + "/*/lib")), sep=":")' 2>/dev/null)
   export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$libraries
   program=$root/build-gpu/bin/gpu_check
   size=() ladder=("$root/build-gpu/bin/conv_ladder" cuda bf16)
-  part configure 20 cmake -S "$root" -B "$root/build-gpu" -DMANIERA_CUDA=ON -DMANIERA_BUILD_PROGRAM=OFF -DCUDNN_ROOT="$cudnn" &&
+  card=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | head -n 1 | tr -cd 0-9)
+  part configure 20 cmake -S "$root" -B "$root/build-gpu" -DMANIERA_CUDA=ON -DMANIERA_BUILD_PROGRAM=OFF \
+    -DCUDNN_ROOT="$cudnn" -DMANIERA_CUDA_TARGETS="${card:-90}" &&
     part build 130 cmake --build "$root/build-gpu" --target gpu_check conv_ladder --parallel || exit
 fi
 
 part parity 40 "$program" parity "${size[@]}"
 part training 40 "$program" training "${size[@]}"
+part fused 20 "$program" fused "${size[@]}"
 for tool in memcheck racecheck synccheck; do
   if $emulated || ! command -v compute-sanitizer >/dev/null; then
     skipped+=("compute-sanitizer $tool")
   else
-    part "$tool" 30 compute-sanitizer --tool "$tool" --error-exitcode 1 --kernel-name kns=maniera "$program" parity tiny
+    part "$tool" 45 compute-sanitizer --tool "$tool" --error-exitcode 1 --kernel-name kns=maniera "$program" fused
   fi
 done
 part ladder 30 "${ladder[@]}"

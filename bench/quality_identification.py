@@ -71,7 +71,18 @@ def main() -> None:
             write(folder / f"references/{name}.pgn", games[: options.reference])
             training = write(folder / "training.pgn", games[: options.training])
             model = folder / f"models/{name}.safetensors"
-            maniera("finetune", training, "--player", name, "--base", options.base, "--out", model)
+            maniera(
+                "finetune",
+                training,
+                "--player",
+                name,
+                "--base",
+                options.base,
+                "--out",
+                model,
+                "--recipe",
+                "one-pass",
+            )
             for start in range(options.training, len(games), options.size):
                 queries.append(
                     (name, write(folder / f"{name}-{start}.pgn", games[start : start + options.size]))

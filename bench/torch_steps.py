@@ -73,6 +73,7 @@ class SmallLoss(nn.Module):
 
 def captured(step: Callable[[], None]) -> Callable[[], None]:
     """The whole step, optimiser included, as one CUDA graph."""
+    torch.cuda.synchronize()
     with torch.cuda.stream(torch.cuda.Stream()):
         for _ in range(3):
             step()

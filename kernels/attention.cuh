@@ -66,8 +66,12 @@ class Head {
   }
   __device__ HeadMatrix load(const HeadMatrix& m) {
     const HeadMatrix copy = room(m);
-    for (int i = thread(); view_.staged && i < m.rows * m.columns; i += block_threads)
-      copy.values.set(copy.at(i / m.columns, i % m.columns), m(i / m.columns, i % m.columns));
+    const auto row = [&](Index i) { return static_cast<int>(i) / m.columns; };
+    const auto column = [&](Index i) { return static_cast<int>(i) % m.columns; };
+    in_batches(
+        thread(), view_.staged ? m.rows * m.columns : 0, block_threads,
+        [&](Index i) { return m(row(i), column(i)); },
+        [&](Index i, float value) { copy.values.set(copy.at(row(i), column(i)), value); });
     return copy;
   }
   /// Rows four words apart in the banks suit the fragments' eight rows of four.

@@ -128,10 +128,13 @@ inline void run(Context& context, const op::BatchNorm<float>& f) {
     moments[cell] = {mean, share * variance};
   });
   merge_moments(context, f.groups, f.channels, moments, {f.mean, f.variance});
-  const Norm norm = norm_of(f);
-  for_each(context, f.boards * board_size, [=] __device__(Index i) {
-    const float y = norm.at(i / board_size, i % f.channels)(f.x[i]);
-    f.y[i] = f.relu ? relu(y) : y;
+  const Norm norms = norm_of(f);
+  for_each(context, f.boards * f.channels, [=] __device__(Index cell) {
+    const Index board = cell / f.channels;
+    const ChannelNorm norm = norms.at(board, cell % f.channels);
+    in_batches(
+        board * board_size + cell % f.channels, (board + 1) * board_size, f.channels,
+        [&](Index i) { return norm(f.x[i]); }, [&](Index i, float y) { f.y[i] = f.relu ? relu(y) : y; });
   });
 }
 
@@ -151,9 +154,13 @@ inline void run(Context& context, const op::BatchNormBackward<float>& b) {
     sums[cell] = sum;
   });
   const Norm backward = merge_slopes(context, forward, f.boards, f.squares, sums, b.dgamma, b.dbeta);
-  for_each(context, b.dx ? f.boards * board_size : 0, [=] __device__(Index i) {
-    const ChannelNorm norm = backward.at(i / board_size, i % f.channels);
-    put(b.dx, i, norm.backward(f.x[i], f.relu && norm(f.x[i]) <= 0 ? 0 : b.dy[i]));
+  for_each(context, b.dx ? f.boards * f.channels : 0, [=] __device__(Index cell) {
+    const Index board = cell / f.channels;
+    const ChannelNorm norm = backward.at(board, cell % f.channels);
+    in_batches(
+        board * board_size + cell % f.channels, (board + 1) * board_size, f.channels,
+        [&](Index i) { return norm.backward(f.x[i], f.relu && norm(f.x[i]) <= 0 ? 0 : b.dy[i]); },
+        [&](Index i, float dx) { put(b.dx, i, dx); });
   });
 }
 

@@ -45,9 +45,11 @@ struct Boards {
       for_strip([&, from = strip(board, channel)](int i) { result[i] = from[Index{i} * channels]; });
     return result;
   }
-  __device__ void store(int board, int channel, const Strip& result, bool add = false) const {
-    if (channel < channels)
-      for_strip([&, to = strip(board, channel)](int i) { to.put(Index{i} * channels, result[i], add); });
+  __device__ void store(int board, int channel, Strip result, bool add = false) const {
+    if (channel >= channels) return;
+    const Values to = strip(board, channel);
+    if (add) for_strip([&](int i) { result[i] += to[Index{i} * channels]; });
+    for_strip([&](int i) { to.set(Index{i} * channels, result[i]); });
   }
 };
 

@@ -56,7 +56,7 @@ __device__ void add_board(float (&sums)[3][4][4], int first_tap) {
 }
 
 template <Precision P>
-MANIERA_KERNEL weight_gradient_kernel(int boards, Source x, Source dy, float* slices) {
+MANIERA_KERNEL_FOR(P == Precision::fp32 ? 1 : 2) weight_gradient_kernel(int boards, Source x, Source dy, float* slices) {
   auto& s = shared<WeightGradientShared<P>>();
   const int in = x.boards.channels;
   const int out = dy.boards.channels;
@@ -89,8 +89,10 @@ inline void weight_gradient(Context& context, Index boards, const Source& x, con
   const Index size = Index{9} * x.boards.channels * dy.boards.channels;
   const Index parts =
       3 * ceil_div(x.boards.channels, tile_channels) * ceil_div(dy.boards.channels, tile_channels);
-  // A block for each multiprocessor: more slices would cost more to add than they save.
-  const Index count = std::clamp<Index>(context.properties.multiProcessorCount / parts, 1, boards);
+  // A block for each multiprocessor, since more slices cost more to add; two once their waits for memory
+  // matter more.
+  const Index wave = std::max<Index>(1, context.properties.multiProcessorCount / parts);
+  const Index count = std::min(boards, boards < 16 * wave ? wave : 2 * wave);
   float* slices = context.floats(count * size);
   with_precision(context, [&](auto tag) {
     constexpr Precision precision = decltype(tag)::value;

@@ -22,6 +22,7 @@ struct CublasFunctions {
   MANIERA_LIBRARY_CALL(cublasDestroy_v2);
   MANIERA_LIBRARY_CALL(cublasSetStream_v2);
   MANIERA_LIBRARY_CALL(cublasSetWorkspace_v2);
+  MANIERA_LIBRARY_CALL(cublasSetMathMode);
   Call<GemmFunction> gemm{library, "cublasGemmEx"};
 };
 
@@ -45,6 +46,7 @@ class Cublas : CublasFunctions {
  public:
   Cublas(cudaStream_t stream, Precision precision) : precision_(precision) {
     cublasCreate_v2(&handle_);
+    cublasSetMathMode(handle_, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
     cublasSetStream_v2(handle_, stream);
     // After the stream, which resets it. With a workspace of ours, cuBLAS allocates nothing in a capture.
     cublasSetWorkspace_v2(handle_, workspace_.get(), workspace_bytes);

@@ -25,7 +25,8 @@ class Library {
       if (handle_ == nullptr) handle_ = dlopen((folder + file).c_str(), RTLD_NOW);
     }
 #endif
-    require(handle_ != nullptr, "cannot load ", file, "; install it, or add its folder to LD_LIBRARY_PATH");
+    if (handle_ == nullptr)
+      fail("cannot load ", file, " (", dlerror(), "); install it, or add its folder to LD_LIBRARY_PATH");
     describe_ = find<const char*(int)>(describer);
   }
 

@@ -31,6 +31,22 @@ __device__ float warp_sum(Index begin, Index end, Term term) {
   return warp_reduce(sum);
 }
 
+/// Calls store(i, compute(i)) for i = first, first + step, ... below `end`, eight at a time. The compiler
+/// will not move a load above a store that might alias it, so one at a time would wait for memory each time.
+template <class Compute, class Store>
+__device__ void in_batches(Index first, Index end, Index step, Compute compute, Store store) {
+  constexpr int batch = 8;
+  for (; first < end; first += batch * step) {
+    float values[batch];
+    MANIERA_UNROLLED
+    for (int i = 0; i < batch; ++i) values[i] = first + i * step < end ? compute(first + i * step) : 0;
+    MANIERA_UNROLLED
+    for (int i = 0; i < batch; ++i) {
+      if (first + i * step < end) store(first + i * step, values[i]);
+    }
+  }
+}
+
 struct ReduceShared {
   float values[block_threads];
 };

@@ -28,13 +28,17 @@ inline void residual_norm(Context& context, const ResidualNorm& f) {
   for_each_row(context, f.rows, [=] __device__(Index row) {
     const Index first = row * f.channels;
     // Each lane reads back only what it wrote.
-    for (Index c = lane(); f.branch && c < f.channels; c += 32)
-      f.sum[first + c] = f.x[first + c] + f.branch[first + c] + f.bias[c];
+    in_batches(
+        lane(), f.branch ? f.channels : 0, 32,
+        [&](Index c) { return f.x[first + c] + f.branch[first + c] + f.bias[c]; },
+        [&](Index c, float value) { f.sum[first + c] = value; });
     if (f.gamma == nullptr) return;
     const float* x = (f.branch ? f.sum : f.x) + first;
     const Pair moments = row_moments(x, f.channels);
-    for (Index c = lane(); c < f.channels; c += 32)
-      f.normed.set(first + c, (x[c] - moments.first) * moments.second * f.gamma[c] + f.beta[c]);
+    in_batches(
+        lane(), f.channels, 32,
+        [&](Index c) { return (x[c] - moments.first) * moments.second * f.gamma[c] + f.beta[c]; },
+        [&](Index c, float value) { f.normed.set(first + c, value); });
   });
 }
 
@@ -59,12 +63,14 @@ inline void residual_norm_backward(Context& context, const ResidualNormBackward&
     const float share = 1 / static_cast<float>(b.channels);
     const float offset = share * warp_sum(0, b.channels, slope);
     const float along = share * warp_sum(0, b.channels, [&](Index c) { return slope(c) * standardised(c); });
-    for (Index c = lane(); c < b.channels; c += 32) {
-      const float dx =
-          (slope(c) - offset - along * standardised(c)) * moments.second + (b.dskip ? b.dskip[first + c] : 0);
-      put(b.dx, first + c, dx);
-      if (b.copy) b.copy.set(first + c, dx);
-    }
+    const auto dx = [&](Index c) {
+      return (slope(c) - offset - along * standardised(c)) * moments.second +
+             (b.dskip ? b.dskip[first + c] : 0);
+    };
+    in_batches(lane(), b.channels, 32, dx, [&](Index c, float value) {
+      put(b.dx, first + c, value);
+      if (b.copy) b.copy.set(first + c, value);
+    });
   });
   const auto term = [=] __device__(Index row, Index column) {
     const Index i = row * b.channels + column % b.channels;

@@ -16,12 +16,16 @@
 
 #if defined(MANIERA_EMULATED)
 #include "emulator/machine.hpp"
-#define MANIERA_KERNEL void
+#define MANIERA_KERNEL_FOR(blocks) void
 #define MANIERA_UNROLLED
+#define MANIERA_ROLLED
 #else
-#define MANIERA_KERNEL __global__ void __launch_bounds__(256, 2)
+/// `blocks` of them have to fit a multiprocessor's registers.
+#define MANIERA_KERNEL_FOR(blocks) __global__ void __launch_bounds__(256, blocks)
 #define MANIERA_UNROLLED _Pragma("unroll")
+#define MANIERA_ROLLED _Pragma("unroll 1")
 #endif
+#define MANIERA_KERNEL MANIERA_KERNEL_FOR(2)
 
 namespace maniera::cuda {
 

@@ -31,9 +31,13 @@ __device__ void multiply_fragments(float (&c)[4], const Word (&a)[4], Word b0, W
     const auto small = [&](Word word) { return to_tf32(as_float(word) - as_float(large(word))); };
     const Word a_large[4]{large(a[0]), large(a[1]), large(a[2]), large(a[3])};
     const Word a_small[4]{small(a[0]), small(a[1]), small(a[2]), small(a[3])};
-    mma_tf32(c, a_small, large(b0), large(b1));
-    mma_tf32(c, a_large, small(b0), small(b1));
-    mma_tf32(c, a_large, large(b0), large(b1));
+    // Tensor cores truncate as they add, which over a long sum would cost what the split gains.
+    float step[4]{};
+    mma_tf32(step, a_small, large(b0), large(b1));
+    mma_tf32(step, a_large, small(b0), small(b1));
+    mma_tf32(step, a_large, large(b0), large(b1));
+    MANIERA_UNROLLED
+    for (int i = 0; i < 4; ++i) c[i] += step[i];
   }
 }
 

@@ -2,6 +2,7 @@
 #include "engine_options.hpp"
 #include "maniera/io/model_file.hpp"
 #include "progress_bar.hpp"
+#include "selection_options.hpp"
 
 namespace cli {
 namespace {
@@ -10,6 +11,7 @@ struct EvaluateCommand {
   std::string model_path;
   PlayerGames games;
   Index min_ply = default_min_ply;
+  Selection selection;
   EngineOptions engine_options;
   ComputeOptions compute;
 
@@ -19,6 +21,7 @@ struct EvaluateCommand {
     app.get_option("GAMES")->required(false);
     engine_options.declare(app, "whose best moves are scored in place of a MODEL's");
     add_count(app, "--min-ply", min_ply, 0, "Score moves from this ply on; plies count from 0");
+    add_filters(app, selection);
     compute.declare(app);
   }
 
@@ -28,7 +31,7 @@ struct EvaluateCommand {
     Device device = compute.open_device();
     const Maia model(device, io::load_weights(model_path));
     ProgressBar bar;
-    const MoveMatching score = total(evaluate_games(model, games.read(), min_ply, bar.listener()));
+    const MoveMatching score = total(evaluate_games(model, selected(games), min_ply, bar.listener()));
     require_moves(score);
     if (compute.json) return print_json(to_json(score));
     std::cout << counted(score.positions, "position") << " from ply " << min_ply << ": accuracy "
@@ -43,7 +46,7 @@ struct EvaluateCommand {
     all.inputs.arguments.insert(all.inputs.arguments.begin(), model_path);
     const auto engine = engine_options.start();
     ProgressBar bar;
-    const MoveMatching score = total(quality::match_engine(*engine, all.read(), min_ply, bar.listener()));
+    const MoveMatching score = total(quality::match_engine(*engine, selected(all), min_ply, bar.listener()));
     require_moves(score);
     if (compute.json) {
       return print_json({{"positions", score.positions},
@@ -54,6 +57,13 @@ struct EvaluateCommand {
     std::cout << counted(score.positions, "position") << " from ply " << min_ply << ": accuracy "
               << fixed(score.accuracy(), 4) << " for " << engine->name() << " at depth " << engine->depth()
               << '\n';
+  }
+
+  [[nodiscard]] std::vector<chess::PlayedGame> selected(const PlayerGames& source) const {
+    std::vector<chess::PlayedGame> kept = selection.filtered(source.read());
+    warn_if_clockless(selection, kept);
+    selection.cut_at_low_clock(kept);
+    return kept;
   }
 
   void require_moves(const MoveMatching& score) const {

@@ -1,101 +1,145 @@
 // maniera finetune: from a player's games to a personal Maia.
-#include "maniera/tasks/finetune.hpp"
-
+#include "finetune_result.hpp"
 #include "maniera/tasks/choose_base.hpp"
-#include "options.hpp"
+#include "maniera/tasks/personalise.hpp"
+#include "metrics_log.hpp"
 #include "progress_bar.hpp"
+#include "selection_options.hpp"
 
 namespace cli {
 namespace {
 
 struct FinetuneCommand {
+  /// Below this, the fifth of the games that is held out is worth more than a model that can be tested again.
+  static constexpr std::size_t games_to_spare_some = 1000;
+
   PlayerGames games;
-  std::string base, out, recipe_name = "default";
+  std::string base, out, recipe_name = "default", split_name = "random", learn_from = "auto";
   RecipeOverrides overrides;
-  Index min_ply = default_min_ply;
+  Selection selection;
+  Index min_ply = default_min_ply, frozen_depth = 0;
+  std::optional<Index> train_games;
+  bool random_start = false;
+  MetricsLog metrics;
   ComputeOptions compute;
 
   void declare(CLI::App& app) {
+    const auto add_word = [&](const char* flag, std::string& target, const std::vector<std::string>& words,
+                              const char* help) {
+      app.add_option(flag, target, help)->check(CLI::IsMember(words))->capture_default_str();
+    };
     games.declare(app);
     app.add_option("--base", base, "The model to start from, or a folder to pick the nearest from")
         ->required();
     app.add_option("--out", out, "Where to save the personal model (.safetensors)")->required();
-    app.add_option("--recipe", recipe_name, "One pass of AdamW, or the paper's 30,000 steps of SGD")
-        ->check(CLI::IsMember({"default", "paper"}))
-        ->capture_default_str();
+    add_word("--recipe", recipe_name, {"default", "one-pass", "paper"}, "How to train");
+    add_word("--split", split_name, {"random", "future"}, "Which games to hold out: any, or the latest");
+    add_word("--learn-from", learn_from, {"auto", "train", "all"},
+             "The saved model's games; auto is all for the default recipe below 1,000 games");
+    add_filters(app, selection);
+    add_count(app, "--train-games", train_games, 1, "Train on at most this many games");
     add_count(app, "--steps", overrides.steps, 1, "Steps, in place of the recipe's");
     add_count(app, "--batch-size", overrides.batch_size, 1, "Positions in a step, in place of the recipe's");
     add_number(app, "--rate", overrides.rate, 1e-12, 10.0, "Peak learning rate, in place of the recipe's");
+    CLI::Option* freeze = add_count(app, "--freeze", frozen_depth, 0,
+                                    "Leave this many layers as they are: the stem, then blocks");
+    app.add_flag("--random-start", random_start, "Take only the base's sizes, and start from random weights")
+        ->excludes(freeze);
     add_count(app, "--min-ply", min_ply, 0, "Score test moves from this ply on");
+    metrics.declare(app);
     compute.declare(app);
   }
 
-  void run() const {
+  void run() {
     Device device = compute.open_device();
     const std::vector<io::Path> candidates = io::model_files(base);
     require(!out.ends_with(".gz") && !out.ends_with(".pb"),
-            "models are saved as safetensors; end --out in .safetensors");
-    io::check_output(out, io::game_files(games.inputs.paths()));
-    io::check_output(out, candidates);
-    const Split split = split_games(games.read(), compute.seed);
-    require(!split.train.empty() && !split.test.empty(), "too few games: the split leaves ",
-            split.train.size(), " to train on and ", split.test.size(), " to test on; give at least 50");
+            "end --out in .safetensors; `maniera export` converts that for lc0");
+    for (const std::vector<io::Path>& inputs : {io::game_files(games.inputs.paths()), candidates}) {
+      io::check_output(out, inputs);
+      metrics.check(out, inputs);
+    }
+    const Split split = read_split();
 
     ProgressBar bar;
-    const io::Path chosen = choose_base(device, candidates, split.validation, bar.listener());
+    const io::Path chosen = choose_base(device, candidates, games_for_base(split), bar.listener());
     const Weights base_weights = io::load_weights(chosen);
-    Maia model(device, base_weights);
-    const std::vector<MoveMatching> before = evaluate_games(model, split.test, min_ply, bar.listener());
-    require(total(before).positions > 0, "no test game has a move from ply ", min_ply,
+    const TestSet test(split.test, split.train, min_ply);
+    const TestScores before = test(Maia(device, base_weights), bar.listener());
+    require(total(before.from_min_ply).positions > 0, "no test game has a move from ply ", min_ply,
             " on; lower --min-ply");
 
-    const FinetuneRecipe recipe = recipe_name == "paper" ? FinetuneRecipe::paper(overrides)
-                                                         : FinetuneRecipe::one_pass(split.train, overrides);
-    std::cerr << "fine-tuning " << io::display(chosen.filename()) << " on "
-              << counted(std::ssize(split.train), "game") << ": " << counted(recipe.steps, "step") << " of "
-              << recipe.batch_size << " positions\n";
-    finetune(model, split.train, recipe, compute.seed, bar.listener());
-    const std::vector<MoveMatching> after = evaluate_games(model, split.test, min_ply, bar.listener());
+    const Weights start =
+        random_start ? Maia(device, MaiaConfig::of(base_weights), compute.seed).to_weights() : base_weights;
+    const FinetuneRecipe recipe = announced_recipe(chosen, split.train);
+    std::string curve;
+    Personal personal = personalise(device, start, split.train, split.validation, recipe, compute.seed,
+                                    min_ply, {bar.listener(), [&](const Metrics& now) { note(now, curve); }});
+    const TestScores after = test(Maia(device, personal.weights), bar.listener());
 
-    Weights personal = model.to_weights();
-    personal.metadata.insert({{"base", chosen.filename().string()},
-                              {"recipe", recipe_name},
-                              {"steps", format_number(recipe.steps)},
-                              {"seed", format_number(compute.seed)}});
-    if (base_weights.metadata.contains("license"))
-      personal.metadata["license"] = base_weights.text("license");
-    io::save_safetensors(out, personal);
-    print(chosen, split, recipe, before, after);
+    const bool learns_from_all = personal.blend > 0 && wants_all_games(split, recipe);
+    if (learns_from_all) {
+      std::vector<chess::PlayedGame> all = split.train;
+      for (const auto* part : {&split.validation, &split.test})
+        all.insert(all.end(), part->begin(), part->end());
+      const Weights trained = train_watched(device, start, all, {}, announced_recipe(chosen, all),
+                                            compute.seed, min_ply, {bar.listener()});
+      personal.weights = blend_weights(start, trained, personal.blend);
+    }
+    Metadata& metadata = personal.weights.metadata;
+    metadata.insert({{"base", chosen.filename().string()},
+                     {"recipe", recipe_name},
+                     {"steps", format_number(recipe.steps)},
+                     {"trained_on", learns_from_all ? "all" : "train"},
+                     {"curve", curve}});
+    selection.write_to(metadata);
+    if (base_weights.metadata.contains("license") && !random_start)
+      metadata["license"] = base_weights.text("license");
+    io::save_safetensors(out, personal.weights);
+    const FinetuneResult result{chosen,          out,    split, min_ply, recipe.steps, personal.blend,
+                                learns_from_all, before, after};
+    compute.json ? result.print_document() : result.print_table();
   }
 
-  void print(const io::Path& chosen, const Split& split, const FinetuneRecipe& recipe,
-             const std::vector<MoveMatching>& before, const std::vector<MoveMatching>& after) const {
-    const AccuracyGain gain = accuracy_gain(before, after);
-    if (compute.json) {
-      return print_json({{"base", to_json(total(before))},
-                         {"personal", to_json(total(after))},
-                         {"gain", gain.gain},
-                         {"gain_standard_error", gain.standard_error},
-                         {"base_model", chosen.string()},
-                         {"steps", recipe.steps},
-                         {"games",
-                          {{"train", split.train.size()},
-                           {"validation", split.validation.size()},
-                           {"test", split.test.size()}}}});
-    }
-    const auto row = [](const MoveMatching& score) {
-      return fixed(100 * score.accuracy(), 2, 7) + "%" + fixed(score.nll(), 4, 8);
-    };
-    std::cout << counted(std::ssize(split.test), "held-out game") << ", "
-              << counted(total(before).positions, "position") << " from ply " << min_ply << " on\n"
-              << "          accuracy     NLL\n"
-              << "base      " << row(total(before)) << "  " << io::display(chosen) << '\n'
-              << "personal  " << row(total(after)) << "  " << io::display(out) << '\n'
-              << "gain      " << fixed(100 * gain.gain, 2, 7) << " points"
-              << (std::isnan(gain.standard_error)
-                      ? ""
-                      : " (standard error " + fixed(100 * gain.standard_error, 2) + ")")
-              << '\n';
+  Split read_split() {
+    selection.seed = compute.seed;
+    selection.future = split_name == "future";
+    std::vector<chess::PlayedGame> all = games.read();
+    warn_if_clockless(selection, all);
+    Split split = selection(std::move(all));
+    require(!split.train.empty() && !split.test.empty(), "too few games: the split leaves ",
+            split.train.size(), " to train on and ", split.test.size(), " to test on; give at least 50");
+    if (train_games) keep_training_games(split, *train_games, selection);
+    return split;
+  }
+
+  [[nodiscard]] bool wants_all_games(const Split& split, const FinetuneRecipe& recipe) const {
+    const bool few = split.train.size() + split.validation.size() + split.test.size() < games_to_spare_some;
+    return learn_from == "all" || (learn_from == "auto" && few && recipe.blends && !train_games);
+  }
+
+  [[nodiscard]] FinetuneRecipe announced_recipe(const io::Path& chosen,
+                                                std::span<const chess::PlayedGame> train) const {
+    FinetuneRecipe recipe = recipe_name == "paper"      ? FinetuneRecipe::paper(overrides)
+                            : recipe_name == "one-pass" ? FinetuneRecipe::one_pass(train, overrides)
+                                                        : FinetuneRecipe::blended(train, overrides);
+    recipe.frozen_depth = frozen_depth;
+    recipe.blends &= !random_start;
+    std::cerr << "fine-tuning " << (random_start ? "random weights" : io::display(chosen.filename()))
+              << " on " << counted(std::ssize(train), "game") << ": " << counted(recipe.steps, "step")
+              << " of " << recipe.batch_size << " positions\n";
+    return recipe;
+  }
+
+  void note(const Metrics& now, std::string& curve) {
+    Json line{{"step", now.step}};
+    if (now.loss) line["loss"] = *now.loss;
+    if (now.validation)
+      line.update(
+          {{"validation_nll", now.validation->nll()}, {"validation_accuracy", now.validation->accuracy()}});
+    metrics.add(line);
+    curve += concat(curve.empty() ? "" : " ", now.step, ':', now.loss ? fixed(*now.loss, 4) : "", ':',
+                    now.validation ? fixed(now.validation->nll(), 4) : "");
   }
 };
 

@@ -2,6 +2,7 @@
 #include <map>
 
 #include "maniera/tasks/style/train.hpp"
+#include "metrics_log.hpp"
 #include "style_options.hpp"
 
 namespace cli {
@@ -13,6 +14,7 @@ struct StyleTrainCommand {
   std::optional<Index> steps, players, games, norm_players, recompute;
   std::optional<double> rate, weight_decay, opening_weight;
   style::RosterOptions roster;
+  MetricsLog metrics;
   ComputeOptions compute;
 
   void declare(CLI::App& app) {
@@ -29,6 +31,7 @@ struct StyleTrainCommand {
               "Games of each training player kept out, up to half");
     app.add_option("--store", storage, "Precision of the saved matrices (small: half)")
         ->check(CLI::IsMember({"single", "half"}));
+    metrics.declare(app);
     compute.declare(app);
     declare_recipe(*app.add_option_group("Recipe"));
     CLI::App& network = *app.add_option_group("Network");
@@ -78,9 +81,10 @@ struct StyleTrainCommand {
     return r;
   }
 
-  void run() const {
+  void run() {
     Device device = compute.open_device();
     io::check_output(out, io::player_files(folder));
+    metrics.check(out, io::player_files(folder));
     ProgressBar bar;
     std::vector<chess::Player> everyone;
     for_each_player(folder, "reading", bar,
@@ -95,6 +99,9 @@ struct StyleTrainCommand {
     style::Validation last;
     const auto validated = [&](const style::Validation& validation) {
       bar.end_line();
+      metrics.add({{"step", validation.step},
+                   {"loss", validation.loss},
+                   {"validation_accuracy", validation.accuracy}});
       std::cerr << "step " << validation.step << ": " << describe(last = validation) << '\n';
     };
     const Weights weights = style::train(device, device.host(), everyone, split, network(), chosen,

@@ -72,7 +72,20 @@ def test_evaluate_matches_numpy(network, model, games):
 def tuned(tmp_path_factory, model, games):
     path = tmp_path_factory.mktemp("tuned") / "sim.safetensors"
     return path, answer(
-        "finetune", games, "--player", "sim", "--base", model, "--out", path, "--rate", 0.01, "--steps", 120
+        "finetune",
+        games,
+        "--player",
+        "sim",
+        "--base",
+        model,
+        "--out",
+        path,
+        "--rate",
+        0.01,
+        "--steps",
+        120,
+        "--learn-from",
+        "train",
     )
 
 

@@ -42,7 +42,20 @@ def with_metadata(source, target, **changes):
 @pytest.fixture(scope="module")
 def tuned(tmp_path_factory, games, model):
     path = tmp_path_factory.mktemp("tuned") / "personal.safetensors"
-    options = ["--base", model, "--out", path, "--seed", 5, "--steps", 20, "--batch-size", 64]
+    options = [
+        "--base",
+        model,
+        "--out",
+        path,
+        "--seed",
+        5,
+        "--steps",
+        20,
+        "--batch-size",
+        64,
+        "--recipe",
+        "one-pass",
+    ]
     result = answer("finetune", games, "--player", "sim", *options)
     return with_metadata(path, path, split="random", trained_on="train", curve=None), result
 

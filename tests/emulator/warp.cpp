@@ -65,6 +65,11 @@ void load(const Request* lanes, int first_thread, const Places<8>& places) {
   }
 }
 
+/// Tensor cores round their sums toward zero.
+float truncated(double value) {
+  return static_cast<float>(std::bit_cast<double>(std::bit_cast<std::uint64_t>(value) >> 29 << 29));
+}
+
 /// `PerWord` is 2 for bf16 and 1 for TF32, whose low 13 bits the hardware ignores.
 template <int PerWord>
 void multiply(const Request* lanes, const Places<4 * PerWord>& a_places,
@@ -87,8 +92,9 @@ void multiply(const Request* lanes, const Places<4 * PerWord>& a_places,
     }
   }
   for (int lane = 0; lane < 32; ++lane) {
+    auto* sums = static_cast<float*>(lanes[lane].result);
     for (int i = 0; i < 4; ++i)
-      static_cast<float*>(lanes[lane].result)[i] += c[any_c[lane][settings.broken_mma ? i ^ 1 : i]];
+      sums[i] = truncated(double{sums[i]} + c[any_c[lane][settings.broken_mma ? i ^ 1 : i]]);
   }
 }
 

@@ -8,6 +8,25 @@
 #include "maniera/core/half.hpp"
 #include "support/helpers.hpp"
 
+TEST_CASE("an arena settles when passes of huge tensors vary in size") {
+  static std::array<char, 1> nowhere;
+  Arena arena({[](std::size_t) -> void* { return nowhere.data(); }, [](void*) {}});
+  Random random(0);
+  Index needed = 0;
+  for (int pass = 0; pass < 300; ++pass) {
+    arena.reset();
+    const Index moves = 24'000 + pass + random.below(1300);
+    needed = 0;
+    for (int layer = 0; layer < 8; ++layer) {
+      for (const Index bytes : {16'384, 1024, 36'000, layer == 7 ? 81'920 : 4096}) {
+        arena.allocate<char>(moves * bytes);
+        needed += moves * bytes;
+      }
+    }
+  }
+  CHECK(arena.reserved_bytes() < needed * 3 / 2);
+}
+
 TEST_CASE("an arena repeats its addresses and stops growing") {
   Arena arena(host_memory, 4096);
   const auto pass = [&] {

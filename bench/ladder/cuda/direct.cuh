@@ -16,7 +16,9 @@ static MANIERA_KERNEL direct_kernel(Boards x, const float* weight, const float* 
   for (int first = 0; first < x.channels; first += tile_channels) {
     stage<Precision::fp32>(x.load(block_x(), first + strip_channel()), board);
     barrier();
+    MANIERA_ROLLED
     for (int tap = 0; out < y.channels && tap < 9; ++tap) {
+      MANIERA_ROLLED
       for (int in = 0; in < tile_channels && first + in < x.channels; ++in) {
         const float factor = weight[(tap * x.channels + first + in) * y.channels + out];
         for_strip([&](int i) { sums[i] += board[tap_row(strip_start() + i, tap)][in] * factor; });

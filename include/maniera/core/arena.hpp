@@ -82,6 +82,7 @@ class Arena {
     Index used_;
   };
 
+  /// With no `block_bytes`, it is for what is allocated once, and wastes nothing.
   explicit Arena(Memory memory = host_memory, Index block_bytes = Index{16} << 20)
       : memory_(memory), block_bytes_(block_bytes) {}
 
@@ -92,9 +93,10 @@ class Arena {
     // The gap gives a memory checker something to catch, and keeps equal tensors off equal cache sets.
     const Index padded = round_up(bytes, alignment) + alignment;
     for (; current_ < blocks_.size() && used_ + padded > blocks_[current_].bytes; ++current_) used_ = 0;
-    // Blocks grow, so that passes of varying size settle into the same ones.
+    // Blocks grow and have room to spare, so that passes of varying size settle into the same ones.
     if (current_ == blocks_.size())
-      add_block(std::max({padded, block_bytes_, std::min(reserved_bytes() / 2, most_spare)}));
+      add_block(std::max({padded + (block_bytes_ > 0 ? padded / 4 : 0), block_bytes_,
+                          std::min(reserved_bytes() / 2, most_spare)}));
     void* start = blocks_[current_].at(used_);
     used_ += padded;
     mark_usable(start, bytes, true);

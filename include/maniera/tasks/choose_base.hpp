@@ -5,9 +5,18 @@
 #include <vector>
 
 #include "maniera/io/model_file.hpp"
+#include "maniera/tasks/dataset.hpp"
 #include "maniera/tasks/evaluate.hpp"
 
 namespace maniera {
+
+/// The validation games, and if they are few, training games too: a base has seen neither.
+inline std::vector<chess::PlayedGame> games_for_base(const Split& split) {
+  std::vector<chess::PlayedGame> games = split.validation;
+  const Index more = std::clamp<Index>(150 - std::ssize(games), 0, std::ssize(split.train));
+  games.insert(games.end(), split.train.end() - more, split.train.end());
+  return games;
+}
 
 /// The candidate with the lowest NLL on `games`, which tells neighbouring levels apart with far fewer
 /// positions than accuracy does. Beyond 400 games, an even sample of them is used.

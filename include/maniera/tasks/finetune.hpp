@@ -1,64 +1,17 @@
 // Fine-tunes Maia on one player's games (McIlroy-Young et al., KDD 2022).
 #pragma once
 
-#include <cmath>
-#include <optional>
 #include <span>
+#include <string>
+#include <vector>
 
 #include "maniera/models/maia.hpp"
-#include "maniera/optim/optimizer.hpp"
 #include "maniera/tasks/dataset.hpp"
+#include "maniera/tasks/finetune_recipe.hpp"
 #include "maniera/tasks/progress.hpp"
 #include "maniera/tasks/running_loss.hpp"
 
 namespace maniera {
-
-/// Settings that replace a recipe's own. Its schedule is stretched to fit.
-struct RecipeOverrides {
-  std::optional<Index> steps{};
-  std::optional<Index> batch_size{};
-  std::optional<double> rate{};
-};
-
-struct FinetuneRecipe {
-  /// Batch norm in training takes its statistics over this many positions.
-  static constexpr Index norm_group = 64;
-  static constexpr double norm_momentum = 0.99;
-
-  Index steps = 0;
-  Index batch_size = 0;
-  OptimizerOptions optimizer;
-  bool train_batch_norm = false;
-  bool mask_illegal_moves = false;
-
-  /// The published recipe. It overfits below about 5,000 games.
-  static FinetuneRecipe paper(const RecipeOverrides& overrides = {}) {
-    const Index steps = overrides.steps.value_or(30'000);
-    const std::vector<Index> drops{ceil_div(steps, 2), ceil_div(steps * 2, 3), ceil_div(steps * 5, 6)};
-    return {.steps = steps,
-            .batch_size = overrides.batch_size.value_or(256),
-            .optimizer = {.method = OptimizerOptions::nesterov,
-                          .rate = step_decay(overrides.rate.value_or(1e-4), 0.1, drops),
-                          .weight_decay = 1e-4},
-            .train_batch_norm = true};
-  }
-
-  /// The default: one pass of AdamW over the legal moves with batch norm frozen. The rate grows from 1e-4 at
-  /// 80 games to 3e-4 at 3,000.
-  static FinetuneRecipe one_pass(std::span<const chess::PlayedGame> games,
-                                 const RecipeOverrides& overrides = {}) {
-    Index positions = 0;
-    for (const chess::PlayedGame& game : games) positions += game.own_moves();
-    const Index batch_size = overrides.batch_size.value_or(games.size() < 300 ? 64 : 128);
-    const Index steps = overrides.steps.value_or(ceil_div(positions, batch_size));
-    const double rate = std::clamp(1e-4 * std::pow(static_cast<double>(games.size()) / 80, 0.3), 1e-4, 3e-4);
-    return {
-        .steps = steps,
-        .batch_size = batch_size,
-        .optimizer = {.rate = warmup_then_linear(overrides.rate.value_or(rate), steps), .weight_decay = 0.01},
-        .mask_illegal_moves = true};
-  }
-};
 
 /// The state of a run, advanced a step at a time. The model and the games must outlive it.
 template <Backend B>
@@ -73,6 +26,7 @@ class Finetuner {
         tape_(model.device()),
         loss_(model.device()) {
     require(recipe.batch_size > 0, "the batch size must be positive");
+    freeze(recipe.frozen_depth);
   }
 
   /// It does not wait for the device.
@@ -85,6 +39,23 @@ class Finetuner {
   double take_loss() { return loss_.take(optimizer_.steps_taken()); }
 
  private:
+  using T = ScalarOf<B>;
+
+  /// Frozen layers are trained like the others, and put back after each step.
+  void freeze(Index depth) {
+    require(depth <= model_.config().blocks + 1, "cannot freeze ", depth,
+            " layers: the model has a stem and ", model_.config().blocks, " blocks");
+    for (const Parameter<B>& entry : model_.parameters().entries()) {
+      bool frozen = depth > 0 && entry.name.starts_with("stem.");
+      for (Index block = 0; block + 1 < depth; ++block)
+        frozen |= entry.name.starts_with(concat("blocks.", block, '.'));
+      if (!frozen) continue;
+      T* copy = frozen_memory_.allocate<T>(entry.tensor.size());
+      model_.device().run(op::Combine<T>{.size = entry.tensor.size(), .a = entry.tensor.data, .y = copy});
+      restorations_.push_back({.size = entry.tensor.size(), .a = copy, .y = entry.tensor.data});
+    }
+  }
+
   /// A batch goes through in chunks of whole groups, so memory does not grow with its size.
   void compute_step() {
     const Index size = recipe_.batch_size;
@@ -105,6 +76,7 @@ class Finetuner {
     }
     optimizer_.step();
     if (recipe_.train_batch_norm) model_.parameters().update_statistics(FinetuneRecipe::norm_momentum);
+    for (const op::Combine<T>& restoration : restorations_) model_.device().run(restoration);
   }
 
   Maia<B>& model_;
@@ -115,6 +87,8 @@ class Finetuner {
   Tape<B> tape_;
   RunningLoss<B> loss_;
   MaiaBatch chunk_{.lists_legal = recipe_.mask_illegal_moves};
+  Arena frozen_memory_{model_.device().memory(), Index{1} << 20};
+  std::vector<op::Combine<T>> restorations_;
   Replay replay_;
 };
 

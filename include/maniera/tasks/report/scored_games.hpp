@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "maniera/core/weights.hpp"
-#include "maniera/tasks/dataset.hpp"
+#include "maniera/tasks/selection.hpp"
 
 namespace maniera::reporting {
 
@@ -18,27 +18,16 @@ struct ScoredGames {
   Fairness fairness = Fairness::unknown;
 };
 
-/// By date, then in the order given.
-inline std::vector<chess::PlayedGame> latest_tenth(std::vector<chess::PlayedGame> games) {
-  std::ranges::stable_sort(games, {}, &chess::PlayedGame::date);
-  games.erase(games.begin(), games.end() - std::ssize(games) / 10);
-  return games;
-}
-
 /// The test split of the fine-tuning that made `personal`.
 inline ScoredGames test_games(const Weights& personal, std::vector<chess::PlayedGame> games) {
-  const auto is_set_to = [&](const std::string& key, const std::string& value, const std::string& usual) {
-    if (!personal.metadata.contains(key) || personal.text(key) == usual) return false;
-    require(personal.text(key) == value, personal.source, " has ", key, " = ", in_quotes(personal.text(key)),
-            ", which is neither ", usual, " nor ", value);
-    return true;
-  };
-  const Fairness fairness = is_set_to("trained_on", "all", "train") ? Fairness::seen : Fairness::held_out;
-  if (is_set_to("split", "future", "random")) return {latest_tenth(std::move(games)), fairness};
+  const std::string trained_on =
+      personal.metadata.contains("trained_on") ? personal.text("trained_on") : "train";
+  require(trained_on == "train" || trained_on == "all", personal.source,
+          " has trained_on = ", in_quotes(trained_on), ", which is neither train nor all");
   require(personal.metadata.contains("seed"), personal.source,
           " does not say which games it was trained on; give games that it has not seen, with --all-games");
-  return {split_games(std::move(games), personal.number<std::uint64_t>("seed", 0, UINT64_MAX)).test,
-          fairness};
+  return {Selection::of(personal)(std::move(games)).test,
+          trained_on == "all" ? Fairness::seen : Fairness::held_out};
 }
 
 }  // namespace maniera::reporting

@@ -1,0 +1,75 @@
+// What maniera finetune prints.
+#pragma once
+
+#include "maniera/tasks/gain.hpp"
+#include "output.hpp"
+
+namespace cli {
+
+struct FinetuneResult {
+  io::Path base, out;
+  const Split& split;
+  Index min_ply, steps;
+  double blend;
+  bool learnt_from_all;
+  TestScores before, after;
+
+  void print_document() const {
+    Json document = summary(&TestScores::from_min_ply);
+    document.update({{"with_openings", summary(&TestScores::with_openings)},
+                     {"unseen_positions", summary(&TestScores::unseen)},
+                     {"base_model", base.string()},
+                     {"steps", steps},
+                     {"blend", blend},
+                     {"kept_base", blend == 0},
+                     {"trained_on", learnt_from_all ? "all" : "train"},
+                     {"games",
+                      {{"train", split.train.size()},
+                       {"validation", split.validation.size()},
+                       {"test", split.test.size()}}}});
+    print_json(document);
+  }
+
+  void print_table() const {
+    const Gain gain = gain_over_games(before.from_min_ply, after.from_min_ply);
+    const auto row = [](const MoveMatching& score) {
+      return fixed(100 * score.accuracy(), 2, 7) + "%" + fixed(score.nll(), 4, 8);
+    };
+    std::cout << counted(std::ssize(split.test), "held-out game") << ", "
+              << counted(gain.before.positions, "position") << " from ply " << min_ply << " on\n"
+              << "          accuracy     NLL\n"
+              << "base      " << row(gain.before) << "  " << io::display(base) << '\n'
+              << "personal  " << row(gain.after) << "  " << io::display(out) << '\n'
+              << "gain      " << points(&TestScores::from_min_ply) << '\n'
+              << "          " << points(&TestScores::with_openings) << " with the openings\n";
+    if (total(before.unseen).positions > 0)
+      std::cout << "          " << points(&TestScores::unseen) << " in positions never seen in training\n";
+    if (blend == 0)
+      std::cout
+          << "Training did not beat the base on the validation games, so the saved model is the base.\n";
+    if (learnt_from_all)
+      std::cout << "The saved model was then trained again on all the games, the held-out ones too.\n";
+  }
+
+ private:
+  using Moves = std::vector<MoveMatching> TestScores::*;
+
+  [[nodiscard]] Json summary(Moves moves) const {
+    const Gain gain = gain_over_games(before.*moves, after.*moves);
+    return {{"base", to_json(gain.before)},
+            {"personal", to_json(gain.after)},
+            {"gain", gain.accuracy.value},
+            {"gain_interval", {gain.accuracy.low, gain.accuracy.high}},
+            {"nll_change_interval", {gain.nll.low, gain.nll.high}}};
+  }
+
+  [[nodiscard]] std::string points(Moves moves) const {
+    const Change gain = gain_over_games(before.*moves, after.*moves).accuracy;
+    return fixed(100 * gain.value, 2, 7) + " points" +
+           (std::isnan(gain.low)
+                ? ""
+                : " (95% interval " + fixed(100 * gain.low, 1) + " to " + fixed(100 * gain.high, 1) + ")");
+  }
+};
+
+}  // namespace cli
