@@ -45,6 +45,8 @@ def lc0(network: Path, backend: str, threads: int, batch: int) -> float:
     """By its own benchmark; infinite if it was built without that back end."""
     flags = [f"--weights={network}", f"--backend={backend}", f"--batches={max(4, 600 // batch)}"]
     flags += [f"--start-batch-size={batch}", f"--max-batch-size={batch}"]
+    if backend == "onednn":  # It pads to its own batch size, of which 64 measured best.
+        flags += [f"--backend-opts=batch={min(batch, 64)},steps=1,threads={threads}"]
     environment = os.environ | {"OMP_NUM_THREADS": str(threads)}
     report = subprocess.run(
         on_cores(threads, LC0, "backendbench", *flags), capture_output=True, text=True, env=environment
@@ -128,7 +130,8 @@ class Comparison:
         for batch in (256, 1):
             for threads in sorted({1, len(CORES)}):
                 peers = {"ONNX Runtime": self.peer(threads, "peers.py", "onnx", threads, batch)}
-                for backend in ("onednn", "blas") if LC0 else ():
+                backends = ["onednn", "blas"] if threads == 1 else ["onednn"]  # blas has one thread.
+                for backend in backends if LC0 else ():
                     peers[f"lc0 {backend}"] = partial(lc0, self.options.network, backend, threads, batch)
                 work = f"Maia inference, batch {batch}, {threads} thread{'s' * (threads > 1)}"
                 self.row(work, partial(ours, f"maia_predict/{batch}", threads), peers)
@@ -223,6 +226,10 @@ def main() -> None:
     options = parser.parse_args()
     if not (PROGRAMS / "maniera_bench").exists():
         sys.exit(f"{PROGRAMS / 'maniera_bench'} is missing; tests/run.sh builds it")
+    # The peers do best with their threads pinned, and with OpenBLAS left to find the processor's own kernels.
+    os.environ["OMP_PROC_BIND"] = "true"
+    for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+        os.environ.pop(name, None)
     if not LC0:
         print("LC0 is not set, so lc0 is left out.\n")
     print("| Work | maniera, ms | Peers, ms, best first | Best peer over maniera |\n|---|---|---|---|")

@@ -14,6 +14,7 @@ Work = Callable[[], object]
 
 def onnx_runtime(threads: int, batch: int) -> Work:
     """The network alone, on planes that are ready in memory."""
+    os.environ.pop("OMP_PROC_BIND", None)  # Or PyTorch pins this thread, and the runtime's inherit its core.
     import onnxruntime
     import torch
     from torch_models import Maia

@@ -56,7 +56,8 @@ __device__ void add_board(float (&sums)[3][4][4], int first_tap) {
 }
 
 template <Precision P>
-MANIERA_KERNEL_FOR(P == Precision::fp32 ? 1 : 2) weight_gradient_kernel(int boards, Source x, Source dy, float* slices) {
+MANIERA_KERNEL_FOR(P == Precision::fp32 ? 1 : 2)
+weight_gradient_kernel(int boards, Source x, Source dy, float* slices) {
   auto& s = shared<WeightGradientShared<P>>();
   const int in = x.boards.channels;
   const int out = dy.boards.channels;

@@ -4,6 +4,7 @@
 #include "maniera/backend/ref.hpp"
 #include "maniera/tasks/evaluate.hpp"
 #include "maniera/tasks/finetune.hpp"
+#include "maniera/tasks/gain.hpp"
 #include "support/allocations.hpp"
 #include "support/models.hpp"
 
@@ -67,7 +68,7 @@ TEST_CASE("training on cpu tracks ref, and repeats bit for bit") {
 
 TEST_CASE("a steady training step allocates nothing") {
   Cpu device(2);
-  Maia model(device, tiny_maia, 1);
+  Maia model(device, {.channels = 16, .blocks = 1}, 1);
   const auto games = simulated_games(4, 16, 1);
   Finetuner run(model, games, FinetuneRecipe::paper({.batch_size = 128}), 0);
   const Index at_start = allocation_count();
@@ -97,6 +98,38 @@ TEST_CASE("the gain's standard error is taken over games") {
   const std::vector<MoveMatching> after{{10, 6}, {10, 8}, {0, 0}};
   CHECK(std::abs(accuracy_gain(before, after).gain - 0.2) < 1e-12);
   CHECK(std::abs(accuracy_gain(before, after).standard_error - 0.1) < 1e-12);
+}
+
+TEST_CASE("the bootstrap over games agrees with the standard error") {
+  Random random(0);
+  std::vector<MoveMatching> before(400, {20, 10, -30});
+  std::vector<MoveMatching> after = before;
+  for (MoveMatching& game : after) game.matches += random.below(5) - 1;
+  const Gain gain = gain_over_games(before, after);
+  const AccuracyGain normal = accuracy_gain(before, after);
+  CHECK(std::abs(gain.accuracy.low - (normal.gain - 1.96 * normal.standard_error)) < 5e-4);
+  CHECK(std::abs(gain.accuracy.high - (normal.gain + 1.96 * normal.standard_error)) < 5e-4);
+  CHECK((gain.nll.low == 0 && gain.nll.high == 0));
+}
+
+TEST_CASE("a position is unseen unless a training game reached it, by whatever moves") {
+  Cpu device(1);
+  const std::vector<chess::PlayedGame> train{{game_of("Nf3 d5 d4 e6 c4"), chess::white}};
+  const std::vector<chess::PlayedGame> test{{game_of("d4 e6 Nf3 d5 e3 a6 a3"), chess::white}};
+  const TestScores scores = TestSet(test, train, 2)(Maia(device, tiny_maia, 1));
+  CHECK(std::vector{scores.with_openings[0].positions, scores.from_min_ply[0].positions,
+                    scores.unseen[0].positions} == std::vector<Index>{4, 3, 2});
+}
+
+TEST_CASE("fused blocks train as the unfused ones of ref do, with weights that change each step") {
+  const auto trained = [](auto&& device) {
+    Maia model(device,
+               {.channels = 16, .blocks = 1, .se_channels = 3, .value_channels = 2, .value_hidden = 4}, 1);
+    finetune(model, simulated_games(6, 30, 1),
+             FinetuneRecipe::paper({.steps = 4, .batch_size = 7, .rate = 0.02}), 2);
+    return all_values(model.to_weights());
+  };
+  CHECK(mismatch(trained(Cpu(2)), trained(Ref<double>())) < 1e-4);
 }
 
 TEST_CASE("the split depends on the seed and the moves alone") {
