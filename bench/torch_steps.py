@@ -81,7 +81,7 @@ def captured(step: Callable[[], None]) -> Callable[[], None]:
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         step()
-    return graph.replay
+    return lambda: graph.replay()
 
 
 def make_step(options: argparse.Namespace) -> Callable[[], None]:

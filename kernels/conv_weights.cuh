@@ -50,7 +50,7 @@ __device__ void add_board(float (&sums)[3][4][4], int first_tap) {
       }
       MANIERA_UNROLLED
       for (int n = 0; n < 4; ++n)
-        multiply_fragments<P>(sums[tap][n], a, b[n / 2][n % 2 * 2], b[n / 2][n % 2 * 2 + 1]);
+        multiply_fragments<P>(sums[tap][n], a, b[n / 2][n % 2 == 0 ? 0 : 2], b[n / 2][n % 2 == 0 ? 1 : 3]);
     }
   }
 }

@@ -9,8 +9,10 @@
 #include "maniera/core/error.hpp"
 
 /// A member that calls the library's function of this name, and fails unless that returns success.
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a declaration's name.
 #define MANIERA_LIBRARY_CALL(function) \
   Call<decltype(::function)> function { library, #function }
+// NOLINTEND(bugprone-macro-parentheses)
 
 namespace maniera::cuda {
 

@@ -52,7 +52,7 @@ struct FinetuneCommand {
 
   void run() {
     Device device = compute.open_device();
-    const std::vector<io::Path> candidates = io::model_files(base);
+    const std::vector<io::Path> candidates = base_candidates();
     require(!out.ends_with(".gz") && !out.ends_with(".pb"),
             "end --out in .safetensors; `maniera export` converts that for lc0");
     for (const std::vector<io::Path>& inputs : {io::game_files(games.inputs.paths()), candidates}) {
@@ -64,10 +64,14 @@ struct FinetuneCommand {
     ProgressBar bar;
     const io::Path chosen = choose_base(device, candidates, games_for_base(split), bar.listener());
     const Weights base_weights = io::load_weights(chosen);
+    const bool base_is_personal = base_weights.metadata.contains("trained_on") && !random_start;
+    if (base_is_personal)
+      std::cerr << "warning: " << io::display(chosen)
+                << " is a personal model; if it has seen these games, the test is not fair\n";
     const TestSet test(split.test, split.train, min_ply);
     const TestScores before = test(Maia(device, base_weights), bar.listener());
     require(total(before.from_min_ply).positions > 0, "no test game has a move from ply ", min_ply,
-            " on; lower --min-ply");
+            " on; lower --min-ply", selection.min_clock > 0 ? " or --min-clock" : "");
 
     const Weights start =
         random_start ? Maia(device, MaiaConfig::of(base_weights), compute.seed).to_weights() : base_weights;
@@ -90,9 +94,13 @@ struct FinetuneCommand {
     metadata.insert({{"base", chosen.filename().string()},
                      {"recipe", recipe_name},
                      {"steps", format_number(recipe.steps)},
-                     {"trained_on", learns_from_all ? "all" : "train"},
+                     {"trained_on", learns_from_all || base_is_personal ? "all" : "train"},
                      {"curve", curve}});
     selection.write_to(metadata);
+    if (selection.future) metadata["tested_from"] = format_number(split.test.front().date);
+    if (!base_is_personal)
+      metadata["held_out_gain"] =
+          fixed(total(after.from_min_ply).accuracy() - total(before.from_min_ply).accuracy(), 4);
     if (base_weights.metadata.contains("license") && !random_start)
       metadata["license"] = base_weights.text("license");
     io::save_safetensors(out, personal.weights);
@@ -101,14 +109,33 @@ struct FinetuneCommand {
     compute.json ? result.print_document() : result.print_table();
   }
 
+  /// A personal model in a folder of bases would win for having seen the games, so it counts only if all are.
+  [[nodiscard]] std::vector<io::Path> base_candidates() const {
+    require(std::filesystem::exists(base) || !parse_number<int>(base), "--base takes a file such as maia-",
+            base, ".pb.gz, or a folder of them");
+    const std::vector<io::Path> files = io::model_files(base);
+    std::vector<io::Path> general = files;
+    std::erase_if(general, [](const io::Path& file) {
+      return file.extension() == ".safetensors" && io::load_weights(file).metadata.contains("trained_on");
+    });
+    return general.empty() ? files : general;
+  }
+
   Split read_split() {
+    if (train_games && learn_from == "all")
+      throw CLI::ValidationError("--train-games excludes --learn-from all");
     selection.seed = compute.seed;
     selection.future = split_name == "future";
     std::vector<chess::PlayedGame> all = games.read();
     warn_if_clockless(selection, all);
+    all = selection.filtered(std::move(all));
+    require(all.size() >= 20, "too few games: ", all.size(),
+            " are too few to split; give at least 20, and 100 for a gain");
     Split split = selection(std::move(all));
-    require(!split.train.empty() && !split.test.empty(), "too few games: the split leaves ",
-            split.train.size(), " to train on and ", split.test.size(), " to test on; give at least 50");
+    require(!split.train.empty() && !split.test.empty() &&
+                (!split.validation.empty() || recipe_name != "default"),
+            "too few games: the split leaves ", split.train.size(), " to train on, ", split.validation.size(),
+            " to validate and ", split.test.size(), " to test on; give more, or another --seed");
     if (train_games) keep_training_games(split, *train_games, selection);
     return split;
   }

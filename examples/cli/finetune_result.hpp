@@ -67,7 +67,7 @@ struct FinetuneResult {
     const Change gain = gain_over_games(before.*moves, after.*moves).accuracy;
     return fixed(100 * gain.value, 2, 7) + " points" +
            (std::isnan(gain.low)
-                ? ""
+                ? " (too few games for an interval)"
                 : " (95% interval " + fixed(100 * gain.low, 1) + " to " + fixed(100 * gain.high, 1) + ")");
   }
 };

@@ -77,6 +77,8 @@ struct IdentifyCommand {
 
   void identify_by_style(Device& device, const chess::Player& player) const {
     std::optional<style::Gallery> stored;
+    require(io::is_folder(candidates) || !io::stem_if(candidates, {".pgn"}),
+            "--candidates takes a folder with a file for each player, or a gallery, not one file of games");
     if (!io::is_folder(candidates)) stored = style::Gallery::load(candidates);
     Identifier identifier(device, io::load_safetensors(encoder.path),
                           encoder.k.value_or(stored ? stored->k() : 0));

@@ -5,11 +5,6 @@
 
 #include "style_options.hpp"
 
-namespace cli {
-void add_export(CLI::App& app);
-void add_uci(CLI::App& app);
-}  // namespace cli
-
 namespace {
 
 /// A chess GUI may pass no arguments. It is known by what it does instead: it writes to a pipe.

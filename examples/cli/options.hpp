@@ -21,6 +21,9 @@ void add_predict(CLI::App& app);
 void add_evaluate(CLI::App& app);
 void add_finetune(CLI::App& app);
 void add_identify(CLI::App& app);
+void add_export(CLI::App& app);
+void add_uci(CLI::App& app);
+void add_report(CLI::App& app);
 void add_doctor(CLI::App& app);
 void add_profile(CLI::App& app);
 
@@ -44,7 +47,8 @@ CLI::Option* add_number(CLI::App& app, const std::string& name, Target& target, 
           name, concat(in_quotes(text), " is not a ", std::is_integral_v<Number> ? "whole " : "",
                        "number from ", least, " to ", most));
     }
-    target = *value;
+    const Number number = *value;
+    target = number;
   };
   CLI::Option* option = app.add_option_function<std::string>(name, store, help)->type_name("NUMBER");
   if constexpr (std::is_arithmetic_v<Target>) option->default_str(concat(target));

@@ -51,6 +51,7 @@ struct ReportCommand {
     const chess::Player player{games.player, games.read()};
     reporting::ScoredGames scored = choose_games(personal, player);
     findings.fairness = scored.fairness;
+    findings.warning = scored.warning;
     if (!candidates.empty()) findings.style = study_style(device, player);
     ProgressBar bar;
     if (engine) {
@@ -103,8 +104,7 @@ struct ReportCommand {
             " falls in the model's test split; if it has not seen them, add --all-games");
     require(!own_move_places(scored.games, min_ply).empty(), in_quotes(player.name),
             " made no move from ply ", min_ply, " on in the scored games; lower --min-ply");
-    if (scored.fairness == reporting::Fairness::seen)
-      std::cerr << "warning: " << reporting::seen_games_warning << '\n';
+    if (scored.fairness == reporting::Fairness::seen) std::cerr << "warning: " << scored.warning << '\n';
     return scored;
   }
 

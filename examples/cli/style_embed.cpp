@@ -46,6 +46,10 @@ struct StyleEmbedCommand {
       const auto usable =
           style::usable_games(player.games, k, max_games.value_or(std::ssize(player.games)), compute.seed);
       if (const auto problem = shortage(player, std::ssize(usable), k, 1)) fail(*problem);
+      if (const Index short_games =
+              std::ranges::count_if(player.games, [=](const auto& game) { return game.own_moves() <= k; }))
+        std::cerr << "left out " << counted(short_games, "game") << " of " << in_quotes(player.name)
+                  << " with no more than k moves\n";
       const Rows vectors = embedder(usable, k);
       for (Index i = 0; per_game && i < vectors.count(); ++i)
         add_row(player.name, "game", usable[i] - player.games.data() + 1, vectors[i]);

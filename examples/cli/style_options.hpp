@@ -14,7 +14,6 @@ namespace cli {
 
 using Identifier = style::Identifier<Device>;
 
-void add_report(CLI::App& app);
 void add_style_train(CLI::App& style);
 void add_style_embed(CLI::App& style);
 void add_style_enroll(CLI::App& style);

@@ -146,3 +146,24 @@ def test_metrics_are_json_lines_and_the_models_curve(tmp_path, tune, games):
     )
     assert "also an input" in refusal(*tune("--metrics", games))
     assert "the same file" in refusal(*tune("--metrics", tmp_path / "out"))
+
+
+def test_a_model_that_has_seen_the_test_games_is_not_passed_off_as_fair(tmp_path, tune, base, games):
+    page = ["--player", "sim", "--model", tmp_path / "out", "--base", base, "--out", tmp_path / "page.html"]
+    gain = answer(*tune("--rate", 0.003))["gain"]
+    assert f"it gained {100 * gain:+.1f} points" in run("report", games, *page).stderr
+    (tmp_path / "out").rename(tmp_path / "personal")
+    again = run(*tune("--steps", 1, "--learn-from", "train", start=tmp_path / "personal"))
+    assert "is a personal model" in again.stderr and settings(tmp_path / "out")["trained_on"] == "all"
+
+
+def test_the_latest_of_fewer_games_are_not_taken_for_the_future(tmp_path, tune, base, texts):
+    early, whole = (
+        tagged(some, lambda number: f'[Date "{1950 + number}.01.01"]\n') for some in (texts[:30], texts)
+    )
+    result = answer(
+        *tune("--split", "future", "--steps", 1, "--learn-from", "train", source="-"), stdin=whole
+    )
+    assert result["gain_interval"] == [None, None]
+    page = ["--player", "sim", "--model", tmp_path / "out", "--base", base, "--out", tmp_path / "page.html"]
+    assert "none of the 30" in refusal("report", "-", *page, stdin=early)

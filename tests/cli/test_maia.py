@@ -113,15 +113,16 @@ def test_safetensors_opens_a_saved_model_and_zlib_confirms_its_checksum(tuned):
 def test_the_nearest_base_is_chosen_and_a_seed_repeats_a_run(tmp_path, tuned, model, games):
     bases = tmp_path / "bases"
     bases.mkdir()
-    for name, source in (("a.pb.gz", model), ("b.safetensors", tuned[0]), ("c.pb.gz", model)):
+    for name, source in (("a.pb.gz", model), ("personal.safetensors", tuned[0]), ("c.pb.gz", model)):
         shutil.copy(source, bases / name)
+    answer("export", tuned[0], "--out", bases / "b.pb.gz")
     saved = []
     for seed in (0, 0, 1):
         out = tmp_path / "out.safetensors"
         options = ["--recipe", "paper", "--steps", 2, "--seed", seed]
         report = answer("finetune", games, "--player", "sim", "--base", bases, "--out", out, *options)
-        assert report["base_model"] == str(bases / "b.safetensors")
-        assert (report["base"] == tuned[1]["personal"]) == (seed == 0)
+        assert report["base_model"] == str(bases / "b.pb.gz")
+        assert seed != 0 or report["base"] == pytest.approx(tuned[1]["personal"], abs=0.02)
         saved.append(out.read_bytes())
     assert saved[0] == saved[1] != saved[2]
 
@@ -148,6 +149,8 @@ def test_bad_input_gets_one_clear_line(tmp_path, model, games):
     tune = ["finetune", games, "--player", "sim", "--base", model, "--out"]
     assert "No such file" in refusal("games", tmp_path / "missing.pgn")
     assert "No such file" in refusal("predict", tmp_path / "missing")
+    assert "is JSON" in refusal("games", "-", stdin='{\n  "games": []}')
+    assert answer("games", "-", stdin='{"Immortal" game} 1. e4 *')["games"] == 1
     assert "binary file" in refusal("games", model)
     assert "most frequent: sim (150)" in refusal("evaluate", model, games, "--player", "nobody")
     assert "illegal move 'Ke2'" in refusal("predict", model, "--moves", "Ke2")

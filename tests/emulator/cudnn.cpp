@@ -30,7 +30,7 @@ struct cudnnTensorStruct {
 struct cudnnFilterStruct : cudnnTensorStruct {};
 
 struct cudnnConvolutionStruct {
-  int pad_h = 0, pad_w = 0;
+  std::ptrdiff_t pad_h = 0, pad_w = 0;
   /// Unit strides and dilations, which is all that this computes.
   bool is_plain = false;
   cudnnConvolutionMode_t mode{};
@@ -125,7 +125,7 @@ cudnnStatus_t convolve(cudnnHandle_t handle, const Problem& problem, std::array<
       };
       sums[at[output]] += factor(output + 1) * factor(output + 2);
     });
-    auto* to = static_cast<float*>(const_cast<void*>(data[output]));
+    auto* to = const_cast<float*>(static_cast<const float*>(data[output]));
     for (std::size_t i = 0; i < sums.size(); ++i)
       to[i] = scale * static_cast<float>(sums[i]) + (keep == 0 ? 0 : keep * to[i]);
   };

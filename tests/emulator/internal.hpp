@@ -56,7 +56,7 @@ void check_access(const void* address, std::size_t bytes, std::size_t alignment,
 
 /// One lane's part in an instruction of the whole warp.
 struct Request {
-  enum Kind : std::uint8_t { shuffle, load, load_transposed, mma_bf16, mma_tf32 };
+  enum Kind : std::uint8_t { shuffle, load, load_transposed, bf16_product, tf32_product };
   Kind kind;
   /// The shuffle's value and mask, or mma's a and b.
   Word words[6];

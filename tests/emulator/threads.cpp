@@ -127,7 +127,7 @@ void run_block() {
     top[-1] = nullptr;
     top[-2] = reinterpret_cast<void*>(fibre_main);
     Fibre& fibre = machine.fibres[thread];
-    fibre.stack_pointer = top - 8;
+    fibre.stack_pointer = static_cast<void*>(top - 8);
     fibre.state = State::ready;
     fibre.copies.clear();
     fibre.groups = 0;
@@ -193,10 +193,10 @@ void load_matrices_transposed(Word (&words)[4], const void* row, Site site) {
 }
 
 void mma_bf16(float (&c)[4], const Word (&a)[4], Word b0, Word b1, Site site) {
-  in_warp({Request::mma_bf16, {a[0], a[1], a[2], a[3], b0, b1}, nullptr, c}, site);
+  in_warp({Request::bf16_product, {a[0], a[1], a[2], a[3], b0, b1}, nullptr, c}, site);
 }
 void mma_tf32(float (&c)[4], const Word (&a)[4], Word b0, Word b1, Site site) {
-  in_warp({Request::mma_tf32, {a[0], a[1], a[2], a[3], b0, b1}, nullptr, c}, site);
+  in_warp({Request::tf32_product, {a[0], a[1], a[2], a[3], b0, b1}, nullptr, c}, site);
 }
 
 /// The destination is NaN at once, and gets its bytes as late as it may.

@@ -105,8 +105,8 @@ void execute_for_warp(const Request* lanes, int first_thread) {
     case Request::shuffle: return shuffle(lanes);
     case Request::load: return load(lanes, first_thread, loaded);
     case Request::load_transposed: return load(lanes, first_thread, loaded_transposed);
-    case Request::mma_bf16: return multiply<2>(lanes, bf16_a, bf16_b);
-    case Request::mma_tf32: return multiply<1>(lanes, tf32_a, tf32_b);
+    case Request::bf16_product: return multiply<2>(lanes, bf16_a, bf16_b);
+    case Request::tf32_product: return multiply<1>(lanes, tf32_a, tf32_b);
   }
 }
 

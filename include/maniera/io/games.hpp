@@ -101,6 +101,7 @@ class NameCounts {
 
   [[nodiscard]] std::vector<Entry> most_frequent_first() const {
     std::vector<Entry> entries;
+    entries.reserve(counts_.size());
     for (const auto& [key, entry] : counts_) entries.push_back(entry);
     std::stable_sort(entries.begin(), entries.end(),
                      [](const Entry& a, const Entry& b) { return a.second > b.second; });

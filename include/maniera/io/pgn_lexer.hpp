@@ -33,7 +33,8 @@ class PgnLexer {
     require(!start.starts_with("\xff\xfe") && !start.starts_with("\xfe\xff"), name_,
             " is UTF-16; save it as UTF-8");
     require(start.find('\0') == std::string_view::npos, name_, " is a binary file, not PGN");
-    require(!start.starts_with("{\"") && !start.starts_with("[{"), name_,
+    const std::string_view lead = start.substr(0, start.find_first_not_of("[{ \t\r\n"));
+    require(lead.find('{') == std::string_view::npos || !opens_json_key(start.substr(lead.size())), name_,
             " is JSON; export the games as PGN");
     advance();
   }
@@ -80,6 +81,10 @@ class PgnLexer {
  private:
   static constexpr int end_of_file = -1;
 
+  /// A comment may start with a quotation, but hardly with one that a colon follows.
+  static bool opens_json_key(std::string_view text) {
+    return text.starts_with('"') && text.substr(text.find('"', 1) + 1).starts_with(':');
+  }
   static bool is_line_end(int letter) { return letter == '\n' || letter == '\r' || letter == end_of_file; }
   static bool ends_word(int letter) {
     switch (letter) {

@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <ranges>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -49,8 +50,8 @@ class Message {
 
  private:
   [[nodiscard]] Field find(std::uint64_t number) const {
-    for (auto field = fields_.rbegin(); field != fields_.rend(); ++field) {
-      if (field->number == number) return *field;
+    for (const Field& field : std::views::reverse(fields_)) {
+      if (field.number == number) return field;
     }
     return {0};
   }

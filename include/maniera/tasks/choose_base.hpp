@@ -10,7 +10,7 @@
 
 namespace maniera {
 
-/// The validation games, and if they are few, training games too: a base has seen neither.
+/// The validation games, and if they are few, training games too: a general model has seen neither.
 inline std::vector<chess::PlayedGame> games_for_base(const Split& split) {
   std::vector<chess::PlayedGame> games = split.validation;
   const Index more = std::clamp<Index>(150 - std::ssize(games), 0, std::ssize(split.train));

@@ -58,7 +58,7 @@ class TestSet {
   std::vector<std::vector<bool>> seen_;
 };
 
-/// A difference with its 95% interval, which is NaN without two games to resample.
+/// A difference with its 95% interval, which is NaN without ten games to resample.
 struct Change {
   double value, low, high;
 };
@@ -80,7 +80,7 @@ inline Gain gain_over_games(std::span<const MoveMatching> before, std::span<cons
   }
   const auto change = [&](double (MoveMatching::*measure)() const) -> Change {
     const double value = (total(differences).*measure)();
-    if (differences.size() < 2) return {value, NAN, NAN};
+    if (differences.size() < 10) return {value, NAN, NAN};
     Random random(seed);
     std::vector<double> values(resamples);
     for (double& resampled : values) {

@@ -104,7 +104,7 @@ Personal personalise(B& device, const Weights& base, std::span<const chess::Play
     best = blend;
     best_scores = std::move(scores);
   }
-  if (total(best_scores.with_openings).log_likelihood < total(score(0).with_openings).log_likelihood)
+  if (total(best_scores.with_openings).log_likelihood <= total(score(0).with_openings).log_likelihood)
     best = 0;
   return {blend_weights(base, trained, best), best};
 }

@@ -77,8 +77,10 @@ class Predictor {
     for (const chess::Move move : moves) logits.push_back(all_logits[chess::policy_index(board, move)]);
     const double log_sum = log_sum_exp(logits);
     require(moves.empty() || std::isfinite(log_sum),
-            "the model's output is not finite: its weights are unusable");
+            "the model's output is not finite: its weights are unusable, or training diverged and needs a "
+            "lower rate");
     std::vector<MoveProbability> policy;
+    policy.reserve(moves.size());
     for (int i = 0; i < moves.size(); ++i) policy.push_back({moves[i], logits[i] - log_sum});
     std::ranges::stable_sort(policy, std::greater(), &MoveProbability::log_probability);
     return policy;

@@ -45,6 +45,7 @@ Results results_of(B& device, const OperationCase<B>& c) {
   device.run(op::Fill<T>{poisoned, NAN, tape.allocate(poisoned)});
   tape.reset();
   std::vector<Var<B>> inputs;
+  inputs.reserve(c.shapes.size());
   for (const Shape& shape : c.shapes)
     inputs.push_back(tape.variable(shape, normal_values<T>(shape.size(), inputs.size())));
   const Var<B> first = c.apply(inputs);

@@ -16,14 +16,11 @@ struct Findings {
   /// Where the evaluations of moves came from.
   std::string judge = "the games' [%eval] comments";
   Fairness fairness = Fairness::unknown;
+  std::string warning;
   Comparison comparison;
   TrainingCurve curve;
   std::optional<StyleFindings> style;
 };
-
-inline constexpr const char* seen_games_warning =
-    "the personal model was trained on the games scored here, so its figures are too good; for a fair "
-    "comparison, give newer games with --all-games";
 
 namespace detail {
 
@@ -36,10 +33,9 @@ inline Markup introduction(const Findings& findings) {
     text +=
         " These are all the games given, so the comparison is fair only if the model trained on none of "
         "them.";
-  const Markup warning =
-      findings.fairness == Fairness::seen
-          ? styled("p", "warning", tag("b", "Not a fair test: ") + seen_games_warning + ".")
-          : Markup();
+  const Markup warning = findings.fairness == Fairness::seen
+                             ? styled("p", "warning", tag("b", "Not a fair test: ") + findings.warning + ".")
+                             : Markup();
   return tag("h1", "How " + tag("bdi", findings.player) + " plays") + tag("p", text) + warning;
 }
 

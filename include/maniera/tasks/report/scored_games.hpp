@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <iomanip>
 #include <string>
 #include <vector>
 
@@ -16,7 +17,20 @@ enum class Fairness : std::uint8_t { held_out, seen, unknown };
 struct ScoredGames {
   std::vector<chess::PlayedGame> games;
   Fairness fairness = Fairness::unknown;
+  /// For games that the model has seen.
+  std::string warning{};
 };
+
+inline std::string seen_games_warning(const Weights& personal) {
+  std::string text = "the personal model was trained on the games scored here, so its figures are too good. ";
+  if (personal.metadata.contains("held_out_gain")) {
+    text += concat("Before it saw them, it gained ", std::showpos, std::fixed, std::setprecision(1),
+                   100 * personal.number("held_out_gain", -1.0, 1.0), " points on them. ");
+  }
+  return text +
+         "For a fair page, fine-tune an official Maia with --learn-from train, or give newer games with "
+         "--all-games";
+}
 
 /// The test split of the fine-tuning that made `personal`.
 inline ScoredGames test_games(const Weights& personal, std::vector<chess::PlayedGame> games) {
@@ -26,8 +40,14 @@ inline ScoredGames test_games(const Weights& personal, std::vector<chess::Played
           " has trained_on = ", in_quotes(trained_on), ", which is neither train nor all");
   require(personal.metadata.contains("seed"), personal.source,
           " does not say which games it was trained on; give games that it has not seen, with --all-games");
-  return {Selection::of(personal)(std::move(games)).test,
-          trained_on == "all" ? Fairness::seen : Fairness::held_out};
+  std::vector<chess::PlayedGame> test = Selection::of(personal)(std::move(games)).test;
+  if (trained_on == "all") return {std::move(test), Fairness::seen, seen_games_warning(personal)};
+  // The latest of fewer games than the model had may be training games.
+  if (personal.metadata.contains("tested_from"))
+    std::erase_if(test, [from = personal.number("tested_from", 0, 99'991'231)](const chess::Game& game) {
+      return game.date < from;
+    });
+  return {std::move(test), Fairness::held_out};
 }
 
 }  // namespace maniera::reporting

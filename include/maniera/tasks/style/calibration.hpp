@@ -60,6 +60,7 @@ struct FusionLoss {
   void add(const Fusion& fusion, const Trial& trial, bool present) {
     const Index candidates = std::ssize(trial.cosines);
     std::vector<double> logits;
+    logits.reserve(candidates + 1);
     for (const Similarity& cosines : trial.cosines) logits.push_back(evidence(fusion, cosines, candidates));
     if (!present) logits[trial.truth] = -HUGE_VAL;
     logits.push_back(evidence_of_none(candidates));
@@ -102,6 +103,7 @@ inline float fit_sharpness(const Fusion& fusion, std::span<const Trial> trials) 
     double sum = (sharpness - 1) * (sharpness - 1);  // Keeps it near 1 when every trial is answered rightly.
     for (const Trial& trial : trials) {
       std::vector<double> scores;
+      scores.reserve(trial.cosines.size());
       for (const Similarity& cosines : trial.cosines)
         scores.push_back(sharpness * evidence(fusion, cosines, std::ssize(trial.cosines)));
       sum += log_sum_exp(scores) - scores[trial.truth];
