@@ -48,7 +48,7 @@ struct StyleTrainCommand {
     add_number<Index>(app, "--players", players, 2, 4096, "Players in a batch");
     add_number<Index>(app, "--games", games, 2, 4096, "Games of each");
     add_number<Index>(app, "--norm-players", norm_players, 1, 4096,
-                      "Players whose moves share batch-norm statistics");
+                      "Games that share batch-norm statistics, in multiples of --games");
     add_number<Index>(app, "--recompute", recompute, 0, 1, "1 keeps one such group's activations at a time");
     app.add_option("--loss", loss, "The loss")->check(CLI::IsMember({"ge2e", "player-vectors"}));
     add_number(app, "--opening-weight", opening_weight, 0.0, 1e3,

@@ -127,7 +127,7 @@ void run_block() {
     top[-1] = nullptr;
     top[-2] = reinterpret_cast<void*>(fibre_main);
     Fibre& fibre = machine.fibres[thread];
-    fibre.stack_pointer = static_cast<void*>(top - 8);
+    fibre.stack_pointer = machine.stacks[thread] + stack_bytes - 8 * sizeof(void*);
     fibre.state = State::ready;
     fibre.copies.clear();
     fibre.groups = 0;

@@ -36,8 +36,9 @@ void check_against_pytorch(B& device, Weights fixture, bool recompute, double to
       windows.add(game, 2, 5);
     }
   }
-  style::Trainer trainer(device, StyleConfig::of(fixture), {.players = 3, .games = 2, .recompute = recompute},
-                         players, 0);
+  style::Trainer trainer(device, StyleConfig::of(fixture),
+                         {.players = 3, .games = 2, .mixed_groups = false, .recompute = recompute}, players,
+                         0);
   fixture.tensors.merge(
       trainer.parameters().to_weights().tensors);  // The running statistics, which are unused.
   trainer.parameters().load(fixture);
@@ -96,6 +97,29 @@ TEST_CASE("recomputing by groups gives the whole batch's steps, running statisti
     recipe.norm_players = 1;
     CHECK(mismatch(trained(recipe, true), whole) > 1e-4);
   }
+}
+
+TEST_CASE("batch norm's groups mix the players, and the loss still gets each player's own vectors") {
+  Ref<double> device;
+  const std::vector<chess::Player> players = simulated_players(3, 4, 24);
+  style::Trainer trainer(device, tiny_encoder, {.players = 3, .games = 3}, players, 1);
+  const style::Batch batch = trainer.sampler().draw(0);
+  trainer.backward(batch);
+
+  Tape tape(device);
+  std::vector<double> by_player(36);
+  for (Index game = 0; game < 3; ++game) {
+    MoveWindows group;
+    for (Index i = game; i < 9; i += 3) group.add(*batch.windows[i].game, batch.windows[i].first, 6);
+    const auto vectors =
+        trainer.network()(tape, group, {Segments::uniform(group.moves(), group.moves())}).to_vector();
+    for (Index player = 0; player < 3; ++player)
+      std::copy_n(&vectors[4 * player], 4, &by_player[4 * (3 * player + game)]);
+  }
+  Parameters parameters(device);
+  Ge2eLoss<Ref<double>> loss({parameters});
+  parameters.initialise(0);
+  CHECK(std::abs(trainer.take_loss() - loss(tape.input({3, 3, 4}, by_player)).item()) < 1e-12);
 }
 
 TEST_CASE("collapsed vectors give a GE2E loss of ln(players)") {

@@ -28,8 +28,11 @@ struct Recipe {
   /// Each player of a batch draws the own move at which their windows start from this list. If it is empty,
   /// each window lies anywhere in its game.
   std::vector<Index> window_starts{};
-  /// Batch norm takes its statistics over the moves of this many players' games.
+  /// Batch norm takes its statistics over the moves of as many games as this many players have.
   Index norm_players = 1;
+  /// Whether such a group takes its games from the players in turn. If it has one player's, its statistics
+  /// mark their vectors, and the loss learns that mark in place of their style.
+  bool mixed_groups = true;
   /// Keeps the activations of one such group at a time, and computes them twice.
   bool recompute = true;
   bool adamw = false;

@@ -163,7 +163,7 @@ class Trainer {
     const Index games = std::ssize(batch.windows);
     const Index at_once = games_at_once();
     if (!recipe_.recompute || at_once >= games) {
-      const Var<B> loss = objective_(encode(batch, 0, games, true), batch);
+      const Var<B> loss = objective_(by_player(encode(batch, 0, games, true)), batch);
       tape_.backward(loss);
       return loss_.add(loss);
     }
@@ -177,7 +177,8 @@ class Trainer {
       const Var<B> part = encode(batch, first, std::min(first + at_once, games), true);
       device.run(op::Combine<T>{.size = part.size(), .a = part.data(), .y = vectors + first * width});
     }
-    const Var<B> loss = objective_(loss_tape_.parameter({vectors, {games, width}}, gradients), batch);
+    const Var<B> loss =
+        objective_(by_player(loss_tape_.parameter({vectors, {games, width}}, gradients)), batch);
     loss_tape_.backward(loss);
     for (Index first = 0; first < games; first += at_once) {
       tape_.backward(encode(batch, first, std::min(first + at_once, games), false),
@@ -212,13 +213,30 @@ class Trainer {
     return std::max<Index>(groups, 1) * group_games();
   }
 
+  [[nodiscard]] bool mixes() const { return recipe_.mixed_groups && recipe_.norm_players < recipe_.players; }
+
+  /// The batch's window that is encoded in this place.
+  [[nodiscard]] Index window_at(Index place) const {
+    return mixes() ? place % recipe_.players * recipe_.games + place / recipe_.players : place;
+  }
+
+  /// Puts vectors back in the batch's order, by a permutation matrix.
+  [[nodiscard]] Var<B> by_player(const Var<B>& vectors) const {
+    if (!mixes()) return vectors;
+    const Index games = vectors.shape()[0];
+    std::vector<T> permutation(games * games);
+    for (Index place = 0; place < games; ++place) permutation[window_at(place) * games + place] = 1;
+    return linear(vectors.tape().input({games, games}, permutation), vectors);
+  }
+
   /// The vectors of the batch's games [first, last), which are whole groups.
   Var<B> encode(const Batch& batch, Index first, Index last, bool record_statistics) {
     windows_.clear();
     std::vector<std::int32_t> groups;
     for (Index i = first; i < last; ++i) {
       if (i % group_games() == 0) groups.push_back(windows_.offsets.back());
-      windows_.add(*batch.windows[i].game, batch.windows[i].first, config_.window);
+      const Batch::Window& window = batch.windows[window_at(i)];
+      windows_.add(*window.game, window.first, config_.window);
     }
     groups.push_back(windows_.offsets.back());
     const double weight = 1 / static_cast<double>(ceil_div(recipe_.players, recipe_.norm_players));
