@@ -13,15 +13,19 @@ target_include_directories(maniera INTERFACE ${PROJECT_SOURCE_DIR}/include)
 target_compile_features(maniera INTERFACE cxx_std_20)
 target_link_libraries(maniera INTERFACE Threads::Threads)
 
-# maniera::io adds what compressed files need.
-find_package(ZLIB)
-find_library(ZSTD_LIBRARY zstd)
-find_path(ZSTD_INCLUDE_DIR zstd.h)
-if(ZLIB_FOUND AND ZSTD_LIBRARY AND ZSTD_INCLUDE_DIR)
+# maniera::io adds what game files and lc0 networks need.
+find_package(ZLIB QUIET)
+find_package(BZip2 QUIET)
+find_package(nlohmann_json QUIET)
+find_package(PkgConfig QUIET)
+if(PKG_CONFIG_FOUND)
+  pkg_check_modules(MANIERA_IO QUIET IMPORTED_TARGET GLOBAL libzstd minizip libutf8proc)
+endif()
+if(ZLIB_FOUND AND BZIP2_FOUND AND nlohmann_json_FOUND AND MANIERA_IO_FOUND)
   add_library(maniera_io INTERFACE)
   add_library(maniera::io ALIAS maniera_io)
-  target_include_directories(maniera_io SYSTEM INTERFACE ${ZSTD_INCLUDE_DIR})
-  target_link_libraries(maniera_io INTERFACE maniera ZLIB::ZLIB ${ZSTD_LIBRARY})
+  target_link_libraries(maniera_io INTERFACE maniera ZLIB::ZLIB BZip2::BZip2 nlohmann_json::nlohmann_json
+                                             PkgConfig::MANIERA_IO)
 endif()
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

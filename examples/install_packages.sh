@@ -2,7 +2,8 @@
 # Installs what building maniera needs, and any further Debian packages named as arguments, if they are missing.
 set -euo pipefail
 
-wanted=(g++ cmake ninja-build zlib1g-dev libzstd-dev libcli11-dev nlohmann-json3-dev "$@")
+wanted=(g++ cmake ninja-build pkg-config zlib1g-dev libzstd-dev libbz2-dev libminizip-dev libutf8proc-dev libcli11-dev
+  nlohmann-json3-dev libcurl4-openssl-dev libssl-dev ca-certificates "$@")
 if ! command -v apt-get >/dev/null; then
   echo "This is not Debian or Ubuntu; assuming that you have the equivalents of: ${wanted[*]}" >&2
   exit 0

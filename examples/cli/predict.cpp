@@ -3,30 +3,19 @@
 
 #include <fstream>
 
+#include "maniera/chess/line.hpp"
 #include "maniera/io/model_file.hpp"
 #include "options.hpp"
 
 namespace cli {
 namespace {
 
-template <class Moves>
-chess::History history_of(const std::string& fen, const Moves& moves) {
-  chess::History history(fen.empty() || fen == "startpos" ? chess::Board{} : chess::from_fen(fen));
-  for (const std::string_view text : moves) {
-    const chess::ParsedMove parsed = chess::parse_move(history.board(), text);
-    if (parsed.problem != nullptr)
-      fail(parsed.problem, ' ', in_quotes(text), " in ", chess::to_fen(history.board()));
-    history.play(parsed.move);
-  }
-  return history;
-}
-
-chess::History history_of_line(const std::string& line) {
+chess::History history_of_json(const std::string& line) {
   const auto position = nlohmann::json::parse(line, nullptr, false);
   require(position.is_object() && (position.contains("fen") || position.contains("moves")),
           R"(expected a JSON object with "fen" or "moves")");
   try {
-    return history_of(position.value("fen", ""), position.value("moves", std::vector<std::string>{}));
+    return chess::history_of(position.value("fen", ""), position.value("moves", std::vector<std::string>{}));
   } catch (const nlohmann::json::type_error&) {
     fail(R"("fen" must be a string and "moves" an array of strings)");
   }
@@ -58,9 +47,7 @@ struct PredictCommand {
     Device device = compute.open_device(positions.empty() ? Work::light : Work::heavy);
     const Maia model(device, io::load_weights(model_path));
     if (!positions.empty()) return answer_lines(model);
-    std::vector<std::string_view> words = split(moves, " \t\r\n.,");
-    std::erase_if(words, [](std::string_view word) { return parse_number<int>(word).has_value(); });
-    const chess::History history = history_of(fen, words);
+    const chess::History history = chess::history_of_line(fen, moves);
     const Prediction prediction = predict(model, history);
     if (compute.json) return print_json(prediction_json(prediction));
     const chess::Board& board = history.board();
@@ -91,7 +78,7 @@ struct PredictCommand {
     for (Index number = 1; std::getline(piped ? std::cin : file, line); ++number) {
       if (split(line).empty()) continue;
       try {
-        predictor.add(history_of_line(line));
+        predictor.add(history_of_json(line));
       } catch (const Error& error) {
         answer();
         fail(io::display(positions), ':', number, ": ", error.what());

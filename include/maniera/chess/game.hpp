@@ -86,6 +86,12 @@ class History {
     entries_.push_back(next);
   }
 
+  /// Takes back the last move.
+  void undo() {
+    require(plies() > 0, "there is no move to take back");
+    entries_.pop_back();
+  }
+
   [[nodiscard]] Index plies() const { return std::ssize(entries_) - 1; }
   [[nodiscard]] const Board& board() const { return entries_.back().board; }
   /// The position in which ply `ply` is played.

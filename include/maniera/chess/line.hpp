@@ -1,0 +1,33 @@
+// From a start and moves as text to the positions they lead through.
+#pragma once
+
+#include <string_view>
+
+#include "maniera/chess/fen.hpp"
+#include "maniera/chess/game.hpp"
+
+namespace maniera::chess {
+
+/// The legal move that `text` names, or an error that says why it is none.
+inline Move move_from_text(const Board& board, std::string_view text) {
+  const ParsedMove parsed = parse_move(board, text);
+  if (parsed.problem != nullptr) fail(parsed.problem, ' ', in_quotes(text), " in ", to_fen(board));
+  return parsed.move;
+}
+
+/// An empty `fen`, or "startpos", is the standard start. `moves` is a range of SAN or UCI words.
+template <class Moves>
+History history_of(std::string_view fen, const Moves& moves) {
+  History history(fen.empty() || fen == "startpos" ? Board{} : from_fen(fen));
+  for (const std::string_view text : moves) history.play(move_from_text(history.board(), text));
+  return history;
+}
+
+/// The same for moves as a person types them: "1. e4 e5 2. Nf3".
+inline History history_of_line(std::string_view fen, std::string_view line) {
+  std::vector<std::string_view> words = split(line, " \t\r\n.,");
+  std::erase_if(words, [](std::string_view word) { return parse_number<int>(word).has_value(); });
+  return history_of(fen, words);
+}
+
+}  // namespace maniera::chess
