@@ -36,9 +36,28 @@ TEST_CASE("no cut or changed byte of a file changes what is loaded unnoticed") {
     changed[i] ^= 1;
     for (const std::string& damaged : {changed, bytes.substr(0, i)}) {
       unnoticed += error_of([&] { io::load_safetensors(folder.write("damaged", damaged)); }) == "(no error)";
+      unnoticed += error_of([&] { io::parse_safetensors(damaged, "damaged"); }) == "(no error)";
     }
   }
   CHECK(unnoticed == 0);
+}
+
+TEST_CASE("weights load from memory as from a file") {
+  const TemporaryFolder folder;
+  io::save_safetensors(folder.path / "w", sample_weights());
+  const std::string bytes = contents(folder.path / "w");
+  const Weights parsed = io::parse_safetensors(bytes, "the resource");
+  CHECK(parsed.tensors == sample_weights().tensors);
+  CHECK_FAILS_WITH(parsed.text("kind"), "the resource lacks");
+  CHECK_FAILS_WITH(io::parse_safetensors(bytes + "x", "the resource"), "the resource is damaged");
+  CHECK_FAILS_WITH(io::parse_safetensors({}, "the resource"), "not a safetensors file");
+}
+
+TEST_CASE("a file over the limit is refused unread") {
+  const TemporaryFolder folder;
+  const io::Path path = folder.write("w", with_header("{}"));
+  resize_file(path, io::largest_tensor_file + 1);  // Sparse, so it takes no room.
+  CHECK_FAILS_WITH(io::load_safetensors(path), "larger than the limit of 4 GB");
 }
 
 TEST_CASE("a header is checked before it is believed") {

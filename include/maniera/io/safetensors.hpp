@@ -20,6 +20,7 @@ namespace maniera::io {
 static_assert(std::endian::native == std::endian::little, "safetensors files are little-endian");
 
 inline constexpr int format_version = 1;
+inline constexpr std::uint64_t largest_tensor_file = std::uint64_t{4} << 30;
 
 /// A tensor as it lies in a file. `dtype` is F32, F16, U32, U16 or U8.
 struct RawTensor {
@@ -67,6 +68,8 @@ inline void write_tensor_file(const Path& path, TensorFile file) {
     header.tensors[name] = {tensor.dtype, {tensor.shape.begin(), tensor.shape.end()}, {begin, end}};
   }
   const std::string json = detail::format_header(header);
+  require(8 + json.size() + end <= largest_tensor_file, "not saving ", display(path),
+          ": it would be larger than the limit of ", largest_tensor_file >> 30, " GB");
   OutputFile out(path);
   out.write(bytes_of(std::vector<std::uint64_t>{json.size()}));
   out.write(json);
@@ -78,12 +81,6 @@ namespace detail {
 
 inline bool looks_like_safetensors(std::string_view start) {
   return start.size() > 8 && start[7] == 0 && start[8] == '{';
-}
-
-inline std::string read_exactly(InputFile& file, Index count) {
-  std::string bytes(count, '\0');
-  require(file.read(bytes) == bytes.size(), file.name(), " is truncated");
-  return bytes;
 }
 
 inline void check_format(const Metadata& metadata, const std::string& source) {
@@ -112,41 +109,60 @@ inline Shape checked_shape(const TensorEntry& entry, Index room, const std::stri
   return shape;
 }
 
-}  // namespace detail
-
-/// Sizes are checked against the file's before anything is allocated for them.
-inline TensorFile read_tensor_file(const Path& path) {
+/// take(count) gives the next bytes of `file_bytes`, and is never asked for more than are left. Sizes are
+/// checked before anything is allocated for them.
+template <class Take>
+TensorFile take_tensor_file(std::string_view start, std::uint64_t file_bytes, const std::string& source,
+                            Take take) {
   constexpr std::uint64_t largest_header = 16 << 20;
-  InputFile in(path);
-  const std::string& source = in.name();
-  require(detail::looks_like_safetensors(in.peek(9)), source, " is not a safetensors file");
-  std::error_code error;
-  const std::uint64_t file_bytes = file_size(path, error);
-  require(!error, source, " must be a regular file");
-  const std::uint64_t header_bytes = values_of<std::uint64_t>(detail::read_exactly(in, 8))[0];
+  require(looks_like_safetensors(start) && file_bytes > 8, source, " is not a safetensors file");
+  require(file_bytes <= largest_tensor_file, source, " is larger than the limit of ",
+          largest_tensor_file >> 30, " GB");
+  const std::uint64_t header_bytes = values_of<std::uint64_t>(take(8))[0];
   require(header_bytes <= std::min(largest_header, file_bytes - 8), source,
           " is truncated or damaged: its header does not fit");
-  const std::string json = detail::read_exactly(in, static_cast<Index>(header_bytes));
-  const detail::Header header = detail::HeaderParser(json, source).parse();
-  detail::check_format(header.metadata, source);
+  const Header header = HeaderParser(take(header_bytes), source).parse();
+  check_format(header.metadata, source);
 
   const auto room = static_cast<Index>(file_bytes - 8 - header_bytes);
   TensorFile file{header.metadata, {}};
   std::multimap<std::vector<Index>, RawTensor*> by_offset;
   for (const auto& [name, entry] : header.tensors) {
-    file.tensors[name] = {
-        entry.dtype, detail::checked_shape(entry, room, source + ": " + in_quotes(name)), {}};
+    file.tensors[name] = {entry.dtype, checked_shape(entry, room, source + ": " + in_quotes(name)), {}};
     by_offset.emplace(entry.offsets, &file.tensors[name]);
   }
   Index position = 0;
   for (const auto& [offsets, tensor] : by_offset) {
     require(offsets[0] == std::exchange(position, offsets[1]), source,
             " is damaged: its tensors overlap or leave gaps");
-    tensor->bytes = detail::read_exactly(in, offsets[1] - offsets[0]);
+    tensor->bytes = take(offsets[1] - offsets[0]);
   }
   require(position == room && file.metadata["checksum"] == checksum(file), source,
           " is damaged: its checksum does not match");
   return file;
+}
+
+}  // namespace detail
+
+/// From memory. `source` is what messages call it.
+inline TensorFile parse_tensor_file(std::string_view bytes, const std::string& source) {
+  return detail::take_tensor_file(bytes, bytes.size(), source, [&](std::size_t count) {
+    return std::exchange(bytes, bytes.substr(count)).substr(0, count);
+  });
+}
+
+/// Reads a tensor at a time, so the file is in memory only once.
+inline TensorFile read_tensor_file(const Path& path) {
+  InputFile in(path);
+  const std::string start(in.peek(9));
+  std::error_code error;
+  const std::uint64_t file_bytes = file_size(path, error);
+  require(!error, in.name(), " must be a regular file");
+  return detail::take_tensor_file(start, file_bytes, in.name(), [&](std::size_t count) {
+    std::string bytes(count, '\0');
+    require(in.read(bytes) == count, in.name(), " is truncated");
+    return bytes;
+  });
 }
 
 enum class Precision : std::uint8_t { single, half };
@@ -184,14 +200,22 @@ inline void save_safetensors(const Path& path, const Weights& weights,
   write_tensor_file(path, std::move(file));
 }
 
-inline Weights load_safetensors(const Path& path) {
-  TensorFile file = read_tensor_file(path);
-  Weights weights{display(path), std::move(file.metadata), {}};
+/// The floating-point tensors. Each is freed as it is decoded, so move the file in.
+inline Weights weights_of(TensorFile file, const std::string& source) {
+  Weights weights{source, std::move(file.metadata), {}};
   for (auto& [name, raw] : file.tensors) {
     if (raw.dtype.starts_with('F'))
-      weights.tensors[name] = decode(std::exchange(raw, {}), weights.source + ": " + in_quotes(name));
+      weights.tensors[name] = decode(std::exchange(raw, {}), source + ": " + in_quotes(name));
   }
   return weights;
+}
+
+inline Weights parse_safetensors(std::string_view bytes, const std::string& source) {
+  return weights_of(parse_tensor_file(bytes, source), source);
+}
+
+inline Weights load_safetensors(const Path& path) {
+  return weights_of(read_tensor_file(path), display(path));
 }
 
 }  // namespace maniera::io
