@@ -5,18 +5,32 @@
 // "maniera/backend/cpu/instantiate.hpp" in one file.
 #pragma once
 
+#include <mutex>
+#include <optional>
+#include <string>
+#include <type_traits>
+
 #include "maniera/backend/cpu/context.hpp"
 #include "maniera/backend/cpu/isa.hpp"
 #include "maniera/backend/cpu/residual_state.hpp"
 
 namespace maniera {
+namespace cpu {
+
+/// A convolution without the general Winograd kernel, which is slow to compile. Those that it would take,
+/// whose channels are not multiples of 16, become matrix products.
+struct LeanConv {
+  op::Conv<float> conv;
+};
+
+}  // namespace cpu
 
 class Cpu : public HostBackend {
  public:
   using Scalar = float;
 
-  /// Zero threads means all that the process may use.
-  explicit Cpu(int threads = 0, cpu::Isa isa = cpu::default_isa()) : context_(threads), isa_(isa) {
+  /// The caller counts as one thread, so by default none is started. Zero means all that the process may use.
+  explicit Cpu(int threads = 1, cpu::Isa isa = cpu::default_isa()) : context_(threads), isa_(isa) {
     require(cpu::is_supported(isa), "this processor cannot run the ", cpu::name(isa), " kernels");
   }
 
@@ -29,6 +43,7 @@ class Cpu : public HostBackend {
   [[nodiscard]] Index boards_at_once() const { return Index{64} * context_.pool.size(); }
   ThreadPool& pool() { return context_.pool; }
 
+  /// Threads that share a Cpu take turns, an operation at a time.
   template <class Operation>
   void run(const Operation& operation);
 
@@ -41,9 +56,39 @@ class Cpu : public HostBackend {
                                                                            : std::nullopt;
   }
 
+ protected:
+  /// Whatever isa() is.
+  template <class Operation>
+  void run_portable(const Operation& operation);
+
  private:
   cpu::Context context_;
   cpu::Isa isa_;
+  std::mutex turn_;
+};
+
+/// A Cpu for playing with a Maia, which takes half as long to compile. It has no backward kernels, and only
+/// those that do nearly all of Maia's arithmetic come in every instruction set.
+class InferenceCpu : public Cpu {
+ public:
+  using Cpu::Cpu;
+
+  template <class Operation>
+  void run(const Operation& operation) {
+    if constexpr (requires { operation.forward; }) {
+      fail("an InferenceCpu cannot run a backward pass; train on a Cpu");
+    } else if constexpr (std::is_same_v<Operation, op::Conv<float>>) {
+      Cpu::run(cpu::LeanConv{operation});
+    } else if constexpr (std::is_same_v<Operation, op::Tower<float>> ||
+                         std::is_same_v<Operation, op::Linear<float>>) {
+      Cpu::run(operation);
+    } else {
+      run_portable(operation);
+    }
+  }
+
+  /// Whole towers only: single blocks are fused for training.
+  static std::optional<Index> room_for(const op::Tower<float>& f) { return Cpu::room_for(f); }
 };
 
 }  // namespace maniera

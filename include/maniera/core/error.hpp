@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdlib>
+#include <initializer_list>
+#include <locale>
 #include <sstream>
 #include <stdexcept>
 #include <string>
@@ -18,24 +20,48 @@ inline void (*error_handler)(const std::string& message) = nullptr;
 template <class... Parts>
 std::string concat(const Parts&... parts) {
   std::ostringstream text;
+  // A host program's locale must not put commas in our numbers.
+  text.imbue(std::locale::classic());
   (text << ... << parts);
   return text.str();
 }
 
-template <class... Parts>
-[[noreturn]] void fail(const Parts&... parts) {
+namespace detail {
+
+/// Anything that a stream prints. With its type erased, a check costs the compiler only a list of pointers.
+struct MessagePart {
+  template <class T>
+  MessagePart(const T& part)
+      : value(&part), text([](const void* stored) { return concat(*static_cast<const T*>(stored)); }) {}
+  MessagePart(const char* part)
+      : value(part), text([](const void* stored) { return std::string(static_cast<const char*>(stored)); }) {}
+
+  const void* value;
+  std::string (*text)(const void* value);
+};
+
+[[noreturn]] inline void fail_with(std::initializer_list<MessagePart> parts) {
+  std::string message;
+  for (const MessagePart& part : parts) message += part.text(part.value);
 #if defined(__cpp_exceptions) || defined(_CPPUNWIND)
-  throw Error(concat(parts...));
+  throw Error(message);
 #else
-  if (error_handler != nullptr) error_handler(concat(parts...));
+  if (error_handler != nullptr) error_handler(message);
   std::abort();
 #endif
+}
+
+}  // namespace detail
+
+template <class... Parts>
+[[noreturn]] void fail(const Parts&... parts) {
+  detail::fail_with({parts...});
 }
 
 template <class... Parts>
 void require(bool condition, const Parts&... parts) {
   if (!condition) [[unlikely]] {
-    fail(parts...);
+    detail::fail_with({parts...});
   }
 }
 

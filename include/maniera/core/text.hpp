@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <charconv>
+#include <locale>
 #include <optional>
+#include <sstream>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,8 +26,17 @@ inline std::string to_lower(std::string text) {
 template <class Number>
 std::optional<Number> parse_number(std::string_view text) {
   Number value{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  if constexpr (requires { std::from_chars(text.data(), text.data(), value); }) {
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  } else {
+    // libc++ before version 20, and so macOS, has from_chars for integers only.
+    std::istringstream in{std::string(text)};
+    in.imbue(std::locale::classic());
+    if (text.starts_with('+') || text.find_first_of("xX") != std::string_view::npos ||
+        !(in >> std::noskipws >> value) || !in.eof())
+      return std::nullopt;
+  }
   return value;
 }
 

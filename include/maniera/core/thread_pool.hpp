@@ -8,6 +8,7 @@
 #include <thread>
 #include <vector>
 
+#include "maniera/core/function_ref.hpp"
 #include "maniera/core/system.hpp"
 #include "maniera/core/tensor.hpp"
 
@@ -29,7 +30,7 @@ class ThreadPool {
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool() {
-    call_ = nullptr;
+    job_ = nullptr;
     announce();
     for (std::thread& worker : workers_) worker.join();
   }
@@ -40,15 +41,14 @@ class ThreadPool {
   [[nodiscard]] int shares(Index count) const { return static_cast<int>(std::min<Index>(count, size_)); }
 
   /// Calls work(Share) over [0, count) and waits. `work` must not throw or use this pool.
-  template <class Work>
-  void split(Index count, const Work& work) {
+  void split(Index count, FunctionRef<Share> work) {
     const int parts = shares(count);
     const auto run_share = [&](int thread) {
       if (thread < parts) work(Share{count * thread / parts, count * (thread + 1) / parts, thread});
     };
     if (parts <= 1) return run_share(0);
-    job_ = &run_share;
-    call_ = [](const void* job, int thread) { (*static_cast<decltype(&run_share)>(job))(thread); };
+    const FunctionRef<int> job = run_share;
+    job_ = &job;
     busy_.store(size_ - 1, std::memory_order_relaxed);
     announce();
     run_share(0);
@@ -58,8 +58,7 @@ class ThreadPool {
   /// Calls work(item, thread) for each item below `count`, and waits. A thread that has done its share takes
   /// over the rest of others', since cores are seldom equally fast. Results must not depend on who does an
   /// item.
-  template <class Work>
-  void balance(Index count, const Work& work) {
+  void balance(Index count, FunctionRef<Index, int> work) {
     const int parts = shares(count);
     for (int part = 0; part < parts; ++part)
       cursors_[part].next.store(count * part / parts, std::memory_order_relaxed);
@@ -86,8 +85,8 @@ class ThreadPool {
   void serve(int thread) {
     for (std::uint32_t seen = 0;;) {
       seen = await_change(generation_, seen);
-      if (call_ == nullptr) return;
-      call_(job_, thread);
+      if (job_ == nullptr) return;
+      (*job_)(thread);
       if (--busy_ == 0) busy_.notify_one();
     }
   }
@@ -112,8 +111,7 @@ class ThreadPool {
   int size_;
   std::vector<Cursor> cursors_ = std::vector<Cursor>(size_);
   std::vector<std::thread> workers_;
-  const void* job_ = nullptr;
-  void (*call_)(const void* job, int thread) = nullptr;
+  const FunctionRef<int>* job_ = nullptr;
   std::atomic<std::uint32_t> generation_{0};
   std::atomic<std::uint32_t> busy_{0};
 };

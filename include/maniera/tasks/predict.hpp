@@ -34,14 +34,21 @@ inline double log_sum_exp(std::span<const double> values) {
   return largest + std::log(sum);
 }
 
-/// Gathers positions with add() and answers them all in one pass with run().
+/// Answers positions: one by calling it, or many in one pass with add() and then answer(). After a pass of
+/// the largest size, neither allocates. A predictor is for one thread at a time; a model can have any number.
 template <Backend B>
 class Predictor {
  public:
-  explicit Predictor(const Maia<B>& model) : model_(model), tape_(model.device(), Gradients::off) {}
+  /// Predictors on one Cpu take turns at it.
+  explicit Predictor(const Maia<B>& model) : Predictor(model, model.device()) {}
+  /// With a Cpu for each thread, they run side by side. `device` must be able to read the model's memory.
+  Predictor(const Maia<B>& model, B& device) : model_(model), tape_(device, Gradients::off) {
+    require(device.memory().allocate == model.device().memory().allocate,
+            "a predictor's device must be of the same kind as its model's");
+  }
 
   /// Whether there are enough to keep the kernels busy.
-  [[nodiscard]] bool is_full() const { return pending() >= (model_.device().is_asynchronous() ? 1024 : 96); }
+  [[nodiscard]] bool is_full() const { return pending() >= (tape_.device().is_asynchronous() ? 1024 : 96); }
 
   void add(const chess::History& history) {
     chess::append_maia_planes(planes_, history);
@@ -50,53 +57,83 @@ class Predictor {
 
   [[nodiscard]] Index pending() const { return std::ssize(boards_); }
 
-  std::vector<Prediction> run() {
-    std::vector<Prediction> predictions(boards_.size());
-    if (boards_.empty()) return predictions;
+  /// Answers the pending positions, in their order. The answers are valid until the next pass.
+  std::span<const Prediction> answer() {
+    if (boards_.empty()) return {};
+    // Moved aside first, so that a pass that fails leaves nothing pending.
+    asked_ = boards_;
+    asked_planes_ = planes_;
+    boards_.clear();
+    planes_.clear();
     tape_.reset();
-    const auto output = model_(tape_, planes_);
-    const auto policy = output.policy.to_vector();
-    const auto value = output.value.to_vector();
-    for (Index i = 0; i < pending(); ++i) {
-      predictions[i].policy = over_legal_moves(boards_[i], &policy[i * chess::policy_size]);
-      std::array<double, 3>& wdl = predictions[i].wdl;
-      std::copy_n(&value[i * 3], 3, wdl.begin());
+    const auto output = model_(tape_, asked_planes_);
+    const ScalarOf<B>* policy = on_host(output.policy);
+    const ScalarOf<B>* value = on_host(output.value);
+    while (answers_.size() < asked_.size()) answers_.emplace_back().policy.reserve(most_legal_moves);
+    for (std::size_t i = 0; i < asked_.size(); ++i) {
+      rank_legal_moves(asked_[i], policy + i * chess::policy_size, answers_[i].policy);
+      std::array<double, 3>& wdl = answers_[i].wdl;
+      std::copy_n(value + i * 3, 3, wdl.begin());
       const double log_sum = log_sum_exp(wdl);
       for (double& logit : wdl) logit = std::exp(logit - log_sum);
     }
-    planes_.clear();
-    boards_.clear();
-    return predictions;
+    return {answers_.data(), asked_.size()};
+  }
+
+  /// The same, as copies to keep.
+  std::vector<Prediction> run() {
+    const std::span<const Prediction> answers = answer();
+    return {answers.begin(), answers.end()};
+  }
+
+  /// Valid until the next pass.
+  const Prediction& operator()(const chess::History& history) {
+    add(history);
+    return answer().back();
   }
 
  private:
-  static std::vector<MoveProbability> over_legal_moves(const chess::Board& board,
-                                                       const ScalarOf<B>* all_logits) {
-    const chess::MoveList moves = chess::legal_moves(board);
-    std::vector<double> logits;
-    for (const chess::Move move : moves) logits.push_back(all_logits[chess::policy_index(board, move)]);
-    const double log_sum = log_sum_exp(logits);
-    require(moves.empty() || std::isfinite(log_sum),
-            "the model's output is not finite: its weights are unusable, or training diverged and needs a "
-            "lower rate");
-    std::vector<MoveProbability> policy;
-    policy.reserve(moves.size());
-    for (int i = 0; i < moves.size(); ++i) policy.push_back({moves[i], logits[i] - log_sum});
-    std::ranges::stable_sort(policy, std::greater(), &MoveProbability::log_probability);
-    return policy;
+  /// In any position that a game can reach.
+  static constexpr std::size_t most_legal_moves = 218;
+
+  const ScalarOf<B>* on_host(const Var<B>& values) {
+    auto* copy = tape_.template allocate_on_host<ScalarOf<B>>(values.size());
+    tape_.device().download(copy, values.data(), values.size());
+    return copy;
+  }
+
+  /// By insertion, since stable_sort allocates.
+  static void rank_legal_moves(const chess::Board& board, const ScalarOf<B>* logits,
+                               std::vector<MoveProbability>& policy) {
+    policy.clear();
+    for (const chess::Move move : chess::legal_moves(board)) {
+      const double logit = logits[chess::policy_index(board, move)];
+      require(std::isfinite(logit),
+              "the model's output is not finite: its weights are unusable, or training diverged and needs a "
+              "lower rate");
+      policy.insert(
+          std::ranges::upper_bound(policy, logit, std::greater(), &MoveProbability::log_probability),
+          {move, logit});
+    }
+    if (policy.empty()) return;
+    double sum = 0;
+    for (const MoveProbability& entry : policy)
+      sum += std::exp(entry.log_probability - policy[0].log_probability);
+    const double log_sum = policy[0].log_probability + std::log(sum);
+    for (MoveProbability& entry : policy) entry.log_probability -= log_sum;
   }
 
   const Maia<B>& model_;
   Tape<B> tape_;
-  chess::Planes planes_;
-  std::vector<chess::Board> boards_;
+  chess::Planes planes_, asked_planes_;
+  std::vector<chess::Board> boards_, asked_;
+  std::vector<Prediction> answers_;
 };
 
+/// For a single question; a Predictor keeps its memory between them.
 template <Backend B>
 Prediction predict(const Maia<B>& model, const chess::History& history) {
-  Predictor<B> predictor(model);
-  predictor.add(history);
-  return predictor.run()[0];
+  return Predictor<B>(model)(history);
 }
 
 }  // namespace maniera

@@ -45,8 +45,7 @@ struct Context {
   }
 
   /// Like ThreadPool::split, but stays on this thread if all the items touch too few values to be worth it.
-  template <class Work>
-  void split(Index count, Index values_per_item, const Work& work) {
+  void split(Index count, Index values_per_item, FunctionRef<Share> work) {
     const auto flushed = [&](Share share) {
       [[maybe_unused]] const FlushDenormals flush{};
       work(share);
@@ -56,8 +55,7 @@ struct Context {
   }
 
   /// Calls work(Share) for pieces of [0, count) no longer than `most`, on whichever thread is free.
-  template <class Work>
-  void balance(Index count, Index most, const Work& work) {
+  void balance(Index count, Index most, FunctionRef<Share> work) {
     const Index length = std::clamp<Index>(ceil_div(count, pool.size()), 1, most);
     pool.balance(ceil_div(count, length), [&](Index piece, int thread) {
       [[maybe_unused]] const FlushDenormals flush{};

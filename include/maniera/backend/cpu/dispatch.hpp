@@ -31,9 +31,11 @@
 #if defined(MANIERA_VECTOR_EXTENSIONS)
 #define MANIERA_UNROLL MANIERA_PRAGMA(GCC unroll 12)
 #define MANIERA_FLATTEN [[gnu::flatten]]
+#define MANIERA_NOINLINE [[gnu::noinline]]
 #else
 #define MANIERA_UNROLL
 #define MANIERA_FLATTEN
+#define MANIERA_NOINLINE
 #endif
 
 #if defined(__clang__) || __GNUC__ >= 12
@@ -69,10 +71,18 @@ MANIERA_TARGET_END
 
 template <class Operation>
 void maniera::Cpu::run(const Operation& operation) {
+  const std::lock_guard lock(turn_);
   const Arena::Scope scope(context_.scratch);
 #if defined(MANIERA_X86_KERNELS)
   if (isa_ == cpu::Isa::avx512) return cpu::avx512::run(context_, operation);
   if (isa_ == cpu::Isa::avx2) return cpu::avx2::run(context_, operation);
 #endif
+  cpu::portable::run(context_, operation);
+}
+
+template <class Operation>
+void maniera::Cpu::run_portable(const Operation& operation) {
+  const std::lock_guard lock(turn_);
+  const Arena::Scope scope(context_.scratch);
   cpu::portable::run(context_, operation);
 }

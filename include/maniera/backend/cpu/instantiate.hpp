@@ -13,5 +13,10 @@ MANIERA_INSTANTIATE(ResidualBlock)
 MANIERA_INSTANTIATE(ResidualBlockBackward)
 MANIERA_INSTANTIATE(MultiplyAdds)
 #undef MANIERA_INSTANTIATE
+template void Cpu::run(const cpu::LeanConv&);
+
+#define MANIERA_INSTANTIATE(Operation) template void Cpu::run_portable(const op::Operation<float>&);
+MANIERA_PLAIN_OPERATIONS(MANIERA_INSTANTIATE)
+#undef MANIERA_INSTANTIATE
 
 }  // namespace maniera

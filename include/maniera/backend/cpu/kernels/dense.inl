@@ -40,14 +40,17 @@ inline Matrix gather_patches(Context& context, const op::ConvShape& s, const flo
   return {patches, s.taps() * s.in};
 }
 
-inline void convolve(Context& context, const op::Conv<float>& f, bool add) {
-  const Arena::Scope scope(context.scratch);
+inline void convolve_patches(Context& context, const op::Conv<float>& f, bool add) {
   const op::ConvShape& s = f.shape;
-  if (suits_winograd(s)) return winograd_convolve(context, f, add);
   const Matrix patches = gather_patches(context, s, f.x);
   multiply(context,
            Product{s.squares(), s.out, s.taps() * s.in, patches, {f.weight, s.out}, f.y, s.out, {f.bias, 0}}
                .onto_c(add));
+}
+
+inline void convolve(Context& context, const op::Conv<float>& f, bool add) {
+  const Arena::Scope scope(context.scratch);
+  (suits_winograd(f.shape) ? winograd_convolve : convolve_patches)(context, f, add);
 }
 
 inline bool suits_boards(const op::Conv<float>& f) {
@@ -60,7 +63,8 @@ inline bool suits_bit_planes(const op::Conv<float>& f) {
   return suits_winograd(f.shape) && suits_bit_planes(f.planes, f.shape.in, f.shape.out);
 }
 
-inline void run(Context& context, const op::Conv<float>& f) {
+inline void run(Context& context, const LeanConv& lean) {
+  const op::Conv<float>& f = lean.conv;
   const op::ConvShape& s = f.shape;
   const Sink sink{f.y, s.out, f.bias};
   if (suits_bit_planes(f)) {
@@ -70,8 +74,13 @@ inline void run(Context& context, const op::Conv<float>& f) {
     convolve_boards(context, s.boards, {f.x, s.in},
                     board_weights(context, f.version, f.weight, s.in, s.out, false), sink);
   } else {
-    convolve(context, f, false);
+    convolve_patches(context, f, false);
   }
+}
+
+inline void run(Context& context, const op::Conv<float>& f) {
+  if (suits_bit_planes(f) || suits_boards(f)) return run(context, LeanConv{f});
+  convolve(context, f, false);
 }
 
 inline void run(Context& context, const op::ConvBackward<float>& b) {

@@ -78,6 +78,18 @@ float reduce(Vec vector, Join join) {
   return values[0];
 }
 
+/// Out of line: they are rare, and a copy in every loop's tail would double the time to compile it.
+MANIERA_NOINLINE inline Vec load_part(const float* from, Index count) {
+  std::array<float, lanes> values{};
+  std::copy_n(from, count, values.begin());
+  return load(values.data());
+}
+MANIERA_NOINLINE inline void store_part(float* to, Index count, Vec value) {
+  std::array<float, lanes> values;
+  store(values.data(), value);
+  std::copy_n(values.begin(), count, to);
+}
+
 /// One vector's worth of positions in a row. Only the last of a row can be Partial; it touches `count`
 /// values and reads zeros beyond them.
 template <bool Partial>
@@ -87,16 +99,12 @@ struct Lanes {
 
   Vec operator()(const float* row) const {
     if constexpr (!Partial) return load(row + start);
-    std::array<float, lanes> values{};
-    std::copy_n(row + start, count, values.begin());
-    return load(values.data());
+    return load_part(row + start, count);
   }
 
   void set(float* row, Vec value) const {
     if constexpr (!Partial) return store(row + start, value);
-    std::array<float, lanes> values;
-    store(values.data(), value);
-    std::copy_n(values.begin(), count, row + start);
+    store_part(row + start, count, value);
   }
 
   void put(Gradient<float> gradient, Index offset, Vec value) const {
