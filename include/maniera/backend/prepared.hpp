@@ -16,14 +16,7 @@ class Prepared {
   /// `form` tells apart what is made of one source.
   template <class T, class Make>
   const T* get(op::WeightVersion version, const void* source, int form, Index count, const Make& make) {
-    if (version != version_) {
-      version_ = version;
-      entries_.clear();
-      arena_.reset();
-    }
-    for (const Entry& entry : entries_) {
-      if (entry.source == source && entry.form == form) return static_cast<const T*>(entry.made);
-    }
+    if (const void* made = find(version, source, form)) return static_cast<const T*>(made);
     T* room = arena_.allocate<T>(count);
     make(room);
     entries_.push_back({source, form, room});
@@ -36,6 +29,18 @@ class Prepared {
     int form;
     const void* made;
   };
+
+  MANIERA_NOINLINE const void* find(op::WeightVersion version, const void* source, int form) {
+    if (version != version_) {
+      version_ = version;
+      entries_.clear();
+      arena_.reset();
+    }
+    for (const Entry& entry : entries_) {
+      if (entry.source == source && entry.form == form) return entry.made;
+    }
+    return nullptr;
+  }
 
   Arena arena_;
   op::WeightVersion version_ = 0;

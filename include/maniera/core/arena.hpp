@@ -89,7 +89,10 @@ class Arena {
   /// Uninitialised room for `count` values. Their destructors are never run.
   template <class T>
   T* allocate(Index count) {
-    const Index bytes = count * static_cast<Index>(sizeof(T));
+    return static_cast<T*>(allocate_bytes(count * static_cast<Index>(sizeof(T))));
+  }
+
+  MANIERA_NOINLINE void* allocate_bytes(Index bytes) {
     // The gap gives a memory checker something to catch, and keeps equal tensors off equal cache sets.
     const Index padded = round_up(bytes, alignment) + alignment;
     for (; current_ < blocks_.size() && used_ + padded > blocks_[current_].bytes; ++current_) used_ = 0;
@@ -100,7 +103,7 @@ class Arena {
     void* start = blocks_[current_].at(used_);
     used_ += padded;
     mark_usable(start, bytes, true);
-    return static_cast<T*>(start);
+    return start;
   }
 
   void reset() { rewind_to(0, 0); }
@@ -125,7 +128,7 @@ class Arena {
     mark_usable(blocks_.back().at(0), bytes, false);
   }
 
-  void rewind_to(std::size_t block, Index used) {
+  MANIERA_NOINLINE void rewind_to(std::size_t block, Index used) {
     for (std::size_t i = block; i <= current_ && i < blocks_.size(); ++i) {
       const Index from = i == block ? used : 0;
       const Index to = i == current_ ? used_ : blocks_[i].bytes;

@@ -8,6 +8,13 @@
 #include <stdexcept>
 #include <string>
 
+// For what many callers use outside their loops: a copy in each would only lengthen the build.
+#if defined(__GNUC__)
+#define MANIERA_NOINLINE [[gnu::noinline]]
+#else
+#define MANIERA_NOINLINE
+#endif
+
 namespace maniera {
 
 struct Error : std::runtime_error {
@@ -32,17 +39,23 @@ namespace detail {
 struct MessagePart {
   template <class T>
   MessagePart(const T& part)
-      : value(&part), text([](const void* stored) { return concat(*static_cast<const T*>(stored)); }) {}
+      : value(&part),
+        print([](std::ostream& out, const void* stored) { out << *static_cast<const T*>(stored); }) {}
   MessagePart(const char* part)
-      : value(part), text([](const void* stored) { return std::string(static_cast<const char*>(stored)); }) {}
+      : value(part),
+        print([](std::ostream& out, const void* stored) { out << static_cast<const char*>(stored); }) {}
 
   const void* value;
-  std::string (*text)(const void* value);
+  void (*print)(std::ostream& out, const void* value);
+
+  friend std::ostream& operator<<(std::ostream& out, std::initializer_list<MessagePart> parts) {
+    for (const MessagePart& part : parts) part.print(out, part.value);
+    return out;
+  }
 };
 
 [[noreturn]] inline void fail_with(std::initializer_list<MessagePart> parts) {
-  std::string message;
-  for (const MessagePart& part : parts) message += part.text(part.value);
+  const std::string message = concat(parts);
 #if defined(__cpp_exceptions) || defined(_CPPUNWIND)
   throw Error(message);
 #else

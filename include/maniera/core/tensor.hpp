@@ -24,7 +24,7 @@ class Shape {
     for (const Index extent : extents) append(extent);
   }
 
-  void append(Index extent) {
+  MANIERA_NOINLINE void append(Index extent) {
     require(rank_ < max_rank, "a shape has at most ", max_rank, " axes");
     require(extent >= 0, "a shape cannot have the extent ", extent);
     extents_[rank_++] = extent;

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "maniera/core/function_ref.hpp"
 #include "maniera/core/weights.hpp"
 
 namespace maniera::io::detail {
@@ -80,26 +81,27 @@ class HeaderParser {
   }
 
  private:
-  void check(bool condition) const { require(condition, source_, " is damaged: its header is malformed"); }
+  MANIERA_NOINLINE void check(bool condition) const {
+    require(condition, source_, " is damaged: its header is malformed");
+  }
 
   void skip_space() {
     while (!rest_.empty() && is_space(rest_[0])) rest_.remove_prefix(1);
   }
 
-  std::string_view take(std::size_t count) {
+  MANIERA_NOINLINE std::string_view take(std::size_t count) {
     check(count <= rest_.size());
     const std::string_view taken = rest_.substr(0, count);
     rest_.remove_prefix(count);
     return taken;
   }
 
-  bool accept(char letter) {
+  MANIERA_NOINLINE bool accept(char letter) {
     skip_space();
     return rest_.starts_with(letter) && !take(1).empty();
   }
 
-  template <class Item>
-  void sequence(char open, char close, Item item) {
+  void sequence(char open, char close, FunctionRef<> item) {
     check(accept(open));
     if (accept(close)) return;
     do {
@@ -108,8 +110,7 @@ class HeaderParser {
     check(accept(close));
   }
 
-  template <class Member>
-  void object(Member member) {
+  void object(FunctionRef<const std::string&> member) {
     sequence('{', '}', [&] {
       const std::string key = string();
       check(accept(':'));

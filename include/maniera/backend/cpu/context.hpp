@@ -45,7 +45,7 @@ struct Context {
   }
 
   /// Like ThreadPool::split, but stays on this thread if all the items touch too few values to be worth it.
-  void split(Index count, Index values_per_item, FunctionRef<Share> work) {
+  MANIERA_NOINLINE void split(Index count, Index values_per_item, FunctionRef<Share> work) {
     const auto flushed = [&](Share share) {
       [[maybe_unused]] const FlushDenormals flush{};
       work(share);
@@ -55,7 +55,7 @@ struct Context {
   }
 
   /// Calls work(Share) for pieces of [0, count) no longer than `most`, on whichever thread is free.
-  void balance(Index count, Index most, FunctionRef<Share> work) {
+  MANIERA_NOINLINE void balance(Index count, Index most, FunctionRef<Share> work) {
     const Index length = std::clamp<Index>(ceil_div(count, pool.size()), 1, most);
     pool.balance(ceil_div(count, length), [&](Index piece, int thread) {
       [[maybe_unused]] const FlushDenormals flush{};

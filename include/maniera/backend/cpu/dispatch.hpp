@@ -31,11 +31,9 @@
 #if defined(MANIERA_VECTOR_EXTENSIONS)
 #define MANIERA_UNROLL MANIERA_PRAGMA(GCC unroll 12)
 #define MANIERA_FLATTEN [[gnu::flatten]]
-#define MANIERA_NOINLINE [[gnu::noinline]]
 #else
 #define MANIERA_UNROLL
 #define MANIERA_FLATTEN
-#define MANIERA_NOINLINE
 #endif
 
 #if defined(__clang__) || __GNUC__ >= 12

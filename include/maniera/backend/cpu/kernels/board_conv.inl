@@ -82,8 +82,8 @@ void for_each_block(Index begin, Index end, Index most, Body body) {
 }
 
 /// `turned` gives the convolution that carries a gradient back.
-inline Points board_weights(Context& context, op::WeightVersion version, const float* weight, Index in,
-                            Index out, bool turned) {
+MANIERA_NOINLINE inline Points board_weights(Context& context, op::WeightVersion version, const float* weight,
+                                             Index in, Index out, bool turned) {
   const op::ConvShape s{1, 8, 8, in, out, 3, 3};
   const op::ConvShape used = turned ? turned_shape(s) : s;
   const Index stride = Points::stride_for(used.in, used.out);
