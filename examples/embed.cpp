@@ -8,7 +8,7 @@
 #include "maniera/io/safetensors.hpp"
 #include "maniera/tasks/predict.hpp"
 
-int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): built without exceptions
+int main(int argc, char** argv) {
   maniera::error_handler = [](const std::string& message) {
     std::fprintf(stderr, "%s\n", message.c_str());
     std::exit(1);

@@ -21,7 +21,8 @@ struct Error : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// Called in place of a throw under -fno-exceptions. If it returns, the process aborts.
+/// If set, it gets each error first. When it returns, the Error is thrown, or under -fno-exceptions the
+/// process aborts.
 inline void (*error_handler)(const std::string& message) = nullptr;
 
 template <class... Parts>
@@ -56,10 +57,10 @@ struct MessagePart {
 
 [[noreturn]] inline void fail_with(std::initializer_list<MessagePart> parts) {
   const std::string message = concat(parts);
+  if (error_handler != nullptr) error_handler(message);
 #if defined(__cpp_exceptions) || defined(_CPPUNWIND)
   throw Error(message);
 #else
-  if (error_handler != nullptr) error_handler(message);
   std::abort();
 #endif
 }

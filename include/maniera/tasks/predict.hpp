@@ -26,6 +26,23 @@ struct Prediction {
   std::array<double, 3> wdl{};
 };
 
+/// The place of a move drawn in proportion to probability^(1 / temperature); 0 takes the likeliest. `policy`
+/// has the likeliest first.
+inline Index draw_move(std::span<const MoveProbability> policy, double temperature, Random& random) {
+  require(!policy.empty(), "there is no legal move to choose");
+  require(temperature >= 0, "the temperature must be 0 or more, not ", temperature);
+  if (temperature == 0) return 0;
+  const auto weight = [&](Index place) {
+    return std::exp((policy[place].log_probability - policy[0].log_probability) / temperature);
+  };
+  double total = 0;
+  for (Index place = 0; place < std::ssize(policy); ++place) total += weight(place);
+  const double target = random.uniform() * total;
+  Index place = 0;
+  for (double sum = weight(0); sum < target && place + 1 < std::ssize(policy);) sum += weight(++place);
+  return place;
+}
+
 /// log(sum(exp(values))), without overflow.
 inline double log_sum_exp(std::span<const double> values) {
   const double largest = values.empty() ? 0 : std::ranges::max(values);

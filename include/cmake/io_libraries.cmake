@@ -1,0 +1,12 @@
+# Sets maniera_io_libraries to what game files and lc0 networks need, or to nothing if one is missing.
+set(maniera_io_libraries "")
+find_package(ZLIB QUIET)
+find_package(BZip2 QUIET)
+find_package(nlohmann_json QUIET)
+find_package(PkgConfig QUIET)
+if(PKG_CONFIG_FOUND)
+  pkg_check_modules(MANIERA_IO QUIET IMPORTED_TARGET GLOBAL libzstd minizip libutf8proc)
+endif()
+if(ZLIB_FOUND AND BZIP2_FOUND AND nlohmann_json_FOUND AND PKG_CONFIG_FOUND AND MANIERA_IO_FOUND)
+  set(maniera_io_libraries ZLIB::ZLIB BZip2::BZip2 nlohmann_json::nlohmann_json PkgConfig::MANIERA_IO)
+endif()
