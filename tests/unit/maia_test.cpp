@@ -2,9 +2,11 @@
 
 #include "maniera/backend/cpu.hpp"
 #include "maniera/backend/ref.hpp"
+#include "maniera/io/file.hpp"
 #include "maniera/tasks/evaluate.hpp"
 #include "maniera/tasks/finetune.hpp"
 #include "maniera/tasks/gain.hpp"
+#include "maniera/tasks/game_session.hpp"
 #include "support/allocations.hpp"
 #include "support/models.hpp"
 
@@ -165,4 +167,102 @@ TEST_CASE("results are labelled for the side to move") {
     history.play(move);
   }
   CHECK(batch.results == std::vector{2, -1, 0, -1});
+}
+
+TEST_CASE("after its largest pass a predictor allocates nothing, whatever the positions") {
+  InferenceCpu device;
+  const Maia model(device, {.channels = 16, .blocks = 1}, 1);
+  std::vector<chess::History> positions(60);
+  for (Index i = 0; i < 60; ++i) positions[i].replay(simulated_game(i, i), simulated_game(i, i).plies());
+  Predictor predictor(model);
+  GameSession session(model);
+  const Index at_start = allocation_count();
+  for (int i = 0; i < 8; ++i) predictor.add(positions[0]);
+  predictor.answer();
+  session.play(session.choose());
+  const Index warm = allocation_count();
+  Index answers = 0;
+  for (const chess::History& position : positions) {
+    predictor.add(position);
+    if (predictor.pending() > position.plies() % 8) answers += std::ssize(predictor.answer());
+  }
+  answers += std::ssize(predictor.answer());
+  predictor(positions.back());
+  session.choose();
+  const Index at_end = allocation_count();
+  CHECK(answers == 60);
+  CHECK(warm > at_start);
+  CHECK(at_end == warm);
+}
+
+#if defined(__linux__)
+TEST_CASE("inference starts no thread unless asked") {
+  const auto threads_started = [](auto... count) {
+    const std::vector<io::Path> before = io::list_folder("/proc/self/task");
+    Cpu device(count...);
+    predict(Maia(device, tiny_maia, 1), chess::History());
+    std::vector<io::Path> after = io::list_folder("/proc/self/task");
+    std::erase_if(after, [&](const io::Path& thread) { return std::ranges::count(before, thread) > 0; });
+    return after.size();
+  };
+  CHECK(threads_started() == 0);
+  CHECK(threads_started(3) == 2);
+}
+#endif
+
+TEST_CASE("threads share a model, on its device or on their own") {
+  Cpu shared;
+  const Maia model(shared, {.channels = 16, .blocks = 2}, 1);
+  const auto play = [&](Cpu& device, std::uint64_t seed) {
+    GameSession game(model, device, {.seed = seed});
+    std::vector<double> wins;
+    for (; wins.size() < 60 && !game.predict().policy.empty(); game.play(game.choose()))
+      wins.push_back(game.predict().wdl[0]);
+    return wins;
+  };
+  std::array<Cpu, 2> own;
+  const std::array devices{&shared, &shared, &shared, &own[0], &own[1]};
+  std::array<std::vector<double>, devices.size()> results;
+  ThreadPool(devices.size()).split(devices.size(), [&](Share share) {
+    results[share.thread] = play(*devices[share.thread], share.thread);
+  });
+  for (std::size_t i = 0; i < results.size(); ++i) CHECK((results[i] == play(shared, i)));
+}
+
+TEST_CASE("an InferenceCpu says that it cannot train") {
+  InferenceCpu device;
+  Tape tape(device);
+  CHECK_FAILS_WITH(tape.backward(relu(tape.variable({1}, {1}))), "train on a Cpu");
+}
+
+TEST_CASE("a session takes moves back, and refuses bad ones unchanged") {
+  Cpu device;
+  const Maia model(device, tiny_maia, 1);
+  GameSession game(model, {.seed = 3});
+  CHECK_FAILS_WITH(game.undo(), "no move to take back");
+  game.play("f3");
+  const chess::Move reply = game.choose();
+  const double win = game.predict().wdl[0];
+  CHECK_FAILS_WITH(game.play("e4"), "illegal move 'e4'");
+  CHECK_FAILS_WITH(game.play(game.moves()[0]), "illegal move 'f2f3'");
+  for (const char* move : {"e7e5", "g4", "Qh4#"}) game.play(move);
+  CHECK_FAILS_WITH(game.choose(), "no legal move");
+  for (int i = 0; i < 3; ++i) game.undo();
+  CHECK(game.moves().size() == 1);
+  CHECK(game.choose() == reply);
+  CHECK(game.predict().wdl[0] == win);
+  CHECK(chess::to_uci(GameSession(model, {.fen = "k7/8/8/8/8/8/1q6/K7 w - - 0 1"}).choose()) == "a1b2");
+}
+
+TEST_CASE("moves are drawn in proportion to a power of their probability") {
+  const std::vector<MoveProbability> policy{{{}, std::log(0.6)}, {{}, std::log(0.3)}, {{}, std::log(0.1)}};
+  Random random(0);
+  for (const auto& [temperature, expected] : std::map<double, std::vector<double>>{
+           {0, {1, 0, 0}}, {0.5, {36. / 46, 9. / 46, 1. / 46}}, {1, {0.6, 0.3, 0.1}}}) {
+    std::vector<double> shares(3);
+    for (int i = 0; i < 20'000; ++i) shares[draw_move(policy, temperature, random)] += 1. / 20'000;
+    for (int i = 0; i < 3; ++i) CHECK(std::abs(shares[i] - expected[i]) < 0.01);
+  }
+  CHECK_FAILS_WITH(draw_move(policy, -1, random), "temperature");
+  CHECK_FAILS_WITH(draw_move(policy, NAN, random), "temperature");
 }

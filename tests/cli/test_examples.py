@@ -1,0 +1,150 @@
+"""The numbered examples, and the C++ in the docs."""
+
+import math
+import re
+from xml.etree import ElementTree
+
+import chess
+import lc0_oracle
+import numpy as np
+import pytest
+from embedding_support import call, exported, output
+from support import ROOT, answer, simulated_pgn
+
+BIN = ROOT / "build/bin"
+ENCODER = ROOT / "examples/models/style-small.safetensors"
+
+
+@pytest.fixture(scope="module")
+def maia(model, tmp_path_factory):
+    return exported(model, tmp_path_factory.mktemp("examples"))
+
+
+def last_numbers(text):
+    return [float(line.split()[-1]) for line in text.splitlines()]
+
+
+def test_01_tape():
+    y = 1 / (1 + math.exp(-0.5))
+    slope = y * (1 - y)
+    assert last_numbers(output(BIN / "01_tape")) == pytest.approx([y, slope, 3 * slope, -slope], abs=1e-6)
+
+
+def test_02_own_layer():
+    right, wrong = last_numbers(output(BIN / "02_own_layer"))
+    assert right < 1e-7 and wrong > 1e-3
+
+
+def test_03_maia_forward(maia, network):
+    board = chess.Board()
+    board.push_san("e4")
+    stages, _, moves = output(BIN / "03_maia_forward", maia, "1. e4").partition("logits [1, 1858]\n")
+    assert stages.count("residual block [1, 8, 8, 12]") == 2
+    printed = {move: float(text) for move, text in map(str.split, moves.splitlines())}
+    assert printed == pytest.approx(lc0_oracle.predict(network, board)[0], abs=1e-4)
+
+
+def test_04_finetune_loop(maia):
+    before, *_, after = last_numbers(output(BIN / "04_finetune_loop", maia))
+    assert after > before + 0.2
+
+
+def test_05_attention_ge2e(tmp_path):
+    guessing, *_, loss = last_numbers(output(BIN / "05_attention_ge2e", tmp_path / "attention.svg"))
+    assert loss < guessing / 4
+    cells = ElementTree.parse(tmp_path / "attention.svg").findall("{*}rect")
+    weights = np.array([float(cell.get("fill-opacity")) for cell in cells]).reshape(8, 8)
+    assert weights.sum(1) == pytest.approx(1, abs=1e-4)
+    assert weights.mean(0).argmax() == 5 and weights[:, 5].mean() > 0.4
+
+
+def test_06_own_kernel():
+    rows = re.findall(r"(\w+): (\S+) GFLOP/s, off by (\S+)", output(BIN / "06_own_kernel"))
+    assert [name for name, _, _ in rows] == ["reference", "mine", "library"]
+    assert all(0 < float(speed) < math.inf and float(error) < 1e-3 for _, speed, error in rows)
+
+
+def test_07_bot(maia):
+    first, other_seed, same_seed = output(BIN / "07_bot", maia).splitlines()
+    assert first == same_seed != other_seed and first.startswith("e2e4")
+    for line in first, other_seed:
+        board = chess.Board()
+        for move in line.split():
+            board.push_uci(move)
+        assert board.ply() == 40 or board.is_game_over()
+
+
+def test_08_pgn_to_models(model, games, tmp_path):
+    out = tmp_path / "me.safetensors"
+    accuracies, style = map(
+        str.split, output(BIN / "08_pgn_to_models", games, "sim", model, ENCODER, out).splitlines()
+    )
+    options = [
+        "--player",
+        "sim",
+        "--base",
+        model,
+        "--learn-from",
+        "train",
+        "--out",
+        tmp_path / "other.safetensors",
+    ]
+    program = answer("finetune", games, *options)
+    assert list(map(float, accuracies[1:])) == pytest.approx(
+        [program["base"]["accuracy"], program["personal"]["accuracy"]], abs=0.01
+    )
+    base, personal = (answer("evaluate", file, games, "--player", "sim")["nll"] for file in (model, out))
+    assert personal < base
+    answer("style", "embed", games, "--player", "sim", "--per", "player", "--out", tmp_path / "me.npy")
+    assert list(map(float, style[1:])) == pytest.approx(np.load(tmp_path / "me.npy")[0], abs=1e-4)
+
+
+def test_examples_explain_bad_input(maia, tmp_path):
+    (tmp_path / "two.pgn").write_text(simulated_pgn("sim", games=2))
+    for command, cause in [
+        (["03_maia_forward", maia, "e5"], "illegal move 'e5'"),
+        (["04_finetune_loop", ENCODER], "not a 'maia'"),
+        (["05_attention_ge2e", tmp_path / "absent/a.svg"], "cannot write"),
+        (["07_bot", ROOT / "LICENSE"], "the bot's model is not a safetensors file"),
+        (["08_pgn_to_models", tmp_path / "two.pgn", "sim", maia, ENCODER, tmp_path / "out"], "too few games"),
+    ]:
+        result = call(BIN / command[0], *command[1:])
+        assert result.returncode == 1 and cause in result.stderr, result.stderr
+
+
+def test_every_numbered_example_is_run_here():
+    names = [path.stem for path in (ROOT / "examples").glob("[0-9][0-9]_*.cpp")]
+    assert names and [name for name in names if f"test_{name}" not in globals()] == []
+
+
+def code_of(text):
+    return " ".join(re.sub(r"//.*|^\s*#(?!include).*", "", text, flags=re.M).split())
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))], ids=lambda page: page.name
+)
+def test_code_in_the_docs_is_taken_from_programs_that_the_tests_run(page):
+    """Each paragraph of a block is a run of lines, and a block's paragraphs come from one file."""
+    sources = {
+        "cpp": ["examples/**/*.cpp", "bench/ladder/cpu/*.cpp", "tests/unit/*.cpp"],
+        "cmake": ["tests/embedding/consumer/CMakeLists.txt"],
+    }
+    for language, block in re.findall(r"^```(cpp|cmake)\n(.*?)^```", page.read_text(), re.M | re.S):
+        programs = [code_of(path.read_text()) for pattern in sources[language] for path in ROOT.glob(pattern)]
+        parts = [code_of(part) for part in block.split("\n\n")]
+        assert any(all(part in program for part in parts) for program in programs), block
+
+
+@pytest.mark.parametrize("page", ["api.md", "papers.md"])
+def test_tables_name_only_what_their_headers_have(page):
+    """In a row that names headers, each other name in code font is a word of one of them."""
+    rows = [row for row in (ROOT / "docs" / page).read_text().splitlines() if re.match(r"\|.*\.hpp`", row)]
+    assert len(rows) > 15
+    for row in rows:
+        spans = re.findall(r"`([^`]+)`", row)
+        code = "".join(
+            (ROOT / "include/maniera" / span).read_text() for span in spans if span.endswith(".hpp")
+        )
+        names = [re.match(r"(?:\w+::)*(\w*)", span)[1] for span in spans if not span.endswith(".hpp")]
+        assert [name for name in names if not re.search(rf"\b{name}\b", code)] == [], row

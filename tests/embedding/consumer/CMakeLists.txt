@@ -1,0 +1,21 @@
+# Another project that uses maniera, in whichever way FROM names.
+cmake_minimum_required(VERSION 3.21)
+project(consumer LANGUAGES CXX)
+
+if(FROM STREQUAL package)
+  find_package(maniera 0.1 REQUIRED COMPONENTS ${COMPONENTS})
+elseif(FROM STREQUAL git)
+  include(FetchContent)
+  FetchContent_Declare(maniera GIT_REPOSITORY ${URL} GIT_TAG main)
+  FetchContent_MakeAvailable(maniera)
+else()
+  add_subdirectory(${CHECKOUT} maniera)
+endif()
+
+add_executable(consumer main.cpp)
+target_link_libraries(consumer PRIVATE maniera::maniera)
+target_compile_definitions(consumer PRIVATE MODELS="${maniera_MODELS_DIR}")
+foreach(component IN LISTS COMPONENTS)
+  target_link_libraries(consumer PRIVATE maniera::${component})
+  target_compile_definitions(consumer PRIVATE WITH_${component})
+endforeach()
