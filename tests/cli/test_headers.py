@@ -11,7 +11,14 @@ from support import ROOT
 LIBRARY = ROOT / "include/maniera"
 COMPILERS = ["g++", "clang++"]
 # Precompiled, so that the headers that include them are checked quickly.
-HUBS = ["chess/game.hpp", "io/file.hpp", "backend/operations.hpp", "tasks/predict.hpp", "models/style.hpp"]
+HUBS = [
+    "core/error.hpp",
+    "chess/game.hpp",
+    "io/file.hpp",
+    "backend/operations.hpp",
+    "tasks/predict.hpp",
+    "models/style.hpp",
+]
 
 
 @cache
