@@ -31,6 +31,8 @@ check() {
 flags=(-std=c++20 -O2 -fno-exceptions -fno-rtti -pthread -Wall -Wextra -Werror -Iinclude examples/embed.cpp)
 "clang++-$llvm" -stdlib=libc++ "${flags[@]}" -o "$work/embed"
 check "$work/embed"
+"clang++-$llvm" -stdlib=libc++ -std=c++20 -Iinclude tests/embedding/parse_numbers.cpp -o "$work/parse_numbers"
+"$work/parse_numbers"
 echo "clang $llvm with libc++: passed"
 
 x86_64-w64-mingw32-g++-posix -static "${flags[@]}" -o "$work/embed.exe"
