@@ -20,3 +20,6 @@ target_link_libraries(personal_identification PRIVATE maniera_kernels maniera::i
 
 add_executable(personal_gains personal_gains.cpp)
 target_link_libraries(personal_gains PRIVATE maniera_kernels maniera::io)
+
+add_executable(search_bench EXCLUDE_FROM_ALL search_bench.cpp)
+target_link_libraries(search_bench PRIVATE maniera_kernels maniera::io)
