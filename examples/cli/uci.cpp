@@ -23,6 +23,7 @@ struct UciCommand {
     add_number(app, "--temperature", options.temperature, 0.0, play::UciOptions::highest_temperature,
                "0 plays the likeliest move, 1 each as often as the player would");
     app.add_flag("--human-pause", options.human_pause, "Wait before moving, as far as the clock allows");
+    app.add_flag("--search", options.searches, "Search with the model as the prior, within the limits of go");
     compute.declare(app);
     app.remove_option(app.get_option("--json"));
     seed_flag =

@@ -6,6 +6,7 @@ import subprocess
 import threading
 from collections import Counter
 from contextlib import contextmanager
+from itertools import pairwise
 
 import chess
 import chess.engine
@@ -18,6 +19,7 @@ MANIERA = ROOT / "build/bin/maniera"
 ANY_LIMIT = chess.engine.Limit(nodes=1)
 # With this clock a pause lasts far longer than any exchange of lines.
 LONG_PAUSE = ["setoption name HumanPause value true", "go wtime 1000000000 btime 1000000000"]
+SEARCH = ["--search", "--seed", "0"]
 
 
 @pytest.fixture(autouse=True)
@@ -60,10 +62,10 @@ def client(model):
 
 
 @contextmanager
-def conversation(model):
+def conversation(model, *flags):
     """Gives a function that sends lines and reads up to a reply, while the input stays open."""
     with subprocess.Popen(
-        [MANIERA, "uci", model], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        [MANIERA, "uci", model, *flags], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     ) as process:
         watchdog = threading.Timer(60, process.kill)
         watchdog.start()
@@ -279,3 +281,69 @@ def test_a_whole_game_against_stockfish(model, network, side, monkeypatch):
                 move = theirs.play(board, chess.engine.Limit(depth=4)).move
             board.push(move)
     assert board.outcome().winner == (not side)
+
+
+def nodes_in(lines):
+    """Of each go's last report."""
+    reports = [line for line, following in pairwise(lines) if following.startswith("bestmove")]
+    return [int(re.search(r" nodes (\d+)", line)[1]) for line in reports]
+
+
+def test_search_is_off_by_default_and_keeps_to_its_nodes(model, network):
+    limits = ["go nodes 1", "go nodes 137", "go", "go nodes 50 movetime 3600000", "go movetime 0"]
+    limits += ["go wtime 0 btime 3600000", "go nodes 30 searchmoves a2a3"]
+    lines = replies(model, "go nodes 137", "setoption name Search value true", *limits)
+    assert nodes_in(lines) == [1, 1, 137, 800, 50, 1, 1, 30] and not errors_in(lines)
+    assert moves_in(lines)[1] == likeliest(network, chess.Board()) and moves_in(lines)[-1] == "a2a3"
+
+
+def test_search_ends_by_time_depth_mate_and_memory(model):
+    def report(*lines):
+        return replies(model, *lines, flags=SEARCH)[-2]
+
+    # 60 ms each. A search takes at least its time, and only the memory would end one that ignored it.
+    for limit in ("movetime 160", "wtime 6400 btime 1", "wtime 220 winc 9000", "wtime 320 movestogo 1"):
+        assert int(re.search(r"hashfull \d{1,3} time (\d+)", report(f"go {limit}"))[1]) >= 60
+    assert report("go depth 3").startswith("info depth 3 ")
+    assert "score mate 2" in report("position fen kbK5/pp6/1P6/8/8/8/8/R7 w - - 0 1", "go mate 2")
+    assert " nodes 1 " in report(
+        "position fen 7k/8/8/8/8/8/1r5P/K7 w - - 0 1", "go wtime 1000000 searchmoves a1b2"
+    )
+    lines = replies(model, "setoption name TreeMemory value 1", "go nodes 100000", flags=SEARCH)
+    assert "filled TreeMemory" in lines[-3] and 300 < nodes_in(lines)[0] < 2000
+
+
+@pytest.mark.parametrize("rollouts", [0, 1])
+def test_a_search_answers_isready_and_obeys_stop_and_quit(model, rollouts):
+    with conversation(model, *SEARCH, "--threads", "1") as exchange:
+        exchange(f"setoption name RolloutWeight value {rollouts}", "isready", until="readyok")
+        for start in ("go infinite", "go ponder movetime 1", "go movetime 3600000", "go infinite nodes 2"):
+            assert exchange(start, "position startpos moves e2e4", "isready", until="readyok") == ["readyok"]
+            assert exchange("stop", "isready", until="readyok") == ["bestmove", "readyok"]
+        assert exchange("go ponder movetime 20", "ponderhit", until="bestmove") == ["bestmove"]
+        change = f"setoption name WeightsFile value {model}"
+        assert exchange("go movetime 3600000", change, until="bestmove") == ["bestmove"]
+        assert exchange("go movetime 3600000", "isready", until="readyok") == ["readyok"]
+    assert outline(replies(model, "go infinite", "go ponder", "go nodes 5", flags=SEARCH)) == ["bestmove"] * 3
+
+
+def test_a_searchs_lines_are_legal_and_carry_the_models_probabilities(model, network):
+    board = board_after("e2e4 f7f6 d2d4 g7g5")
+    policy, _ = lc0_oracle.predict(network, board)
+    with client(model) as engine:
+        engine.configure({"Search": True, "UCI_ShowWDL": True, "RootNoise": 0.5})
+        lines = engine.analyse(board, chess.engine.Limit(nodes=300), multipv=256)
+    shown = {line["pv"][0].uci(): float(line["string"].removeprefix("probability ")) for line in lines}
+    assert shown == pytest.approx(policy, abs=1e-4)
+    assert lines[0]["score"].relative == chess.engine.Mate(1) and lines[0]["wdl"].relative.wins == 1000
+    assert max(len(line["pv"]) for line in lines) > 1
+    assert all(len(line["pv"]) == line["depth"] and line["wdl"].relative.total() == 1000 for line in lines)
+
+
+def test_the_seed_drives_a_searchs_noise(model):
+    def drawn(seed, noise):
+        lines = [f"setoption name RootNoise value {noise}", *["go nodes 8"] * 12]
+        return moves_in(replies(model, *lines, flags=["--search", "--seed", seed]))
+
+    assert drawn(1, 1) == drawn(1, 1) != drawn(2, 1)
+    assert len(set(drawn(1, 0) + drawn(2, 0))) == 1

@@ -25,7 +25,6 @@ inline Index sample_move(std::span<const MoveProbability> moves, double temperat
   return std::ranges::lower_bound(cumulative, random.uniform() * total) - cumulative.begin();
 }
 
-/// All that the protocol needs to know of a way of choosing moves.
 struct Decision {
   /// The move to play, then the other candidates from the likeliest down.
   std::vector<MoveProbability> moves;

@@ -19,22 +19,28 @@ struct TimeLimits {
   /// Until the next time control; 0 if there is none.
   double moves_to_go = 0;
   std::optional<double> move_time;
+
+  /// What is left to think with, given a clock. `overhead` is what a move loses on its way there.
+  [[nodiscard]] double usable(double overhead) const {
+    // Later moves cost their overhead too, unless the increment pays for it.
+    return *remaining - overhead * (increment < overhead ? moves_left() : 1);
+  }
+  /// An even share of it, with most of the increment.
+  [[nodiscard]] double share(double overhead) const {
+    return usable(overhead) / moves_left() + 0.75 * increment;
+  }
+  [[nodiscard]] double moves_left() const { return moves_to_go > 0 ? moves_to_go + 1 : 40; }
 };
 
 /// A rule of thumb, not a fit: an even share of the clock, less in the opening and for an obvious move.
-/// `overhead` is what a move loses on its way to the clock.
 inline std::chrono::milliseconds human_pause(const TimeLimits& time, double overhead, int move_number,
                                              std::span<const MoveProbability> moves, Random& random) {
   constexpr double share_without_clock = 3000;
-  constexpr double usual_moves_left = 40;
   double share = time.move_time.value_or(share_without_clock);
   double longest = 30'000;
   if (time.remaining) {
-    const double moves_left = time.moves_to_go > 0 ? time.moves_to_go + 1 : usual_moves_left;
-    // Later moves cost their overhead too, unless the increment pays for it.
-    const double usable = *time.remaining - overhead * (time.increment < overhead ? moves_left : 1);
-    share = usable / moves_left + 0.75 * time.increment;
-    longest = std::min(longest, usable / 5);
+    share = time.share(overhead);
+    longest = std::min(longest, time.usable(overhead) / 5);
   }
   if (time.move_time) longest = std::min(longest, *time.move_time - overhead);
 

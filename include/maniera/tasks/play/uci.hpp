@@ -1,9 +1,9 @@
-// A UCI engine that plays a Maia's moves. It reports a bad line by `info string` and carries on, for which
-// it needs exceptions.
+// A UCI engine that plays a Maia's moves, or searches with it. It reports a bad line by `info string` and
+// carries on, for which it needs exceptions.
 #pragma once
 
-#include <chrono>
 #include <cstdint>
+#include <exception>
 #include <functional>
 #include <istream>
 #include <memory>
@@ -15,10 +15,8 @@
 
 #include "maniera/tasks/play/decide.hpp"
 #include "maniera/tasks/play/pause.hpp"
-#include "maniera/tasks/play/uci_commands.hpp"
-#include "maniera/tasks/play/uci_info.hpp"
-#include "maniera/tasks/play/uci_options.hpp"
-#include "maniera/tasks/play/uci_output.hpp"
+#include "maniera/tasks/play/uci_search.hpp"
+#include "maniera/tasks/search/maia_evaluator.hpp"
 
 namespace maniera::play {
 
@@ -41,7 +39,8 @@ class UciEngine {
   /// Why it cannot play; empty if it can.
   [[nodiscard]] const std::string& model_problem() const { return model_problem_; }
 
-  /// Until `quit` or the end of the input. Every `go` has had its `bestmove` by then.
+  /// Until `quit` or the end of the input. Every `go` has had its `bestmove` by then. Only `quit`
+  /// cuts a search with limits short, so that a script can pipe its commands in.
   void serve(std::istream& input) {
     for (std::string line; !quitting_ && std::getline(input, line);) {
       try {
@@ -50,15 +49,17 @@ class UciEngine {
         complain(error.what());
       }
     }
-    stop();
+    if (turn_ && !quitting_) turn_->let_finish();
+    turn_.reset();
   }
 
  private:
-  using Pause = std::chrono::milliseconds;
+  struct Model {
+    Model(B& device, const Weights& weights) : network(device, weights) {}
 
-  struct Answer {
-    std::string move = "0000";
-    Pause pause{};
+    Maia<B> network;
+    Predictor<B> predictor{network};
+    search::MaiaEvaluator<B> evaluator{network};
   };
 
   /// As the protocol asks, unknown words before a command are passed over.
@@ -88,10 +89,9 @@ class UciEngine {
     } else if (command == "go") {
       go(arguments);
     } else if (command == "ponderhit") {
-      if (const auto pause = std::exchange(pause_after_ponderhit_, {}))
-        output_.release_at(UciOutput::Clock::now() + *pause);
+      if (turn_) turn_->ponder_hit();
     } else if (command == "stop") {
-      stop();
+      turn_.reset();
     } else if (command == "quit") {
       quitting_ = true;
     } else {
@@ -128,64 +128,70 @@ class UciEngine {
 
   /// A failure leaves no model, rather than go on playing as someone else.
   void load_model() {
+    if (turn_) turn_->interrupt();
     model_.reset();
     try {
-      model_ = std::make_unique<Maia<B>>(device_, loader_(options_.weights_file));
+      model_ = std::make_unique<Model>(device_, loader_(options_.weights_file));
       model_problem_.clear();
     } catch (const Error& error) {
       model_problem_ = error.what();
     }
   }
 
-  void stop() {
-    pause_after_ponderhit_.reset();
-    output_.release();
-  }
-
   void go(Words arguments) {
-    const auto start = UciOutput::Clock::now();
-    stop();
+    if (turn_) turn_->let_finish();
     const Go request = parse_go(arguments, game_ ? game_->board().turn : chess::white);
+    turn_.emplace(output_, request);
     for (const std::string& problem : request.problems) complain(problem);
-    Answer answer;
     try {
-      answer = answer_to(request);
+      think(request);
     } catch (const Error& error) {
       complain(error.what());
-    }
-    output_.hold("bestmove " + answer.move);
-    if (request.infinite) return;
-    if (request.ponder) {
-      pause_after_ponderhit_ = answer.pause;
-    } else {
-      output_.release_at(start + answer.pause);
+      turn_->answer({});
     }
   }
 
-  Answer answer_to(const Go& request) {
+  /// Without Search, a move is a single pass of the network, whatever the limits.
+  void think(const Go& request) {
     if (!game_) fail("no move, because the last position command was bad");
     const chess::Board& board = game_->board();
     if (chess::legal_moves(board).empty()) {
       output_.send(board.in_check(board.turn) ? "info depth 0 score mate 0" : "info depth 0 score cp 0");
-      return {};
+      return turn_->answer({});
     }
-    const Decision decision = think(*game_, request);
-    for (Index rank = 0; rank < std::min<Index>(options_.multi_pv, std::ssize(decision.moves)); ++rank)
-      output_.send(info_line(decision, rank, options_.show_wdl));
+    require(model_ != nullptr, model_problem_);
+    model_->predictor.add(*game_);
+    const std::vector<chess::Move> moves = candidates(board, request);
+    const Decision decision = decide(model_->predictor.run()[0], moves, options_.temperature, move_random_);
     Answer answer{chess::to_uci(decision.moves[0].move)};
     if (options_.human_pause && !request.infinite) {
       answer.pause =
           human_pause(request.time, options_.move_overhead, board.move_number, decision.moves, pause_random_);
       output_.send(concat("info string pause ", answer.pause.count(), " ms"));
     }
-    return answer;
+    if (options_.searches) return start_search(request, moves, answer);
+    for (Index rank = 0; rank < std::min<Index>(options_.multi_pv, std::ssize(decision.moves)); ++rank) {
+      // The score is the position's, since nothing looks at the position after a move.
+      const MoveProbability& entry = decision.moves[rank];
+      output_.send(
+          info_line({{entry.move}, entry.probability(), decision.wdl}, rank, "nodes 1", options_.show_wdl));
+    }
+    turn_->answer(answer);
   }
 
-  /// The one place where a move is chosen: a single pass of the network, whatever the limits.
-  Decision think(const chess::History& game, const Go& request) {
-    require(model_ != nullptr, model_problem_);
-    return decide(predict(*model_, game), candidates(game.board(), request), options_.temperature,
-                  move_random_);
+  /// The thread gets copies of what commands may change. Should the search fail, `fallback` stands.
+  void start_search(const Go& request, const std::vector<chess::Move>& moves, const Answer& fallback) {
+    using Tree = search::Puct<search::Chess, search::MaiaEvaluator<B>>;
+    const auto tree = std::make_shared<Tree>(search::Chess{*game_}, model_->evaluator, options_.tree,
+                                             move_random_.bits(), moves);
+    turn_->answer_later([this, tree, request, fallback, options = options_, &turn = *turn_] {
+      try {
+        return Answer{chess::to_uci(search_move(*tree, request, options, turn, output_)), fallback.pause};
+      } catch (const std::exception& error) {
+        complain(error.what());
+        return fallback;
+      }
+    });
   }
 
   std::vector<chess::Move> candidates(const chess::Board& board, const Go& request) {
@@ -207,16 +213,16 @@ class UciEngine {
   std::string name_;
   UciOptions options_;
   Loader loader_;
-  std::unique_ptr<Maia<B>> model_;
+  std::unique_ptr<Model> model_;
   std::string model_problem_;
   /// Empty after a bad `position`.
   std::optional<chess::History> game_{std::in_place};
   Random move_random_{0};
   Random pause_random_{0};
-  /// Set while pondering.
-  std::optional<Pause> pause_after_ponderhit_;
   bool quitting_ = false;
   UciOutput output_;
+  /// Last, so that its thread ends while all else exists.
+  std::optional<UciTurn> turn_;
 };
 
 }  // namespace maniera::play

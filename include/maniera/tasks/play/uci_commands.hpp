@@ -5,13 +5,13 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "maniera/chess/fen.hpp"
-#include "maniera/chess/game.hpp"
+#include "maniera/chess/line.hpp"
 #include "maniera/tasks/play/pause.hpp"
 
 namespace maniera::play {
@@ -36,26 +36,22 @@ inline chess::History parse_position(Words words) {
   const bool has_fen = !start.empty() && start[0] == "fen";
   require(has_fen || text_of(start) == "startpos", "expected startpos or fen, then moves, but found ",
           in_quotes(text_of(start)));
-  chess::History history(has_fen ? chess::from_fen(text_of(start.subspan(1))) : chess::Board{});
-  for (const std::string_view text : moves) {
-    const chess::ParsedMove parsed = chess::parse_move(history.board(), text);
-    if (parsed.problem != nullptr)
-      fail(parsed.problem, ' ', in_quotes(text), " in ", chess::to_fen(history.board()));
-    history.play(parsed.move);
-  }
-  return history;
+  const std::string_view fen = text_of(start.subspan(1));
+  require(!has_fen || !fen.empty(), "bad FEN: there is none after 'fen'");
+  return chess::history_of(fen, moves);
 }
 
 struct Go {
   bool infinite = false;
   bool ponder = false;
   TimeLimits time;
-  std::vector<std::string_view> search_moves;
+  /// These three only limit a search.
+  std::optional<Index> nodes, depth, mate;
+  std::vector<std::string> search_moves;
   /// What could not be read. A `go` is answered all the same.
   std::vector<std::string> problems;
 };
 
-/// `depth`, `nodes` and `mate` are read and dropped, since they only limit a search.
 inline Go parse_go(Words words, chess::Color mover) {
   constexpr std::array<std::string_view, 9> numbered{"wtime",    "btime", "winc",  "binc", "movestogo",
                                                      "movetime", "depth", "nodes", "mate"};
@@ -74,16 +70,20 @@ inline Go parse_go(Words words, chess::Color mover) {
     } else if (word == "ponder") {
       go.ponder = true;
     } else if (word == "searchmoves") {
-      while (has_argument()) go.search_moves.push_back(words[next++]);
+      while (has_argument()) go.search_moves.emplace_back(words[next++]);
     } else if (takes_number(word)) {
       const auto number = parse_number<std::int64_t>(has_argument() ? words[next++] : "");
       if (!number) go.problems.push_back(concat(word, " needs a whole number"));
       // An unreadable clock counts as empty, which can never lose on time.
-      const auto value = static_cast<double>(std::max<std::int64_t>(0, number.value_or(0)));
+      const Index count = std::max<std::int64_t>(0, number.value_or(0));
+      const auto value = static_cast<double>(count);
       if (word == (mover == chess::white ? "wtime" : "btime")) go.time.remaining = value;
       if (word == (mover == chess::white ? "winc" : "binc")) go.time.increment = value;
       if (word == "movestogo") go.time.moves_to_go = value;
       if (word == "movetime") go.time.move_time = value;
+      if (word == "nodes") go.nodes = count;
+      if (word == "depth") go.depth = count;
+      if (word == "mate") go.mate = count;
     } else {
       go.problems.push_back("go does not know " + in_quotes(word));
     }

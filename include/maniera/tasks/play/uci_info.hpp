@@ -1,14 +1,16 @@
-// A decision as UCI's `info` lines.
+// What the engine thinks of a move, as one of UCI's `info` lines.
 #pragma once
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <iomanip>
+#include <optional>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "maniera/chess/notation.hpp"
-#include "maniera/tasks/play/decide.hpp"
 
 namespace maniera::play {
 
@@ -25,13 +27,23 @@ inline std::string wdl_in_permille(const std::array<double, 3>& wdl) {
   return concat(win, ' ', no_loss - win, ' ', 1000 - no_loss);
 }
 
-/// The score is the position's, since nothing looks at the position after a move.
-inline std::string info_line(const Decision& decision, Index rank, bool show_wdl) {
-  const MoveProbability& entry = decision.moves[rank];
-  return concat("info depth 1 seldepth 1 multipv ", rank + 1, " score cp ", centipawns(decision.wdl),
-                show_wdl ? " wdl " + wdl_in_permille(decision.wdl) : "", " nodes 1 pv ",
-                chess::to_uci(entry.move), " string probability ", std::fixed, std::setprecision(6),
-                entry.probability());
+struct Variation {
+  std::vector<chess::Move> moves;
+  /// The model's, for the first move.
+  double probability;
+  std::array<double, 3> wdl;
+  std::optional<int> mate{};
+};
+
+/// `effort` has the fields about nodes and time.
+inline std::string info_line(const Variation& variation, Index rank, std::string_view effort, bool show_wdl) {
+  std::string moves;
+  for (const chess::Move move : variation.moves) moves += ' ' + chess::to_uci(move);
+  const std::size_t depth = variation.moves.size();
+  return concat("info depth ", depth, " seldepth ", depth, " multipv ", rank + 1, " score ",
+                variation.mate ? concat("mate ", *variation.mate) : concat("cp ", centipawns(variation.wdl)),
+                show_wdl ? " wdl " + wdl_in_permille(variation.wdl) : "", ' ', effort, " pv", moves,
+                " string probability ", std::fixed, std::setprecision(6), variation.probability);
 }
 
 }  // namespace maniera::play

@@ -10,6 +10,7 @@
 
 #include "maniera/core/error.hpp"
 #include "maniera/core/text.hpp"
+#include "maniera/tasks/search/puct.hpp"
 
 namespace maniera::play {
 
@@ -26,6 +27,8 @@ struct UciOptions {
   /// Milliseconds.
   int move_overhead = 100;
   bool show_wdl = false;
+  bool searches = false;
+  search::Options tree{};
 
   /// The `option` lines, with the present values as defaults.
   [[nodiscard]] std::string declarations() const {
@@ -60,6 +63,13 @@ struct UciOptions {
     visit("HumanPause", human_pause);
     visit("Move Overhead", move_overhead, 0, 60'000);
     visit("UCI_ShowWDL", show_wdl);
+    visit("Search", searches);
+    visit("Exploration", tree.exploration, 0.0, 100.0);
+    visit("RootNoise", tree.noise, 0.0, 1.0);
+    visit("RolloutWeight", tree.rollout_weight, 0.0, 1.0);
+    visit("RolloutPlies", tree.rollout_plies, 0, search::Options::longest_rollout);
+    visit("BatchSize", tree.batch, 1, search::Options::largest_batch);
+    visit("TreeMemory", tree.megabytes, 1, search::Options::most_megabytes);
   }
 
   static std::string declaration(const std::string& value) {
