@@ -1,0 +1,233 @@
+// maniera analyse: each move's human prior, searched value and inevitability, in a position or in games.
+#include <deque>
+#include <set>
+
+#include "analyse_output.hpp"
+#include "maniera/chess/line.hpp"
+#include "maniera/io/model_file.hpp"
+#include "maniera/tasks/search/maia_evaluator.hpp"
+#include "options.hpp"
+#include "progress_bar.hpp"
+
+namespace cli {
+namespace {
+
+/// The models, and the progress of the studies that they make.
+class Analyst {
+ public:
+  Analyst(Device& device, std::span<const io::Path> files, const search::StudyOptions& options,
+          std::uint64_t seed, Index positions)
+      : options_(options), seed_(seed), total_(positions * std::ssize(files) * options.searches_per_model()) {
+    for (const io::Path& file : files)
+      models_.push_back(&evaluators_.emplace_back(networks_.emplace_back(device, io::load_weights(file))));
+  }
+
+  /// The seeds follow from the position, so its study is the same whatever else is analysed.
+  analysis::Study operator()(const chess::History& history) {
+    analysis::Study study = search::study_position<search::Chess, Evaluator>(
+        {history}, models_, options_, hash(seed_, history.board().key()),
+        [&] { bar_.listener()({"searching", ++done_, total_}); });
+    bar_.end_line();
+    if (study.ran_out_of_memory && !std::exchange(warned_, true))
+      std::cerr << "a search filled its tree and ended short of its nodes; raise --memory\n";
+    return study;
+  }
+
+ private:
+  using Evaluator = search::MaiaEvaluator<Device>;
+
+  const search::StudyOptions& options_;
+  std::uint64_t seed_;
+  Index total_, done_ = 0;
+  std::deque<Maia<Device>> networks_;
+  std::deque<Evaluator> evaluators_;
+  std::vector<Evaluator*> models_;
+  ProgressBar bar_;
+  bool warned_ = false;
+};
+
+struct AnalyseCommand {
+  std::string model_path, fen, moves, player, out;
+  std::vector<std::string> more_models;
+  GameInputs inputs;
+  std::optional<Index> game_number, max_ply;
+  Index min_ply = 0;
+  search::StudyOptions options;
+  ComputeOptions compute;
+
+  void declare(CLI::App& app) {
+    add_model_argument(app, model_path)
+        ->description("A .safetensors model, an lc0 .pb.gz, or a folder of them");
+    inputs.declare(app);
+    CLI::Option* games = app.get_option("GAMES")->required(false);
+    app.add_option("--fen", fen, "In place of GAMES: the start position, if not the standard one")
+        ->excludes(games);
+    app.add_option("--moves", moves, "The moves since, in SAN or UCI: \"e4 e5\"")->excludes(games);
+    app.add_option("--also", more_models, "Another model, trained with another seed; may be repeated")
+        ->allow_extra_args(false);
+    app.add_option("--player", player, "Only this player's games and moves")->needs(games);
+    add_count(app, "--game", game_number, 1, "Only this game, counting from 1")->needs(games);
+    add_count(app, "--min-ply", min_ply, 0, "The first ply to analyse, counting from 0")->needs(games);
+    add_count(app, "--max-ply", max_ply, 0, "The last")->needs(games);
+    app.add_option_function<std::string>(
+           "--nodes", [this](const std::string& text) { options.budgets = parse_budgets(text); },
+           "Node budgets, separated by commas")
+        ->default_str("50,200,800");
+    add_number<Index>(app, "--searches", options.searches, 1, 100'000,
+                      "Independently seeded searches by each model");
+    search::Options& tree = options.search;
+    add_number(app, "--noise", tree.noise, 0.0, 1.0, "The share of noise in the root's prior; 0 is off");
+    add_number(app, "--rollouts", tree.rollout_weight, 0.0, 1.0,
+               "The share of a rollout in a leaf's value; 0 is off");
+    add_number(app, "--rollout-plies", tree.rollout_plies, 0, search::Options::longest_rollout,
+               "Where the value head takes over from a rollout");
+    add_number(app, "--exploration", tree.exploration, 0.0, 100.0,
+               "The weight of the prior beside the value");
+    add_number(app, "--batch", tree.batch, 1, search::Options::largest_batch, "The most leaves in one pass");
+    add_number(app, "--memory", tree.megabytes, 1, search::Options::most_megabytes,
+               "Megabytes for a search's tree");
+    add_number(app, "--unlikely", options.unlikely, 0.0, 1.0, "Flag a best move whose prior is below this");
+    app.add_option("--out", out, "Also write annotated PGN to this file");
+    compute.declare(app);
+    app.get_option("--seed")->description("Seed of the noise and the rollouts");
+  }
+
+  static std::vector<Index> parse_budgets(const std::string& text) {
+    std::set<Index> budgets;
+    for (const std::string_view word : split(text, ", "))
+      budgets.insert(parse_number<Index>(word).value_or(0));
+    if (budgets.empty() || *budgets.begin() < 1 || *budgets.rbegin() > search::most_nodes) {
+      throw CLI::ValidationError(
+          "--nodes",
+          concat(in_quotes(text), " is not a list of whole numbers from 1 to ", search::most_nodes));
+    }
+    return {budgets.begin(), budgets.end()};
+  }
+
+  void run() const {
+    if (max_ply && *max_ply < min_ply) throw CLI::ValidationError("--max-ply is below --min-ply");
+    std::vector<io::Path> files = io::model_files(model_path);
+    for (const std::string& path : more_models)
+      std::ranges::copy(io::model_files(path), std::back_inserter(files));
+    if (!out.empty()) {
+      io::check_output(out, files);
+      io::check_output(out, io::game_files(inputs.paths()));
+    }
+    Device device = compute.open_device();
+    const analysis::Format format{options, files};
+    Json document = format.method_json();
+    const std::string pgn = inputs.arguments.empty() ? study_position(device, format, document)
+                                                     : study_games(device, format, document);
+    if (!out.empty()) {
+      io::OutputFile file(out);
+      file.write(pgn);
+      file.commit();
+    }
+    if (compute.json) print_json(document);
+  }
+
+  /// Its PGN is the line, and then the best move.
+  std::string study_position(Device& device, const analysis::Format& format, Json& document) const {
+    const chess::History history = chess::history_of_line(fen, moves);
+    const chess::Board& board = history.board();
+    require(!chess::legal_moves(board).empty(),
+            "there is no move to analyse: ", board.in_check(board.turn) ? "checkmate" : "stalemate", " in ",
+            chess::to_fen(board));
+    const analysis::Study study = Analyst(device, format.models, options, compute.seed, 1)(history);
+    if (compute.json) {
+      document.update(format.position_json(board, study));
+    } else {
+      std::cout << format.method() << '\n';
+      format.print_position(board, study);
+    }
+    chess::Game line = game_through(history);
+    line.moves.push_back(study.moves[0].move);
+    return io::to_pgn(line, {{history.plies(), format.note(study, line.moves.back())}}, format.method());
+  }
+
+  static chess::Game game_through(const chess::History& history) {
+    chess::Game game;
+    if (chess::to_fen(history[0].board) != chess::to_fen({}))
+      game.setup = std::make_shared<chess::Board>(history[0].board);
+    for (Index ply = 0; ply < history.plies(); ++ply) {
+      for (const chess::Move move : chess::legal_moves(history[ply].board)) {
+        chess::Board after = history[ply].board;
+        after.play(move);
+        if (after.same_position(history[ply + 1].board)) game.moves.push_back(move);
+      }
+    }
+    return game;
+  }
+
+  [[nodiscard]] std::vector<chess::PlayedGame> read_games() const {
+    std::vector<chess::PlayedGame> games;
+    if (player.empty()) {
+      io::ReadReport report;
+      io::read_games(inputs.paths(), report, [&](chess::Game&& game) { games.push_back({std::move(game)}); });
+      warn_about(report);
+    } else {
+      games = PlayerGames{inputs, player}.read();
+    }
+    require(!games.empty(), "there are no games to analyse in ", io::display(inputs.paths()[0]));
+    if (!game_number) return games;
+    require(*game_number <= std::ssize(games), "there is no game ", *game_number, " among ",
+            counted(std::ssize(games), "game"));
+    return {games[*game_number - 1]};
+  }
+
+  [[nodiscard]] std::vector<Index> plies_of(const chess::PlayedGame& game) const {
+    std::vector<Index> plies;
+    for (Index ply = min_ply; ply < game.plies() && ply <= max_ply.value_or(ply); ++ply) {
+      if (player.empty() || ply % 2 == game.first_ply(game.side)) plies.push_back(ply);
+    }
+    return plies;
+  }
+
+  std::string study_games(Device& device, const analysis::Format& format, Json& document) const {
+    const std::vector<chess::PlayedGame> games = read_games();
+    Index total = 0;
+    for (const chess::PlayedGame& game : games) total += std::ssize(plies_of(game));
+    require(total > 0, "the games have no moves to analyse from ply ", min_ply,
+            max_ply ? concat(" to ", *max_ply) : " on");
+    Analyst analyst(device, format.models, options, compute.seed, total);
+    if (!compute.json) std::cout << format.method() << '\n';
+    std::string pgn;
+    for (const chess::PlayedGame& game : games) {
+      const auto name = [&](chess::Color side) {
+        return game.players[side].empty() ? "?" : game.players[side];
+      };
+      if (!compute.json) {
+        std::cout << '\n' << printable(name(chess::white) + " - " + name(chess::black)) << '\n';
+        format.print_heading();
+      }
+      Json positions = Json::array();
+      std::map<Index, io::PlyNote> notes;
+      chess::History history;
+      for (const Index ply : plies_of(game)) {
+        history.replay(game, ply);
+        const chess::Move played = game.moves[ply];
+        const analysis::Study study = analyst(history);
+        notes[ply] = format.note(study, played);
+        if (compute.json) {
+          positions.push_back({{"ply", ply}, {"played", chess::to_uci(played)}});
+          positions.back().update(format.position_json(history.board(), study));
+        } else {
+          format.print_ply(history.board(), study, played);
+        }
+      }
+      document["games"].push_back({{"white", name(chess::white)},
+                                   {"black", name(chess::black)},
+                                   {"positions", std::move(positions)}});
+      pgn += io::to_pgn(game, notes, format.method());
+    }
+    return pgn;
+  }
+};
+
+}  // namespace
+
+void add_analyse(CLI::App& app) {
+  add_command<AnalyseCommand>(app, "analyse", "Search a position or a game: was that move inevitable?");
+}
+
+}  // namespace cli
