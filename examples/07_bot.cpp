@@ -15,7 +15,7 @@ std::string one_game(const Maia<InferenceCpu>& model, std::uint64_t seed) {
   game.play("d4");
   game.undo();
   game.play("e2e4");
-  while (game.moves().size() < 40 && !game.predict().policy.empty()) game.play(game.choose());
+  while (game.moves().size() < 40 && game.ending() == chess::Ending::none) game.play(game.choose());
 
   std::string line;
   for (const chess::Move move : game.moves()) line += chess::to_uci(move) + ' ';

@@ -71,7 +71,7 @@ def test_07_bot(maia):
         board = chess.Board()
         for move in line.split():
             board.push_uci(move)
-        assert board.ply() == 40 or board.is_game_over()
+        assert board.ply() == 40 or board.is_game_over(claim_draw=True)
 
 
 def test_08_pgn_to_models(model, games, tmp_path):

@@ -246,6 +246,7 @@ TEST_CASE("a session takes moves back, and refuses bad ones unchanged") {
   CHECK_FAILS_WITH(game.play("e4"), "illegal move 'e4'");
   CHECK_FAILS_WITH(game.play(game.moves()[0]), "illegal move 'f2f3'");
   for (const char* move : {"e7e5", "g4", "Qh4#"}) game.play(move);
+  CHECK(game.ending() == chess::Ending::checkmate);
   CHECK_FAILS_WITH(game.choose(), "no legal move");
   for (int i = 0; i < 3; ++i) game.undo();
   CHECK(game.moves().size() == 1);

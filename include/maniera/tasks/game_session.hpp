@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "maniera/chess/ending.hpp"
 #include "maniera/chess/line.hpp"
 #include "maniera/tasks/predict.hpp"
 
@@ -65,6 +66,8 @@ class GameSession {
     return policy[draw_move(policy, temperature_, random)].move;
   }
 
+  /// Ending::none while the game goes on. After a draw by rule, moves may still be played.
+  [[nodiscard]] chess::Ending ending() const { return chess::ending_of(history_); }
   [[nodiscard]] const chess::Board& board() const { return history_.board(); }
   [[nodiscard]] const chess::History& history() const { return history_; }
   [[nodiscard]] std::span<const chess::Move> moves() const { return moves_; }
