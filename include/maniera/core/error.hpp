@@ -40,7 +40,7 @@ namespace detail {
 struct MessagePart {
   template <class T>
   MessagePart(const T& part)
-      : value(&part),
+      : value(static_cast<const void*>(&part)),
         print([](std::ostream& out, const void* stored) { out << *static_cast<const T*>(stored); }) {}
   MessagePart(const char* part)
       : value(part),
