@@ -19,22 +19,27 @@ def processor_seconds(*command):
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 
+def slowness():
+    """Against the measuring machine at rest, which reads the standard library in 2 s."""
+    return (
+        processor_seconds("g++", "-std=c++20", "-fsyntax-only", "-includebits/stdc++.h", "-xc++", os.devnull)
+        / 2
+    )
+
+
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     program = tmp_path_factory.mktemp("embed") / "embed"
     command = "g++ -std=c++20 -O2 -fno-exceptions -fno-rtti -pthread -Iinclude examples/embed.cpp"
-    return program, processor_seconds(*command.split(), "-o", program)
+    before = slowness()
+    seconds = processor_seconds(*command.split(), "-o", program)
+    return program, seconds / max(1, before, slowness())
 
 
 def test_it_is_small_and_quick_to_build(built):
     program, seconds = built
     assert program.stat().st_size < 1_000_000
-    # A slow or busy machine gets longer: the measuring machine reads the standard library in 2 s.
-    slowness = (
-        processor_seconds("g++", "-std=c++20", "-fsyntax-only", "-includebits/stdc++.h", "-xc++", os.devnull)
-        / 2
-    )
-    assert seconds < 20 * max(1, slowness)
+    assert seconds < 20
 
 
 # 16 channels take the fused tower, and 12 do not.
