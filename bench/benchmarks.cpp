@@ -12,7 +12,7 @@ namespace {
 using namespace maniera;
 
 Cpu& device() {
-  static Cpu cpu;
+  static Cpu cpu(0);
   return cpu;
 }
 

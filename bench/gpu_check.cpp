@@ -8,6 +8,10 @@
 #include "maniera/tasks/finetune.hpp"
 #include "maniera/tasks/style/trainer.hpp"
 
+#if defined(MANIERA_MPI)
+#include "maniera/backend/mpi.hpp"
+#endif
+
 namespace {
 
 using namespace maniera;
@@ -94,6 +98,53 @@ bool check_training(const Sizes& sizes) {
   return passed;
 }
 
+/// NCCL alone, in and out of a graph; then with several ranks, both models against one CPU.
+bool check_ranks(Ranks& ranks, const Sizes& sizes) {
+  constexpr Index count = 1000;
+  Device device(1, check::open_unchecked_gpu({}));
+  device.join(ranks);
+  bool passed = true;
+  {
+    Tape tape(device);
+    Replay replay;
+    float* values = tape.allocate(count);
+    for (int step = 1; step <= 4; ++step) {
+      const std::vector<float> own(count, static_cast<float>(step * (ranks.rank() + 1)));
+      device.repeat(replay, [&] {
+        device.upload(values, own.data(), count);
+        device.begin_sum(values, count);
+        device.finish_sums();
+        device.run(op::Combine<float>{.size = count, .a = values, .a_scale = 2, .y = values});
+      });
+      passed &= tape.download(values, count) ==
+                std::vector<float>(count, static_cast<float>(step * ranks.size() * (ranks.size() + 1)));
+    }
+  }
+  if (ranks.size() > 1) {
+    Device alone(1);
+    const std::vector<double> expected = train_briefly(alone, sizes);
+    const std::vector<double> losses = train_briefly(device, sizes);
+    for (std::size_t i = 0; i < losses.size(); ++i)
+      passed &= std::abs(losses[i] - expected[i]) < (sizes.tiny ? 1e-4 : 0.05) * expected[i];
+  }
+  std::cout << concat("NCCL, rank ", ranks.rank(), " of ", ranks.size(), " on ", device.name(),
+                      passed ? ": right\n" : ": WRONG\n");
+  return passed;
+}
+
+bool check_nccl(const Sizes& sizes) {
+#if defined(MANIERA_MPI)
+  if (std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr || std::getenv("PMI_SIZE") != nullptr) {
+    MpiRanks ranks;
+    Cuda::choose_gpu(ranks.local_rank());
+    const bool passed = check_ranks(ranks, sizes);
+    MpiRanks::finish();
+    return passed;
+  }
+#endif
+  return check_ranks(Ranks::alone(), sizes);
+}
+
 /// What compute-sanitizer watches: the fused path with every shape of check, and a captured step.
 bool check_fused_path(const Sizes& sizes) {
   const check::Comparison compare(sizes.tiny ? check::Depth::quick : check::Depth::full);
@@ -159,8 +210,9 @@ int main(int argc, char** argv) try {
   if (part == "parity") return check_parity(sizes.tiny ? check::Depth::quick : check::Depth::full) ? 0 : 1;
   if (part == "fused") return check_fused_path(sizes) ? 0 : 1;
   if (part == "training") return check_training(sizes) ? 0 : 1;
+  if (part == "nccl") return check_nccl(sizes) ? 0 : 1;
   require(part == "timings" || part == "recipe",
-          "usage: gpu_check parity|fused|training|timings|recipe [tiny]");
+          "usage: gpu_check parity|fused|training|nccl|timings|recipe [tiny]");
   part == "timings" ? serve_timings(sizes) : time_paper_recipe(sizes);
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

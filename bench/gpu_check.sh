@@ -37,13 +37,21 @@ else
   size=() ladder=("$root/build-gpu/bin/conv_ladder" cuda bf16)
   card=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | head -n 1 | tr -cd 0-9)
   part configure 20 cmake -S "$root" -B "$root/build-gpu" -DMANIERA_CUDA=ON -DMANIERA_BUILD_PROGRAM=OFF \
-    -DCUDNN_ROOT="$cudnn" -DMANIERA_CUDA_TARGETS="${card:-90}" &&
+    -DCUDNN_ROOT="$cudnn" -DNCCL_ROOT="${NCCL_ROOT:-$cudnn/../nccl}" -DMANIERA_CUDA_TARGETS="${card:-90}" &&
     part build 130 cmake --build "$root/build-gpu" --target gpu_check conv_ladder --parallel || exit
 fi
 
 part parity 40 "$program" parity "${size[@]}"
 part training 40 "$program" training "${size[@]}"
 part fused 20 "$program" fused "${size[@]}"
+part nccl 20 "$program" nccl "${size[@]}"
+if $emulated; then gpus=2; else gpus=$(nvidia-smi --list-gpus | wc -l); fi
+if ((gpus > 1)) && command -v mpirun >/dev/null; then
+  export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+  part "nccl on $gpus GPUs" 40 mpirun -n "$gpus" "$program" nccl "${size[@]}"
+else
+  skipped+=("NCCL between GPUs, for want of a second GPU or of MPI")
+fi
 for tool in memcheck racecheck synccheck; do
   if $emulated || ! command -v compute-sanitizer >/dev/null; then
     skipped+=("compute-sanitizer $tool")

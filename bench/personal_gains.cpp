@@ -67,7 +67,7 @@ void measure(Cpu& device, const std::string& label, const Weights& base, Games r
 
 int main(int argc, char** argv) try {
   require(argc >= 5, "usage: personal_gains MAIA_FOLDER GAMES_FILE random|future SIZE...");
-  Cpu device;
+  Cpu device(0);
   const std::string player = io::stem_if(argv[2], {".pgn"}).value_or("");
   const bool future = std::string_view(argv[3]) == "future";
   io::ReadReport report;

@@ -55,7 +55,7 @@ void print_table(const std::vector<Scores>& players) {
 
 int main(int argc, char** argv) try {
   require(argc == 3, "usage: personal_identification PLAYERS_FOLDER MAIA_FOLDER");
-  Cpu device;
+  Cpu device(0);
   std::vector<std::vector<chess::PlayedGame>> held_out;
   std::vector<Weights> models;
   for (const io::PlayerSource& source : io::list_players(argv[1])) {

@@ -1,5 +1,10 @@
-# maniera::cuda. Only the runtime is linked, statically; the driver, cuBLAS and cuDNN are loaded when needed.
+# maniera::cuda. Only the runtime is linked, statically; the driver, cuBLAS, cuDNN and NCCL are loaded when needed.
 set(MANIERA_CUDA_TARGETS 80 89 90 CACHE STRING "GPUs to compile for; later ones compile the PTX at start-up")
+
+find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${NCCL_ROOT}/include ${CUDAToolkit_INCLUDE_DIRS})
+if(NOT NCCL_INCLUDE_DIR)
+  message(STATUS "Building without NCCL, so several GPUs cannot share a run (name its folder in NCCL_ROOT)")
+endif()
 
 function(compile_as_kernels target)
   cmake_path(GET CUDNN_LIBRARY PARENT_PATH cudnn_folder)
@@ -9,7 +14,11 @@ function(compile_as_kernels target)
   target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
   target_include_directories(${target} SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR})
   target_compile_definitions(${target} PRIVATE MANIERA_CUDA_FOLDER="${CUDAToolkit_LIBRARY_DIR}"
-                                               MANIERA_CUDNN_FOLDER="${cudnn_folder}")
+                                               MANIERA_CUDNN_FOLDER="${cudnn_folder}" MANIERA_NCCL_FOLDER="${NCCL_INCLUDE_DIR}/../lib")
+  if(NCCL_INCLUDE_DIR)
+    target_include_directories(${target} SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
+    target_compile_definitions(${target} PRIVATE MANIERA_NCCL)
+  endif()
   target_compile_options(${target} PRIVATE
     "--generate-code=arch=compute_80,code=[compute_80,${targets}]"
     --extended-lambda --expt-relaxed-constexpr --generate-line-info -Xptxas=--warn-on-spills

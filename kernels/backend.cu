@@ -34,9 +34,11 @@ std::optional<Index> room_if_fused(const cuda::Context& context, const Operation
 
 std::optional<std::string> Cuda::obstacle() {
   int count = 0;
+  int device = 0;
   cudaDeviceProp properties{};
   cudaError_t status = cudaGetDeviceCount(&count);
-  if (status == cudaSuccess) status = cudaGetDeviceProperties(&properties, 0);
+  if (status == cudaSuccess) status = cudaGetDevice(&device);
+  if (status == cudaSuccess) status = cudaGetDeviceProperties(&properties, device);
   if (status == cudaErrorInsufficientDriver)
     return concat("there is no NVIDIA driver for CUDA ", CUDART_VERSION / 1000, " or later");
   if (status != cudaSuccess) return cudaGetErrorString(status);
@@ -48,9 +50,18 @@ std::optional<std::string> Cuda::obstacle() {
 std::optional<std::string> Cuda::missing_library() try {
   const cuda::CublasFunctions cublas;
   const cuda::CudnnFunctions cudnn;
+#if defined(MANIERA_NCCL)
+  const cuda::NcclFunctions nccl;
+#endif
   return std::nullopt;
 } catch (const Error& error) {
   return error.what();
+}
+
+void Cuda::choose_gpu(int local_rank) {
+  int count = 0;
+  if (cudaGetDeviceCount(&count) == cudaSuccess && count > 0)
+    MANIERA_CUDA_CALL(cudaSetDevice, local_rank % count);
 }
 
 Cuda::Cuda(const cuda::Options& options) {
@@ -85,6 +96,7 @@ void Cuda::upload_bytes(void* to, const void* from, std::size_t bytes) {
 
 void Cuda::download_bytes(void* to, const void* from, std::size_t bytes) {
   require(context_->recording == nullptr, "a repeated step cannot download");
+  if (context_->nccl) context_->nccl->wait();
   MANIERA_CUDA_CALL(cudaMemcpyAsync, to, from, bytes, cudaMemcpyDeviceToHost, context_->stream.get());
   MANIERA_CUDA_CALL(cudaStreamSynchronize, context_->stream.get());
 }
@@ -125,6 +137,20 @@ void Cuda::repeat(Replay& replay, const std::function<void()>& step) {
     ~Active() { recording = nullptr; }
   } const active{context_->recording = static_cast<cuda::Recording*>(replay.recording.get())};
   active.recording->run(step);
+}
+
+void Cuda::join(Ranks& ranks) {
+  context_->nccl.emplace(ranks, context_->stream.get(), context_->properties.uuid);
+}
+
+void Cuda::begin_sum(float* values, Index count) {
+  require(context_->nccl.has_value(), "a sum over the ranks needs join()");
+  queue("BeginSum", [&](cuda::Context& context) { context.nccl->begin_sum(values, count); });
+}
+
+void Cuda::finish_sums() {
+  require(context_->nccl.has_value(), "a sum over the ranks needs join()");
+  queue("FinishSums", [](cuda::Context& context) { context.nccl->finish_sums(); });
 }
 
 double Cuda::seconds(const std::function<void()>& work) {

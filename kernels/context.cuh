@@ -6,17 +6,24 @@
 #include "cublas.hpp"
 #include "cudnn.hpp"
 #include "maniera/backend/prepared.hpp"
+#include "nccl.hpp"
 #include "recording.hpp"
 
 namespace maniera::cuda {
 
 struct Context {
   explicit Context(const Options& chosen) : options(chosen) {
-    MANIERA_CUDA_CALL(cudaGetDeviceProperties, &properties, 0);
+    int device = 0;
+    MANIERA_CUDA_CALL(cudaGetDevice, &device);
+    MANIERA_CUDA_CALL(cudaGetDeviceProperties, &properties, device);
   }
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
-  ~Context() { static_cast<void>(cudaStreamSynchronize(stream.get())); }
+  ~Context() {
+    // An abort ends the sums that a lost rank would leave the stream waiting for.
+    if (std::uncaught_exceptions() > 0) nccl.reset();
+    static_cast<void>(cudaStreamSynchronize(stream.get()));
+  }
 
   [[nodiscard]] bool half() const { return options.precision == Precision::bf16; }
 
@@ -41,6 +48,8 @@ struct Context {
   Prepared prepared{Cuda::memory()};
   /// The step that is being repeated, if any.
   Recording* recording = nullptr;
+  /// Once it has joined other ranks.
+  std::optional<Nccl> nccl;
 
  private:
   std::optional<Cublas> cublas_;

@@ -1,5 +1,5 @@
-// cuBLAS and cuDNN are loaded on first use: linked, they would cost every run on the CPU a long start and
-// hundreds of megabytes, and the program would not start where they are missing.
+// cuBLAS, cuDNN and NCCL are loaded on first use: linked, they would cost every run on the CPU a long start
+// and hundreds of megabytes, and the program would not start where they are missing.
 #pragma once
 
 #include <dlfcn.h>
@@ -23,7 +23,8 @@ class Library {
 #if defined(MANIERA_EMULATED)
     handle_ = dlopen(nullptr, RTLD_NOW);  // The test doubles are in the program itself.
 #else
-    for (const char* folder : {"", MANIERA_CUDA_FOLDER "/", MANIERA_CUDNN_FOLDER "/"}) {
+    for (const char* folder :
+         {"", MANIERA_CUDA_FOLDER "/", MANIERA_CUDNN_FOLDER "/", MANIERA_NCCL_FOLDER "/"}) {
       if (handle_ == nullptr) handle_ = dlopen((folder + file).c_str(), RTLD_NOW);
     }
 #endif

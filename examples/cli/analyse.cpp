@@ -47,8 +47,8 @@ class Analyst {
 };
 
 struct AnalyseCommand {
-  std::string model_path, fen, moves, player, out;
-  std::vector<std::string> more_models;
+  std::string model_path, fen, moves, out;
+  std::vector<std::string> more_models, player;
   GameInputs inputs;
   std::optional<Index> game_number, max_ply;
   Index min_ply = 0;
@@ -65,7 +65,9 @@ struct AnalyseCommand {
     app.add_option("--moves", moves, "The moves since, in SAN or UCI: \"e4 e5\"")->excludes(games);
     app.add_option("--also", more_models, "Another model, trained with another seed; may be repeated")
         ->allow_extra_args(false);
-    app.add_option("--player", player, "Only this player's games and moves")->needs(games);
+    app.add_option("--player", player, "Only this player's games and moves; repeat it for other names")
+        ->allow_extra_args(false)
+        ->needs(games);
     add_count(app, "--game", game_number, 1, "Only this game, counting from 1")->needs(games);
     add_count(app, "--min-ply", min_ply, 0, "The first ply to analyse, counting from 0")->needs(games);
     add_count(app, "--max-ply", max_ply, 0, "The last")->needs(games);
@@ -162,11 +164,11 @@ struct AnalyseCommand {
   [[nodiscard]] std::vector<chess::PlayedGame> read_games() const {
     std::vector<chess::PlayedGame> games;
     if (player.empty()) {
-      io::ReadReport report;
+      io::ReadReport report = inputs.new_report();
       io::read_games(inputs.paths(), report, [&](chess::Game&& game) { games.push_back({std::move(game)}); });
-      warn_about(report);
+      std::cerr << warnings_of(report);
     } else {
-      games = PlayerGames{inputs, player}.read();
+      games = PlayerGames{inputs, player}.read().games;
     }
     require(!games.empty(), "there are no games to analyse in ", io::display(inputs.paths()[0]));
     if (!game_number) return games;

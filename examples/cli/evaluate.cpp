@@ -60,15 +60,14 @@ struct EvaluateCommand {
   }
 
   [[nodiscard]] std::vector<chess::PlayedGame> selected(const PlayerGames& source) const {
-    std::vector<chess::PlayedGame> kept = selection.filtered(source.read());
+    std::vector<chess::PlayedGame> kept = selection.filtered(source.read().games);
     warn_if_clockless(selection, kept);
     selection.cut_at_low_clock(kept);
     return kept;
   }
 
   void require_moves(const MoveMatching& score) const {
-    require(score.positions > 0, in_quotes(games.player), " made no move from ply ", min_ply,
-            " on; lower --min-ply");
+    require(score.positions > 0, "the player made no move from ply ", min_ply, " on; lower --min-ply");
   }
 };
 

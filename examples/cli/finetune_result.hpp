@@ -8,26 +8,25 @@ namespace cli {
 
 struct FinetuneResult {
   io::Path base, out;
-  const Split& split;
-  Index min_ply, steps;
+  Index train_games, validation_games, test_games;
+  Index min_ply, steps, resumed_from_step;
   double blend;
   bool learnt_from_all;
   TestScores before, after;
 
-  void print_document() const {
+  [[nodiscard]] Json document() const {
     Json document = summary(&TestScores::from_min_ply);
-    document.update({{"with_openings", summary(&TestScores::with_openings)},
-                     {"unseen_positions", summary(&TestScores::unseen)},
-                     {"base_model", base.string()},
-                     {"steps", steps},
-                     {"blend", blend},
-                     {"kept_base", blend == 0},
-                     {"trained_on", learnt_from_all ? "all" : "train"},
-                     {"games",
-                      {{"train", split.train.size()},
-                       {"validation", split.validation.size()},
-                       {"test", split.test.size()}}}});
-    print_json(document);
+    document.update(
+        {{"with_openings", summary(&TestScores::with_openings)},
+         {"unseen_positions", summary(&TestScores::unseen)},
+         {"base_model", base.string()},
+         {"steps", steps},
+         {"resumed_from_step", resumed_from_step},
+         {"blend", blend},
+         {"kept_base", blend == 0},
+         {"trained_on", learnt_from_all ? "all" : "train"},
+         {"games", {{"train", train_games}, {"validation", validation_games}, {"test", test_games}}}});
+    return document;
   }
 
   void print_table() const {
@@ -35,8 +34,8 @@ struct FinetuneResult {
     const auto row = [](const MoveMatching& score) {
       return fixed(100 * score.accuracy(), 2, 7) + "%" + fixed(score.nll(), 4, 8);
     };
-    std::cout << counted(std::ssize(split.test), "held-out game") << ", "
-              << counted(gain.before.positions, "position") << " from ply " << min_ply << " on\n"
+    std::cout << counted(test_games, "held-out game") << ", " << counted(gain.before.positions, "position")
+              << " from ply " << min_ply << " on\n"
               << "          accuracy     NLL\n"
               << "base      " << row(gain.before) << "  " << io::display(base) << '\n'
               << "personal  " << row(gain.after) << "  " << io::display(out) << '\n'

@@ -14,11 +14,11 @@ struct GamesCommand {
   }
 
   void run() const {
-    io::ReadReport report;
+    io::ReadReport report = inputs.new_report();
     io::NameCounts names;
     io::read_games(inputs.paths(), report, [&](const chess::Game& game) { names.add(game); });
-    warn_about(report);
-    if (report.games + report.skipped == 0) std::cerr << "found no PGN games\n";
+    std::cerr << warnings_of(report);
+    if (report.games + report.skipped == 0) std::cerr << "found no games\n";
     const std::vector<io::NameCounts::Entry> players = names.most_frequent_first();
     if (json) {
       // Inserting one by one would search the list each time.

@@ -20,7 +20,8 @@ struct IdentifyCommand {
 
   void declare(CLI::App& app) {
     games.declare(app);
-    CLI::Option* by_style = app.add_option("--candidates", candidates, "A folder of players, or a gallery");
+    CLI::Option* by_style =
+        app.add_option("--candidates", candidates, "A folder or store of players, or a gallery");
     CLI::Option* by_models =
         app.add_option("--models", models, "A folder of personal Maia models")->excludes(by_style);
     CLI::Option* by_loss =
@@ -46,14 +47,15 @@ struct IdentifyCommand {
     if (candidates.empty() && models.empty()) throw CLI::RequiredError("--candidates or --models");
     if (engine_options.command && !blunders && !centipawn_loss)
       throw CLI::ValidationError("--engine requires --blunders or --centipawn-loss");
-    if (centipawn_loss) return identify_by_loss();
+    const chess::Player player = games.read();
+    if (centipawn_loss) return identify_by_loss(player);
     Device device = compute.open_device(models.empty() ? Work::light : Work::heavy);
-    const chess::Player player{games.player, games.read()};
     models.empty() ? identify_by_style(device, player) : identify_by_models(device, player);
   }
 
-  [[nodiscard]] bool is_left_out(const std::string& name) const {
-    return others && io::name_key(name) == io::name_key(games.player);
+  [[nodiscard]] bool is_left_out(const std::string& name, const chess::Player& player) const {
+    const auto is_same = [&](const std::string& alias) { return io::name_key(alias) == io::name_key(name); };
+    return others && (is_same(player.name) || std::ranges::any_of(games.aliases, is_same));
   }
   [[nodiscard]] Index shown(Index count) const {
     return std::min(count, top.value_or(compute.json ? count : 10));
@@ -77,17 +79,18 @@ struct IdentifyCommand {
 
   void identify_by_style(Device& device, const chess::Player& player) const {
     std::optional<style::Gallery> stored;
-    require(io::is_folder(candidates) || !io::stem_if(candidates, {".pgn"}),
+    require(io::holds_players(candidates) || !io::holds_games(candidates),
             "--candidates takes a folder with a file for each player, or a gallery, not one file of games");
-    if (!io::is_folder(candidates)) stored = style::Gallery::load(candidates);
+    if (!io::holds_players(candidates)) stored = style::Gallery::load(candidates);
     Identifier identifier(device, io::load_safetensors(encoder.path),
                           encoder.k.value_or(stored ? stored->k() : 0));
     style::Gallery gallery = stored ? std::move(*stored) : identifier.empty_gallery();
     identifier.check(gallery, io::display(candidates));
     const style::Profile query = profile_of(identifier, player, max_games, compute.seed);
     if (query.games < 10) std::cerr << "only " << query.games << " usable games; expect a weak answer\n";
-    if (io::is_folder(candidates)) enroll_folder(identifier, candidates, max_games, compute.seed, gallery);
-    gallery.remove_if([&](Index number) { return is_left_out(gallery.name(number)); });
+    if (io::holds_players(candidates))
+      enroll_folder(identifier, candidates, max_games, compute.seed, games.inputs.strict, gallery);
+    gallery.remove_if([&](Index number) { return is_left_out(gallery.name(number), player); });
 
     const style::Identification answer = identifier(gallery, query);
     const std::span<const style::Match> ranking = std::span(answer.ranking).first(shown(gallery.size()));
@@ -140,7 +143,7 @@ struct IdentifyCommand {
     for (Index done = 0; const io::Path& file : files) {
       report(bar.listener(), {"scoring", done++, std::ssize(files)});
       const std::string name = io::model_name(file).value_or(file.filename().string());
-      if (is_left_out(name)) continue;
+      if (is_left_out(name, player)) continue;
       const MoveMatching matching = match_moves(Maia(device, io::load_weights(file)), sample, places);
       ranking.push_back({name, matching, by == "matches" ? matching.accuracy() : -matching.nll()});
     }
@@ -171,8 +174,8 @@ struct IdentifyCommand {
     }
   }
 
-  void identify_by_loss() const {
-    require(io::is_folder(candidates), "--centipawn-loss needs a folder of players, and ",
+  void identify_by_loss(const chess::Player& unknown) const {
+    require(io::holds_players(candidates), "--centipawn-loss needs a folder of players, and ",
             io::display(candidates), " is not a folder");
     const auto engine = engine_options.start();
     ProgressBar bar;
@@ -181,11 +184,11 @@ struct IdentifyCommand {
       if (engine) quality::add_evaluations(*engine, sample, 0, progress);
       return quality::LossHistogram(sample);
     };
-    const quality::LossHistogram query = histogram_of({games.player, games.read()}, bar.listener());
-    require(query.moves > 0, lacks_evaluations(games.player));
+    const quality::LossHistogram query = histogram_of(unknown, bar.listener());
+    require(query.moves > 0, lacks_evaluations(unknown.name));
     std::vector<std::pair<double, std::string>> ranking;
-    for_each_player(candidates, "comparing", bar, [&](const chess::Player& player) {
-      if (is_left_out(player.name)) return;
+    for_each_player(candidates, "comparing", games.inputs.strict, bar, [&](const chess::Player& player) {
+      if (is_left_out(player.name, unknown)) return;
       const quality::LossHistogram theirs = histogram_of(player, {});
       if (theirs.moves > 0) {
         ranking.emplace_back(query.distance(theirs), player.name);

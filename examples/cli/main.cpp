@@ -1,8 +1,10 @@
-// The maniera program. Exit status: 0, 1 for bad input, 2 for bad usage.
+// The maniera program. Exit status: 0, 1 for bad input, 2 for bad usage, 128 + the signal if interrupted.
+#include <csignal>
 #include <exception>
 #include <iostream>
 #include <new>
 
+#include "maniera/core/interrupt.hpp"
 #include "style_options.hpp"
 
 namespace {
@@ -10,11 +12,6 @@ namespace {
 /// A chess GUI may pass no arguments. It is known by what it does instead: it writes to a pipe.
 bool is_started_by_gui(int argc) {
   return argc == 1 && !maniera::system::is_terminal(stdin) && std::cin.peek() != EOF;
-}
-
-int complain(std::string_view message, int status) {
-  std::cerr << "maniera: " << maniera::printable(message) << '\n';
-  return status;
 }
 
 int run(int argc, char** argv) {
@@ -25,10 +22,14 @@ int run(int argc, char** argv) {
   cli::add_predict(app);
   cli::add_evaluate(app);
   cli::add_finetune(app);
+  cli::add_pretrain(app);
+  cli::add_prepare(app);
+  cli::add_simulate(app);
   cli::add_uci(app);
   cli::add_export(app);
   cli::add_identify(app);
   cli::add_report(app);
+  cli::add_analyse(app);
   cli::add_doctor(app);
   cli::add_profile(app);
   CLI::App& style = *app.add_subcommand("style", "Train and use the style encoder")->require_subcommand(1);
@@ -45,23 +46,28 @@ int run(int argc, char** argv) {
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    return complain(maniera::concat(error.what(), " (see --help)"), 2);
+    return cli::job::end(2, maniera::concat(error.what(), " (see --help)"));
   }
   if (app.get_subcommands().empty()) {
     std::cerr << app.help();
     return 2;
   }
-  return std::cout.flush() ? 0 : complain("cannot write to standard output", 1);
+  const bool written = std::cout.flush() || !cli::job::ranks().is_first();
+  return written ? cli::job::end(0) : cli::job::end(1, "cannot write to standard output");
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
+#if defined(SIGXFSZ)
+  std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size should be an error like a full disk.
+#endif
   try {
     return run(argc, argv);
   } catch (const std::bad_alloc&) {
-    return complain("out of memory", 1);
+    return cli::job::end(1, "out of memory");
   } catch (const std::exception& error) {
-    return complain(error.what(), 1);
+    return cli::job::end(maniera::Interrupts::requested() ? 128 + maniera::Interrupts::signal() : 1,
+                         error.what());
   }
 }

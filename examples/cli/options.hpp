@@ -1,4 +1,4 @@
-// What the commands share on the way in: options, the device, and a player's games.
+// What the commands share on the way in: options and the device.
 #pragma once
 
 #include <CLI/CLI.hpp>
@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "game_inputs.hpp"
 #include "ladder/select.hpp"
-#include "maniera/io/games.hpp"
 #include "maniera/tasks/check/open_gpu.hpp"
 #include "output.hpp"
 
@@ -20,10 +20,14 @@ void add_games(CLI::App& app);
 void add_predict(CLI::App& app);
 void add_evaluate(CLI::App& app);
 void add_finetune(CLI::App& app);
+void add_pretrain(CLI::App& app);
+void add_prepare(CLI::App& app);
+void add_simulate(CLI::App& app);
 void add_identify(CLI::App& app);
 void add_export(CLI::App& app);
 void add_uci(CLI::App& app);
 void add_report(CLI::App& app);
+void add_analyse(CLI::App& app);
 void add_doctor(CLI::App& app);
 void add_profile(CLI::App& app);
 
@@ -59,6 +63,17 @@ template <class Target>
 CLI::Option* add_count(CLI::App& app, const std::string& name, Target& target, Index least,
                        const std::string& help) {
   return add_number<Index>(app, name, target, least, 1'000'000'000, help);
+}
+
+inline CLI::Option* add_word(CLI::App& app, const std::string& flag, std::string& target,
+                             const std::vector<std::string>& words, const std::string& help) {
+  return app.add_option(flag, target, help)->check(CLI::IsMember(words))->capture_default_str();
+}
+
+/// The flag of a model's setting: --se-channels for se_channels.
+inline std::string flag_of(std::string setting) {
+  std::ranges::replace(setting, '_', '-');
+  return "--" + setting;
 }
 
 inline void add_json_flag(CLI::App& app, bool& json) {
@@ -112,7 +127,11 @@ struct ComputeOptions {
 
   [[nodiscard]] Device open_device(Work work = Work::heavy) const {
     const std::shared_ptr<Cuda> gpu = open_gpu(work);
-    return Device(threads, gpu, ladder::select(conv, gpu != nullptr));
+    // Ranks that the launcher has not bound to cores of their own must share the machine's.
+    const int share =
+        std::max<int>(1, static_cast<int>(std::thread::hardware_concurrency()) / job::local_size());
+    return Device(threads > 0 ? threads : std::min(system::usable_threads(), share), gpu,
+                  ladder::select(conv, gpu != nullptr));
   }
 
  private:
@@ -120,6 +139,9 @@ struct ComputeOptions {
     const auto warn = [](const std::string& text) { std::cerr << text << '\n'; };
     const cuda::Options options{precision.value_or(cuda::Precision::fp32),
                                 kernels.value_or(cuda::Kernels::fused)};
+#if defined(MANIERA_CUDA)
+    if (device != "cpu" && job::local_size() > 1) Cuda::choose_gpu(job::local_rank());
+#endif
     if (device == "cuda") return check::open_gpu(options, warn);
     if (device == "auto" && work == Work::heavy && !check::gpu_obstacle()) {
       try {
@@ -133,48 +155,12 @@ struct ComputeOptions {
   }
 };
 
-struct GameInputs {
-  std::vector<std::string> arguments;
-
-  void declare(CLI::App& app) {
-    app.add_option("GAMES", arguments, "PGN files (plain, gzip or zstd), folders, or - for standard input")
-        ->required();
-  }
-  [[nodiscard]] std::vector<io::Path> paths() const { return {arguments.begin(), arguments.end()}; }
-};
-
-struct PlayerGames {
-  GameInputs inputs;
-  std::string player;
-
-  CLI::Option* declare(CLI::App& app) {
-    inputs.declare(app);
-    return app.add_option("--player", player, "The player's name in the games' White and Black tags")
-        ->required();
-  }
-  CLI::Option* declare_or_folders(CLI::App& app) {
-    return declare(app)->required(false)->description(
-        "Whose games these are; without it, GAMES are folders of players");
-  }
-
-  /// The folders of players that were given in place of one player's games.
-  [[nodiscard]] std::vector<io::Path> folders() const {
-    if (!player.empty()) return {};
-    for (const io::Path& path : inputs.paths()) {
-      if (path == "-" || std::filesystem::is_regular_file(path)) {
-        throw CLI::ValidationError(io::display(path) +
-                                   " is not a folder of players, so --player is required");
-      }
-    }
-    return inputs.paths();
-  }
-
-  [[nodiscard]] std::vector<chess::PlayedGame> read() const {
-    io::ReadReport report;
-    std::vector<chess::PlayedGame> games = io::read_player(inputs.paths(), player, report);
-    warn_about(report);
-    return games;
-  }
-};
+/// Has the job's ranks share this device's training and evaluation.
+inline void join_ranks(Device& device) {
+  const std::vector<std::string> kinds = job::ranks().exchange(device.gpu() != nullptr ? "GPU" : "CPU");
+  require(std::ranges::count(kinds, kinds[0]) == std::ssize(kinds),
+          "only some of the ranks have a GPU; add --device cpu");
+  if (kinds.size() > 1) device.join(job::ranks());
+}
 
 }  // namespace cli

@@ -26,12 +26,18 @@ inline std::string counted(Index count, const std::string& noun) {
   return concat(count, ' ', noun, count == 1 ? "" : "s");
 }
 
-inline void warn_about(const io::ReadReport& report) {
-  for (const std::string& example : report.examples) std::cerr << "skipped " << example << '\n';
+/// Whole lines, or nothing.
+inline std::string warnings_of(const io::ReadReport& report) {
+  std::string lines;
+  for (const std::string& example : report.examples) lines += "skipped " + example + '\n';
   if (const Index more = report.skipped - std::ssize(report.examples); more > 0) {
-    std::cerr << "skipped " << counted(more, "more game") << '\n';
+    lines += "skipped " + counted(more, "more game") + "; in all";
+    for (char mark = ':'; const auto& [reason, count] : report.reasons)
+      lines += concat(std::exchange(mark, ','), ' ', count, ' ', reason);
+    lines += '\n';
   }
-  if (report.duplicates > 0) std::cerr << "dropped " << counted(report.duplicates, "duplicate game") << '\n';
+  if (report.duplicates > 0) lines += "dropped " + counted(report.duplicates, "duplicate game") + '\n';
+  return lines;
 }
 
 inline Json to_json(const MoveMatching& score) {

@@ -21,7 +21,9 @@ struct ReportCommand {
   void declare(CLI::App& app) {
     games.declare(app);
     app.add_option("--model", model, "The personal model")->required();
-    app.add_option("--base", base, "The model it started from, or a folder that holds that one")->required();
+    app.add_option("--base", base,
+                   "The model it started from, or a folder that holds that one (default: the shipped or "
+                   "downloaded one)");
     app.add_option("--out", out, "Where to write the page (.html)")->required();
     app.add_flag("--all-games", all_games, "Score every game given, in place of the model's test split");
     add_count(app, "--min-ply", min_ply, 0, "Score moves from this ply on");
@@ -44,11 +46,11 @@ struct ReportCommand {
     const auto engine = engine_options.start();
 
     reporting::Findings findings;
-    findings.player = games.player;
     findings.personal_model = io::Path(model).filename().string();
     findings.base_model = base_file.filename().string();
     findings.curve = metrics.empty() ? reporting::stored_curve(personal) : read_training_log(metrics);
-    const chess::Player player{games.player, games.read()};
+    const chess::Player player = games.read();
+    findings.player = player.name;
     reporting::ScoredGames scored = choose_games(personal, player);
     findings.fairness = scored.fairness;
     findings.warning = scored.warning;
@@ -77,6 +79,12 @@ struct ReportCommand {
   [[nodiscard]] io::Path find_base(const Weights& personal) const {
     const io::Path recorded =
         personal.metadata.contains("base") ? io::Path(personal.text("base")).filename() : "";
+    if (base.empty()) {
+      for (const io::Path& folder : {shipped_models(), cache_folder()}) {
+        if (!recorded.empty() && exists(folder / recorded)) return folder / recorded;
+      }
+      fail("give --base: ", personal.source, " did not start from a shipped or downloaded model");
+    }
     if (io::is_folder(base)) {
       require(!recorded.empty(), personal.source,
               " does not name its base; give --base a file, not a folder");
@@ -93,7 +101,7 @@ struct ReportCommand {
     io::check_output(
         out, std::vector<io::Path>{model, base_file, metrics, encoder, engine_options.command.value_or("")});
     if (io::is_folder(base)) io::check_output(out, io::model_files(base));
-    if (!candidates.empty()) io::check_output(out, io::player_files(candidates));
+    if (!candidates.empty()) io::check_output(out, io::game_files(std::vector<io::Path>{candidates}));
   }
 
   [[nodiscard]] reporting::ScoredGames choose_games(const Weights& personal,
@@ -111,7 +119,7 @@ struct ReportCommand {
   [[nodiscard]] reporting::StyleFindings study_style(Device& device, const chess::Player& player) const {
     reporting::StyleStudy study(device, io::load_safetensors(encoder), player, max_games, compute.seed);
     ProgressBar bar;
-    for_each_player(candidates, "enrolling", bar, [&](const chess::Player& other) {
+    for_each_player(candidates, "enrolling", games.inputs.strict, bar, [&](const chess::Player& other) {
       if (study.add(other)) return;
       bar.end_line();
       std::cerr << "left out, too few games: " << in_quotes(other.name) << '\n';

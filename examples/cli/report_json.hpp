@@ -14,7 +14,8 @@ namespace cli {
 /// A step that comes again, as after a resumed run, keeps its last values.
 inline reporting::TrainingCurve read_training_log(const io::Path& path) {
   constexpr std::size_t largest_log = std::size_t{256} << 20;
-  std::istringstream lines(io::read_all(*io::open_decompressed(path), io::display(path), largest_log));
+  io::InputFile file(path);
+  std::istringstream lines(io::read_decompressed(file, largest_log));
   reporting::TrainingCurve curve;
   Index number = 0;
   for (std::string line; std::getline(lines, line);) {

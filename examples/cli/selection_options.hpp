@@ -23,7 +23,7 @@ inline void add_date(CLI::App& app, const std::string& flag, int& target, bool e
   app.add_option_function<std::string>(flag, store, help)->type_name("DATE");
 }
 
-inline void add_filters(CLI::App& app, Selection& selection) {
+inline void add_game_filters(CLI::App& app, Selection& selection) {
   const auto store = [&selection](const std::string& text) {
     const std::vector<std::string_view> names = split(text, ",");
     if (names.empty() || !std::ranges::all_of(names, [](std::string_view name) {
@@ -36,6 +36,10 @@ inline void add_filters(CLI::App& app, Selection& selection) {
   app.add_option_function<std::string>("--speed", store, "Only games of these speeds, such as blitz,rapid");
   add_date(app, "--since", selection.since, false, "Only games from this date on");
   add_date(app, "--until", selection.until, true, "Only games up to this date");
+}
+
+inline void add_filters(CLI::App& app, Selection& selection) {
+  add_game_filters(app, selection);
   add_number(app, "--min-clock", selection.min_clock, 0.0, 1e6,
              "End each game once the player has fewer seconds left");
 }

@@ -12,10 +12,11 @@ struct StyleEvaluateCommand {
   std::string folder;
   EncoderOptions encoder;
   style::Protocol protocol;
+  bool strict = false;
   ComputeOptions compute;
 
   void declare(CLI::App& app) {
-    add_players_folder(app, folder);
+    add_players_folder(app, folder, strict);
     encoder.declare(app);
     add_number<Index>(app, "--query-games", protocol.query_games, 1, style::most_games, "Games in a query");
     add_number<Index>(app, "--reference-games", protocol.reference_games, 1, style::most_games,
@@ -32,7 +33,7 @@ struct StyleEvaluateCommand {
     style::Benchmark benchmark(device.host(), identifier, style::Roster(weights), protocol);
     ProgressBar bar;
     Index left_out = 0;
-    for_each_player(folder, "describing", bar,
+    for_each_player(folder, "describing", strict, bar,
                     [&](const chess::Player& player) { left_out += !benchmark.add(player); });
     const std::vector<style::PlayerResult> results = benchmark.run(bar.listener());
     const Index short_of_games = std::ranges::count(results, true, &style::PlayerResult::short_of_games);

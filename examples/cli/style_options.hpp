@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "maniera/io/players.hpp"
 #include "maniera/tasks/style/identify.hpp"
+#include "model_folders.hpp"
 #include "options.hpp"
 #include "progress_bar.hpp"
 
@@ -20,7 +20,7 @@ void add_style_enroll(CLI::App& style);
 void add_style_evaluate(CLI::App& style);
 
 struct EncoderOptions {
-  std::string path = MANIERA_MODELS "/style-small.safetensors";
+  std::string path = (shipped_models() / "style-small.safetensors").string();
   std::optional<Index> k;
 
   std::vector<CLI::Option*> declare(CLI::App& app) {
@@ -35,21 +35,24 @@ inline CLI::Option* add_max_games(CLI::App& app, Index& max_games) {
                     "Use a sample of at most this many games of a player");
 }
 
-inline void add_players_folder(CLI::App& app, std::string& folder) {
-  app.add_option("FOLDER", folder, "A folder with a game file or a subfolder for each player")->required();
+inline void add_players_folder(CLI::App& app, std::string& folder, bool& strict) {
+  app.add_option("FOLDER", folder, "A folder with a game file or a subfolder for each player, or a store")
+      ->required();
+  add_strict_flag(app, strict);
 }
 
 /// Reads the players of a folder one at a time, and calls visit(Player&&) for each.
 template <class Visit>
-void for_each_player(const io::Path& folder, std::string_view stage, ProgressBar& bar, Visit visit) {
+void for_each_player(const io::Path& folder, std::string_view stage, bool strict, ProgressBar& bar,
+                     Visit visit) {
   const std::vector<io::PlayerSource> sources = io::list_players(folder);
   for (Index done = 0; const io::PlayerSource& source : sources) {
     report(bar.listener(), {stage, done++, std::ssize(sources)});
-    io::ReadReport read;
+    io::ReadReport read{.strict = strict};
     chess::Player player = io::read_player(source, read);
     read.duplicates = 0;  // Collections are full of them, and they are harmless.
     if (read.skipped > 0) bar.end_line();
-    warn_about(read);
+    std::cerr << warnings_of(read);
     visit(std::move(player));
   }
   report(bar.listener(), {stage, std::ssize(sources), std::ssize(sources)});
@@ -78,9 +81,9 @@ inline style::Profile profile_of(Identifier& identifier, const chess::Player& pl
 
 /// Adds a folder's players to `gallery`, leaving out with a warning those who have too few games.
 inline void enroll_folder(Identifier& identifier, const io::Path& folder, Index max_games, std::uint64_t seed,
-                          style::Gallery& gallery) {
+                          bool strict, style::Gallery& gallery) {
   ProgressBar bar;
-  for_each_player(folder, "enrolling", bar, [&](const chess::Player& player) {
+  for_each_player(folder, "enrolling", strict, bar, [&](const chess::Player& player) {
     const auto games = style::usable_games(player.games, identifier.k(), max_games, seed);
     if (const auto problem = shortage(player, std::ssize(games), identifier.k())) {
       bar.end_line();

@@ -2,7 +2,7 @@
 #include <map>
 
 #include "maniera/tasks/style/train.hpp"
-#include "metrics_log.hpp"
+#include "run_options.hpp"
 #include "style_options.hpp"
 
 namespace cli {
@@ -14,11 +14,12 @@ struct StyleTrainCommand {
   std::optional<Index> steps, players, games, norm_players, recompute;
   std::optional<double> rate, weight_decay, opening_weight;
   style::RosterOptions roster;
-  MetricsLog metrics;
+  bool strict = false;
+  RunOptions run_options;
   ComputeOptions compute;
 
   void declare(CLI::App& app) {
-    add_players_folder(app, folder);
+    add_players_folder(app, folder, strict);
     app.add_option("--out", out, "Where to save the encoder (.safetensors)")->required();
     app.add_option("--preset", preset, "The network and recipe that the other options change")
         ->check(CLI::IsMember({"small", "paper"}))
@@ -31,15 +32,13 @@ struct StyleTrainCommand {
               "Games of each training player kept out, up to half");
     app.add_option("--store", storage, "Precision of the saved matrices (small: half)")
         ->check(CLI::IsMember({"single", "half"}));
-    metrics.declare(app);
+    run_options.declare(app);
     compute.declare(app);
     declare_recipe(*app.add_option_group("Recipe"));
     CLI::App& network = *app.add_option_group("Network");
     StyleConfig().for_each_size(
         [&](const std::string& name, Index, Index least, Index most, const char* meaning) {
-          std::string flag = "--" + name;
-          std::ranges::replace(flag, '_', '-');
-          add_number(network, flag, sizes[name], least, most, meaning);
+          add_number(network, flag_of(name), sizes[name], least, most, meaning);
         });
   }
 
@@ -82,48 +81,73 @@ struct StyleTrainCommand {
   }
 
   void run() {
+    job::start();
     Device device = compute.open_device();
-    io::check_output(out, io::player_files(folder));
-    metrics.check(out, io::player_files(folder));
+    run_options.check_outputs(out, io::game_files(std::vector<io::Path>{folder}), job::ranks());
     ProgressBar bar;
-    std::vector<chess::Player> everyone;
-    for_each_player(folder, "reading", bar,
-                    [&](chess::Player&& player) { everyone.push_back(std::move(player)); });
-    const style::Roster split(everyone, roster, compute.seed);
-    Json names{{"unseen", Json::array()}, {"validation", Json::array()}, {"seen", Json::array()}};
-    for (const chess::Player& player : everyone)
-      names[style::name_of(split.exposure(player.name))].push_back(player.name);
     style::Recipe chosen = recipe();
-    if (!players) chosen.players = std::min<Index>(chosen.players, static_cast<Index>(names["seen"].size()));
+    std::optional<io::Store> store;
+    if (io::is_store(folder)) store.emplace(folder);
+    const style::Corpus corpus = store
+                                     ? style::Corpus(*store, roster, chosen.games, compute.seed)
+                                     : style::Corpus(read_everyone(bar), roster, chosen.games, compute.seed);
+    if (corpus.left_out() > 0)
+      std::cerr << "left out " << counted(corpus.left_out(), "player") << " with too few games\n";
+    const Index seen = corpus.training_players().count;
+    if (!players) chosen.players = std::min(chosen.players, seen);
+    join_ranks(device);
+    const std::string digest =
+        concat(counted(std::ssize(corpus.names()), "player"), ' ', digest_text(hash(corpus.digest())));
+    Checkpoints checkpoints = run_options.open(out, run_options.identity({{"the data", digest}}), device);
+    std::cerr << "training on " << counted(seen, "player") << ": " << counted(chosen.steps, "step") << '\n';
 
-    style::Validation last;
-    const auto validated = [&](const style::Validation& validation) {
+    Metrics last;
+    const auto note = [&](const Metrics& now) {
       bar.end_line();
-      metrics.add({{"step", validation.step},
-                   {"loss", validation.loss},
-                   {"validation_accuracy", validation.accuracy}});
-      std::cerr << "step " << validation.step << ": " << describe(last = validation) << '\n';
+      run_options.log(last = now);
+      std::cerr << "step " << now.step << ": " << describe(now) << '\n';
     };
-    const Weights weights = style::train(device, device.host(), everyone, split, network(), chosen,
-                                         compute.seed, {bar.listener(), validated});
+    const style::Trained trained = style::train(device, device.host(), corpus, network(), chosen,
+                                                compute.seed, {bar.listener(), note, &checkpoints});
     const bool half = storage.empty() ? preset == "small" : storage == "half";
-    io::save_safetensors(out, weights, half ? io::Precision::half : io::Precision::single);
-    if (compute.json) {
-      return print_json(
-          {{"steps", last.step},
-           {"loss", last.loss},
-           {"validation",
-            {{"k", last.k}, {"query_games", style::Validation::query_games}, {"accuracy", last.accuracy}}},
-           {"players", names}});
-    }
-    std::cout << "saved " << io::display(out) << ": " << counted(last.step, "step") << " on "
-              << names["seen"].size() << " players, " << names["unseen"].size() << " more held out\n"
-              << describe(last) << '\n';
+    if (job::ranks().is_first())
+      io::save_safetensors(out, trained.weights, half ? io::Precision::half : io::Precision::single);
+    checkpoints.remove();
+    print(corpus, last, trained.validation, checkpoints.resumed_steps());
   }
 
-  static std::string describe(const style::Validation& v) {
-    return concat("loss ", fixed(v.loss, 3), ", top-1 ", fixed(v.accuracy, 3), " among ", v.players,
-                  " validation players from up to ", style::Validation::query_games, " games at k = ", v.k);
+  std::vector<chess::Player> read_everyone(ProgressBar& bar) const {
+    std::vector<chess::Player> everyone;
+    for_each_player(folder, "reading", strict, bar,
+                    [&](chess::Player&& player) { everyone.push_back(std::move(player)); });
+    return everyone;
+  }
+
+  void print(const style::Corpus& corpus, const Metrics& last, const style::Validation& validation,
+             Index resumed) const {
+    Json names{{"unseen", Json::array()}, {"validation", Json::array()}, {"seen", Json::array()}};
+    for (const std::string& name : corpus.names())
+      names[style::name_of(corpus.roster().exposure(name))].push_back(name);
+    if (compute.json) {
+      return print_json({{"steps", last.step},
+                         {"loss", *last.loss},
+                         {"validation",
+                          {{"k", validation.k},
+                           {"query_games", style::Validation::query_games},
+                           {"accuracy", validation.accuracy}}},
+                         {"players", names},
+                         {"resumed_from_step", resumed}});
+    }
+    std::cout << "saved " << io::display(out) << ": " << counted(last.step, "step") << " on "
+              << corpus.training_players().count << " players, " << names["unseen"].size()
+              << " more held out\n"
+              << describe(last) << " among " << validation.players << " players, from up to "
+              << style::Validation::query_games << " games at k = " << validation.k << '\n';
+  }
+
+  static std::string describe(const Metrics& metrics) {
+    return concat("loss ", fixed(metrics.loss.value_or(NAN), 3), ", validation top-1 ",
+                  fixed(metrics.validation_accuracy.value_or(NAN), 3));
   }
 };
 

@@ -3,7 +3,13 @@ target_include_directories(emulator PUBLIC .. ${PROJECT_SOURCE_DIR}/kernels)
 target_include_directories(emulator SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS} ${CUDNN_INCLUDE_DIR})
 target_compile_definitions(emulator PUBLIC MANIERA_CUDA MANIERA_EMULATED)
 target_link_libraries(emulator PUBLIC maniera ${CMAKE_DL_LIBS})
-# The back end looks the doubles of cuBLAS and cuDNN up by name.
+if(NCCL_INCLUDE_DIR)
+  target_sources(emulator PRIVATE nccl.cpp)
+  target_include_directories(emulator SYSTEM PUBLIC ${NCCL_INCLUDE_DIR})
+  target_compile_definitions(emulator PUBLIC MANIERA_NCCL)
+  target_link_libraries(emulator PUBLIC maniera_mpi)
+endif()
+# The back end looks the libraries' doubles up by name.
 target_link_options(emulator INTERFACE -rdynamic)
 set_target_properties(emulator PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 

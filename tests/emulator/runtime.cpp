@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "internal.hpp"
+#include "maniera/core/system.hpp"
 
 using Clock = std::chrono::steady_clock;
 
@@ -32,6 +33,8 @@ struct CUgraphExec_st {
 struct CUevent_st {
   std::shared_ptr<Moment> moment;
   bool timed;
+  /// The stream in which it was last recorded, if that was during a capture.
+  cudaStream_t captured_in = nullptr;
 };
 struct CUstream_st {
   struct Item {
@@ -56,6 +59,8 @@ constexpr int multiprocessors = 6;
 std::string first_fault;
 std::set<cudaStream_t> streams;
 cudaStream_t capturing = nullptr;
+/// A second stream that an event has drawn into the capture. Its work is put as late as its join allows.
+cudaStream_t forked = nullptr;
 std::map<const char*, std::size_t> pinned;
 std::map<const void*, std::size_t> shared_allowance;
 
@@ -128,7 +133,9 @@ void clear_fault() {
   first_fault.clear();
 }
 
-bool is_capturing(cudaStream_t stream) { return stream != nullptr && stream == capturing; }
+bool is_capturing(cudaStream_t stream) {
+  return stream != nullptr && (stream == capturing || stream == forked);
+}
 
 cudaError_t enqueue(cudaStream_t stream, std::function<void()> work) {
   return push(stream, {[work = std::move(work), earlier = marks_applied + marks.size()] {
@@ -176,9 +183,18 @@ cudaError_t cudaGetDeviceCount(int* count) {
   return cudaSuccess;
 }
 
+cudaError_t cudaGetDevice(int* device) {
+  *device = 0;
+  return cudaSuccess;
+}
+
+cudaError_t cudaSetDevice(int device) { return device == 0 ? cudaSuccess : cudaErrorInvalidDevice; }
+
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
   *properties = {};
   std::strcpy(properties->name, "emulator (not a GPU)");
+  const long process = maniera::system::process_id();
+  std::memcpy(properties->uuid.bytes, &process, sizeof process);
   properties->major = 8;
   properties->minor = 9;
   properties->multiProcessorCount = multiprocessors;
@@ -255,6 +271,8 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   return drain(stream);
 }
 
+cudaError_t cudaStreamQuery(cudaStream_t stream) { return cudaStreamSynchronize(stream); }
+
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
   *event = new CUevent_st{nullptr, (flags & cudaEventDisableTiming) == 0};
   return cudaSuccess;
@@ -265,15 +283,24 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
   return cudaSuccess;
 }
 
-/// Events inside a capture are legal in CUDA, but not emulated.
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
-  if (is_capturing(stream)) return cudaErrorNotSupported;
+  event->captured_in = is_capturing(stream) ? stream : nullptr;
+  if (event->captured_in != nullptr) return status();
   const auto moment = event->moment = std::make_shared<Moment>(Moment{stream});
   return push(stream, {[=] { *moment = {stream, true, Clock::now()}; }, nullptr, true});
 }
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned) {
-  return is_capturing(stream) ? cudaErrorNotSupported : push(stream, {nullptr, event->moment});
+  if (event->captured_in == nullptr)
+    return is_capturing(stream) ? cudaErrorStreamCaptureIsolation : push(stream, {nullptr, event->moment});
+  if (event->captured_in == capturing && (forked == nullptr || forked == stream)) {
+    if (std::exchange(forked, stream) == nullptr) stream->capture = std::make_unique<CUgraph_st>();
+    return status();
+  }
+  if (event->captured_in != forked || stream != capturing) return cudaErrorNotSupported;
+  const std::unique_ptr<CUgraph_st> branch = std::move(std::exchange(forked, nullptr)->capture);
+  stream->capture->nodes.insert(stream->capture->nodes.end(), branch->nodes.begin(), branch->nodes.end());
+  return status();
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
@@ -298,8 +325,12 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode) {
 }
 
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
-  if (!is_capturing(stream)) return cudaErrorIllegalState;
+  if (stream != capturing) return cudaErrorIllegalState;
   capturing = nullptr;
+  if (forked != nullptr) {
+    std::exchange(forked, nullptr)->capture.reset();
+    stream->capture_spoilt = true;  // A branch was never joined.
+  }
   if (stream->capture_spoilt) stream->capture.reset();
   *graph = stream->capture.release();
   return *graph != nullptr ? cudaSuccess : cudaErrorStreamCaptureInvalidated;

@@ -1,5 +1,4 @@
-#include "maniera/io/games.hpp"
-
+#include "maniera/io/player_games.hpp"
 #include "support/helpers.hpp"
 
 namespace {

@@ -9,23 +9,10 @@ namespace {
 
 using namespace maniera;
 
-class CommentedText final : public io::Stream {
- public:
-  explicit CommentedText(std::string_view text) : rest_(text) {}
-  std::size_t read(std::span<char> buffer) override {
-    const std::size_t count = rest_.copy(buffer.data(), buffer.size());
-    rest_.remove_prefix(count);
-    return count;
-  }
-
- private:
-  std::string_view rest_;
-};
-
 /// Each game as "clocks | evaluations".
 std::vector<std::string> annotations_of(std::string_view pgn) {
-  CommentedText text(pgn);
-  io::PgnReader reader(text, "text");
+  io::MemoryStream text(pgn, "text");
+  io::PgnReader reader(text);
   std::vector<std::string> games;
   while (const auto record = reader.next()) {
     std::string& line = games.emplace_back();

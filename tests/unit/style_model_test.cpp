@@ -32,7 +32,7 @@ void check_against_pytorch(B& device, Weights fixture, bool recompute, double to
   MoveWindows windows;
   for (const chess::Player& player : players) {
     for (const chess::PlayedGame& game : player.games) {
-      batch.windows.push_back({&game, 2});
+      batch.windows.push_back({std::make_shared<chess::PlayedGame>(game), 2});
       windows.add(game, 2, 5);
     }
   }
@@ -142,7 +142,7 @@ TEST_CASE("a batch has distinct players and games, and its windows exist") {
       const style::Batch batch = sampler.draw(step);
       std::set<const chess::PlayedGame*> games;
       for (const auto& [game, first] : batch.windows) {
-        if (first < game->own_moves()) games.insert(game);
+        if (first < game->own_moves()) games.insert(game.get());
         firsts.insert(first);
       }
       CHECK((games.size() == 12 && std::set(batch.players.begin(), batch.players.end()).size() == 4));

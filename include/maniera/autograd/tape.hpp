@@ -8,7 +8,9 @@
 //   y.on_backward([=](const T* dy) { ... write x.gradient(), over or onto what is there as it says ... });
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <new>
 #include <ranges>
 #include <type_traits>
@@ -43,6 +45,8 @@ struct Node {
   void (*call)(const void* closure, const T* gradient) = nullptr;
   Node* previous = nullptr;
   Hints hints{};
+  /// The end of the kernels' gradients that this node and earlier ones will write.
+  const T* kernels_end = nullptr;
 };
 
 }  // namespace detail
@@ -127,6 +131,7 @@ class Tape {
     records_.reset();
     spare_gradients_.clear();
     last_ = nullptr;
+    kernels_end_ = nullptr;
   }
 
   /// Room in the back end's memory until the next reset.
@@ -171,6 +176,9 @@ class Tape {
     return var;
   }
 
+  /// Says that the next operation adds to kernels' gradients up to `end` in the flat buffer.
+  void will_write_kernels(const T* end) { kernels_end_ = std::max(kernels_end_, end, std::less()); }
+
   /// Uninitialised room for the result of an operation on `inputs`.
   template <class... Inputs>
   Var<B> result(const Shape& shape, const Inputs&... inputs) {
@@ -183,16 +191,19 @@ class Tape {
     return record(allocate(shape.size()), shape, differentiates_ || x.needs_gradient());
   }
 
+  /// Hears after each operation where the kernels' gradients end that are still to be written; null for none.
+  using OnBackward = std::function<void(const T* unfinished_end)>;
+
   /// Differentiates a single value. Each recorded operation is differentiated at most once.
-  void backward(const Var<B>& loss) {
+  void backward(const Var<B>& loss, const OnBackward& listener = {}) {
     require(loss.size() == 1, "backward() needs a single value or its gradient, not ", loss.shape());
     T* one = allocate(1);
     device_.run(op::Fill<T>{1, 1, one});
-    backward(loss, one);
+    backward(loss, one, listener);
   }
 
   /// Continues a backward pass from `output`, whose gradient is `seed` in the back end's memory.
-  void backward(const Var<B>& output, const T* seed) {
+  void backward(const Var<B>& output, const T* seed, const OnBackward& listener = {}) {
     require(differentiates_, "backward() needs a tape with gradients on");
     accumulate(output, seed);
     for (detail::Node<T>* node = output.node_; node != nullptr; node = node->previous) {
@@ -200,6 +211,7 @@ class Tape {
       node->call(node->closure, node->gradient);
       spare_gradients_.push_back({node->gradient, {node->size}});
       node->gradient = nullptr;
+      if (listener) listener(node->previous ? node->previous->kernels_end : nullptr);
     }
   }
 
@@ -214,8 +226,11 @@ class Tape {
   friend Var<B>;
 
   Var<B> record(T* value, const Shape& shape, bool needs_gradient) {
-    last_ = new (records_.allocate<detail::Node<T>>(1)) detail::Node<T>{
-        .value = value, .size = shape.size(), .needs_gradient = needs_gradient, .previous = last_};
+    last_ = new (records_.allocate<detail::Node<T>>(1)) detail::Node<T>{.value = value,
+                                                                        .size = shape.size(),
+                                                                        .needs_gradient = needs_gradient,
+                                                                        .previous = last_,
+                                                                        .kernels_end = kernels_end_};
     return {this, last_, shape};
   }
 
@@ -236,6 +251,7 @@ class Tape {
   Arena records_{host_memory, Index{1} << 20};
   std::vector<Tensor<T>> spare_gradients_;
   detail::Node<T>* last_ = nullptr;
+  const T* kernels_end_ = nullptr;
 };
 
 }  // namespace maniera

@@ -12,6 +12,7 @@
 #include <string>
 
 #include "maniera/backend/fused.hpp"
+#include "maniera/backend/ranks.hpp"
 
 namespace maniera {
 namespace cuda {
@@ -47,10 +48,13 @@ class Cuda {
 
   /// Why no GPU can be used, or nothing if one can. It is safe to call without a driver.
   static std::optional<std::string> obstacle();
-  /// Why cuBLAS or cuDNN cannot be loaded, or nothing. They are otherwise loaded on first use.
+  /// Why cuBLAS, cuDNN or NCCL cannot be loaded, or nothing. They are otherwise loaded on first use.
   static std::optional<std::string> missing_library();
 
-  /// On the first device that CUDA_VISIBLE_DEVICES leaves.
+  /// Gives this thread the GPU of its rank among those on the machine. Without it, the GPU is the first
+  /// that CUDA_VISIBLE_DEVICES leaves.
+  static void choose_gpu(int local_rank);
+
   explicit Cuda(const cuda::Options& options = {});
   Cuda(const Cuda&) = delete;
   Cuda& operator=(const Cuda&) = delete;
@@ -84,6 +88,13 @@ class Cuda {
   /// Runs step() as usual the first time and captures it the second. From then on step() only gathers its
   /// uploads, and the graph does the rest. So it must not download, and only uploaded values may change.
   void repeat(Replay& replay, const std::function<void()>& step);
+
+  /// Sets up NCCL among the ranks, each with a GPU of its own. All of them must call it.
+  void join(Ranks& ranks);
+  /// Sums over the ranks, in place and on a second stream, once what is queued so far has run.
+  void begin_sum(float* values, Index count);
+  /// What is queued from now on waits for the sums. The host does not.
+  void finish_sums();
 
   /// The device's time for what work() queues.
   double seconds(const std::function<void()>& work);

@@ -13,6 +13,7 @@
 #include "maniera/backend/cpu.hpp"
 #include "maniera/backend/cuda.hpp"
 #include "maniera/backend/operation_list.hpp"
+#include "maniera/backend/ranks.hpp"
 
 namespace maniera {
 
@@ -34,11 +35,34 @@ class Device {
 
   /// On the CPU unless given a GPU. A `convolution` takes over the forward pass of those that are 3x3 on 8x8
   /// boards, and blocks are then not fused.
-  explicit Device(int threads = 0, std::shared_ptr<Cuda> gpu = {}, Convolution convolution = {})
+  explicit Device(int threads = 1, std::shared_ptr<Cuda> gpu = {}, Convolution convolution = {})
       : cpu_(threads), gpu_(std::move(gpu)), convolution_(std::move(convolution)) {}
 
   /// Has each operation timed and reported, until an empty watcher is given.
   void watch(Watcher watcher) { watcher_ = std::move(watcher); }
+
+  /// From now on, training and evaluation are shared with these ranks, which must all call this.
+  void join(Ranks& ranks) {
+    ranks_ = &ranks;
+#if defined(MANIERA_CUDA)
+    if (gpu_) gpu_->join(ranks);
+#endif
+  }
+  Ranks& ranks() { return *ranks_; }
+
+  /// As those of Ranks, for values in this device's memory.
+  void begin_sum(float* values, Index count) {
+#if defined(MANIERA_CUDA)
+    if (gpu_) return gpu_->begin_sum(values, count);
+#endif
+    ranks_->begin_sum({values, values + count});
+  }
+  void finish_sums() {
+#if defined(MANIERA_CUDA)
+    if (gpu_) return gpu_->finish_sums();
+#endif
+    ranks_->finish_sums();
+  }
 
   /// Null on the CPU.
   Cuda* gpu() { return gpu_.get(); }
@@ -112,6 +136,7 @@ class Device {
   std::shared_ptr<Cuda> gpu_;
   Convolution convolution_;
   Watcher watcher_;
+  Ranks* ranks_ = &Ranks::alone();
 };
 
 }  // namespace maniera

@@ -65,6 +65,15 @@ inline std::string to_san(const Board& board, Move move) {
   return text;
 }
 
+/// Without the marks of check and judgement at its end.
+constexpr std::string_view without_marks(std::string_view text) {
+  const auto is_mark = [](char c) {
+    return c == '+' || c == '#' || c == '!' || c == '?' || c == '-' || c == '=' || c == '/';
+  };
+  while (!text.empty() && is_mark(text.back())) text.remove_suffix(1);
+  return text;
+}
+
 /// A move, or the reason why the text is none.
 struct ParsedMove {
   Move move;
@@ -87,21 +96,22 @@ inline MovePattern castling_pattern(const Board& board, bool kingside) {
 
 /// `to` is no_square if the text has no move's form.
 inline MovePattern read_pattern(const Board& board, std::string_view text) {
-  text = text.substr(0, text.find_last_not_of("+#!?") + 1);
-  if (text == "O-O" || text == "0-0") return castling_pattern(board, true);
-  if (text == "O-O-O" || text == "0-0-0") return castling_pattern(board, false);
+  text = without_marks(text);
+  if (text == "O-O" || text == "0-0" || text == "o-o") return castling_pattern(board, true);
+  if (text == "O-O-O" || text == "0-0-0" || text == "o-o-o") return castling_pattern(board, false);
   if (text.size() < 2) return {};
 
   MovePattern pattern{~Bitboard{0}};
   if (!is_digit(text.back())) {
     pattern.promotion = piece_of_letter(static_cast<char>(text.back() & ~0x20));
-    text.remove_suffix(text[text.size() - 2] == '=' ? 2 : 1);
+    text.remove_suffix(text[text.size() - 2] == '=' || text[text.size() - 2] == '/' ? 2 : 1);
     if (pattern.promotion == no_piece || text.size() < 2) return {};
   }
   pattern.to = parse_square(text.substr(text.size() - 2));
   if (pattern.to == no_square) return {};
   text.remove_suffix(2);
-  if (!text.empty() && (text.back() == 'x' || text.back() == '-')) text.remove_suffix(1);
+  if (!text.empty() && (text.back() == 'x' || text.back() == '-' || text.back() == ':'))
+    text.remove_suffix(1);
 
   const Piece piece = text.empty() ? no_piece : piece_of_letter(text[0]);
   if (piece != no_piece) text.remove_prefix(1);

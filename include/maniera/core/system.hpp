@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <cerrno>
+#include <csignal>
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
@@ -15,11 +17,11 @@
 #include <io.h>
 #include <process.h>
 #else
+#include <sys/mman.h>
 #include <unistd.h>
 #endif
 #if defined(__linux__)
 #include <sched.h>
-#include <sys/mman.h>
 #elif defined(__APPLE__)
 #include <mach-o/dyld.h>
 #endif
@@ -70,10 +72,27 @@ inline void prefer_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] std
 inline bool sync_to_disk(std::FILE* file) { return std::fflush(file) == 0 && _commit(_fileno(file)) == 0; }
 inline bool is_terminal(std::FILE* file) { return _isatty(_fileno(file)) != 0; }
 inline long process_id() { return _getpid(); }
+inline bool has_ended(long /*process*/) { return false; }
+inline bool seek(std::FILE* file, std::int64_t offset) { return _fseeki64(file, offset, SEEK_SET) == 0; }
+inline const char* map_file(std::FILE* /*file*/, std::size_t /*bytes*/) {
+  errno = ENOSYS;
+  return nullptr;
+}
+inline void unmap_file(const char* /*start*/, std::size_t /*bytes*/) {}
 #else
 inline bool sync_to_disk(std::FILE* file) { return std::fflush(file) == 0 && fsync(fileno(file)) == 0; }
 inline bool is_terminal(std::FILE* file) { return isatty(fileno(file)) != 0; }
 inline long process_id() { return getpid(); }
+inline bool has_ended(long process) {
+  return process > 0 && kill(static_cast<pid_t>(process), 0) != 0 && errno == ESRCH;
+}
+inline bool seek(std::FILE* file, std::int64_t offset) { return fseeko(file, offset, SEEK_SET) == 0; }
+/// Read-only, in pages that processes share. Null, with errno set, if it cannot be done.
+inline const char* map_file(std::FILE* file, std::size_t bytes) {
+  void* start = mmap(nullptr, bytes, PROT_READ, MAP_SHARED, fileno(file), 0);
+  return start == MAP_FAILED ? nullptr : static_cast<const char*>(start);
+}
+inline void unmap_file(const char* start, std::size_t bytes) { munmap(const_cast<char*>(start), bytes); }
 #endif
 
 }  // namespace maniera::system

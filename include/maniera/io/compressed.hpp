@@ -1,8 +1,10 @@
-// Reads gzip and zstd, told by content, and writes gzip. Links zlib and zstd.
+// Reads gzip, zstd and bzip2, told by content, and writes gzip. Links their libraries.
 #pragma once
 
+#include <bzlib.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include <memory>
 #include <string>
@@ -67,6 +69,8 @@ class ZstdCodec {
     ZSTD_inBuffer in{input.data(), input.size(), 0};
     ZSTD_outBuffer out{output.data(), output.size(), 0};
     const std::size_t status = ZSTD_decompressStream(state_.get(), &out, &in);
+    if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation)
+      fail("out of memory for a zstd window, which may be up to 2 GB; compress without --long");
     return {in.pos, out.pos, status == 0, ZSTD_isError(status) != 0 ? ZSTD_getErrorName(status) : nullptr};
   }
 
@@ -74,52 +78,91 @@ class ZstdCodec {
   std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> state_{ZSTD_createDCtx(), ZSTD_freeDCtx};
 };
 
+class Bzip2Codec {
+ public:
+  static constexpr const char* name = "bzip2";
+
+  Bzip2Codec() { begin(); }
+  Bzip2Codec(const Bzip2Codec&) = delete;
+  Bzip2Codec& operator=(const Bzip2Codec&) = delete;
+  ~Bzip2Codec() { BZ2_bzDecompressEnd(&state_); }
+
+  Decoded decode(std::span<char> input, std::span<char> output) {
+    state_.next_in = input.data();
+    state_.avail_in = static_cast<unsigned>(input.size());
+    state_.next_out = output.data();
+    state_.avail_out = static_cast<unsigned>(output.size());
+    const int status = BZ2_bzDecompress(&state_);
+    const Decoded decoded{input.size() - state_.avail_in, output.size() - state_.avail_out,
+                          status == BZ_STREAM_END, status < 0 ? "its data is invalid" : nullptr};
+    if (decoded.frame_ended) {
+      BZ2_bzDecompressEnd(&state_);
+      begin();
+    }
+    return decoded;
+  }
+
+ private:
+  void begin() { require(BZ2_bzDecompressInit(&state_, 0, 0) == BZ_OK, "out of memory for bzip2"); }
+
+  bz_stream state_{};
+};
+
 /// Reads frame after frame. A file that ends inside one is an error, never a shorter file.
 template <class Codec>
 class Decompressor final : public Stream {
  public:
-  explicit Decompressor(std::unique_ptr<InputFile> file) : file_(std::move(file)) {}
+  explicit Decompressor(Stream& packed) : Stream(packed.name()), packed_(packed) {}
 
-  std::size_t read(std::span<char> buffer) override {
+ private:
+  std::size_t read_some(std::span<char> buffer) override {
     while (true) {
-      if (pending_.empty()) pending_ = std::span(input_).first(file_->read(input_));
+      if (pending_.empty()) pending_ = std::span(input_).first(packed_.read(input_));
       const bool exhausted = pending_.empty();
       if (exhausted && between_frames_) return 0;
       const Decoded decoded = codec_.decode(pending_, buffer);
-      if (decoded.problem != nullptr)
-        fail(file_->name(), " is damaged: ", Codec::name, " says ", decoded.problem);
+      if (decoded.problem != nullptr) fail(name(), " is damaged: ", Codec::name, " says ", decoded.problem);
       pending_ = pending_.subspan(decoded.consumed);
       between_frames_ = decoded.frame_ended;
       if (decoded.produced > 0) return decoded.produced;
-      require(!exhausted || between_frames_, file_->name(), " is truncated: its ", Codec::name,
-              " data ends early");
+      require(!exhausted || between_frames_, name(), " is truncated: its ", Codec::name, " data ends early");
     }
   }
 
- private:
-  std::unique_ptr<InputFile> file_;
+  Stream& packed_;
   Codec codec_;
   std::vector<char> input_ = std::vector<char>(1 << 16);
   std::span<char> pending_;
   bool between_frames_ = false;
 };
 
+/// A file cut within its signature is still that kind of file.
+inline bool has_signature(Stream& stream, std::string_view signature) {
+  const std::string_view start = stream.peek(signature.size());
+  return !start.empty() && signature.starts_with(start);
+}
+
 }  // namespace detail
 
-inline std::unique_ptr<Stream> open_decompressed(const Path& path) {
-  auto file = std::make_unique<InputFile>(path);
-  const std::string_view magic = file->peek(4);
-  const bool skippable_zstd_frame =
+/// What `packed` holds, or null if it is not compressed. `packed` must outlive the result.
+inline std::unique_ptr<Stream> decompressor_for(Stream& packed) {
+  using namespace detail;
+  if (has_signature(packed, "\x1f\x8b")) return std::make_unique<Decompressor<GzipCodec>>(packed);
+  if (has_signature(packed, "BZh")) return std::make_unique<Decompressor<Bzip2Codec>>(packed);
+  const std::string_view magic = packed.peek(4);
+  const bool skippable_frame =
       magic.size() == 4 && (magic[0] & 0xf0) == 0x50 && magic.ends_with("\x2a\x4d\x18");
-  if (magic.starts_with("\x1f\x8b")) {
-    return std::make_unique<detail::Decompressor<detail::GzipCodec>>(std::move(file));
-  }
-  if (magic == "\x28\xb5\x2f\xfd" || skippable_zstd_frame) {
-    return std::make_unique<detail::Decompressor<detail::ZstdCodec>>(std::move(file));
-  }
-  require(!magic.starts_with("BZh") && magic != "PK\x03\x04", file->name(),
-          " is a bzip2 or zip archive; unpack it, or use gzip or zstd");
-  return file;
+  if (skippable_frame || has_signature(packed, "\x28\xb5\x2f\xfd"))
+    return std::make_unique<Decompressor<ZstdCodec>>(packed);
+  return nullptr;
+}
+
+/// The limit holds both before and after decompression.
+inline std::string read_decompressed(Stream& stream, std::size_t limit) {
+  std::string bytes = read_all(stream, limit);
+  MemoryStream packed(bytes, stream.name());
+  const std::unique_ptr<Stream> unpacked = decompressor_for(packed);
+  return unpacked ? read_all(*unpacked, limit) : std::move(bytes);
 }
 
 /// Without a name or a time, so the same bytes give the same file.

@@ -1,5 +1,5 @@
-// Opens a model by its content and saves it by its extension. Links zlib and zstd; safetensors.hpp alone does
-// not.
+// Opens a model by its content and saves it by its extension. Links the compression libraries;
+// safetensors.hpp alone does not.
 #pragma once
 
 #include <algorithm>
@@ -19,8 +19,9 @@ namespace maniera::io {
 inline Weights load_weights(const Path& path) {
   constexpr std::size_t largest_network = std::size_t{256} << 20;
   require(path != "-", "a model must be a file, not standard input");
-  if (detail::looks_like_safetensors(InputFile(path).peek(9))) return load_safetensors(path);
-  return parse_lc0(read_all(*open_decompressed(path), display(path), largest_network), display(path));
+  InputFile file(path);
+  if (detail::looks_like_safetensors(file.peek(9))) return load_safetensors(path);
+  return parse_lc0(read_decompressed(file, largest_network), display(path));
 }
 
 enum class ModelFormat : std::uint8_t { safetensors, lc0, lc0_gzip };

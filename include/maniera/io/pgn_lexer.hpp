@@ -1,6 +1,8 @@
 // Cuts a stream of PGN into tags, main-line words and the commands in their comments, in constant memory.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -9,8 +11,35 @@
 
 #include "maniera/core/tensor.hpp"
 #include "maniera/io/file.hpp"
+#include "maniera/io/typography.hpp"
 
 namespace maniera::io::detail {
+
+/// Of any text of games. Past one of these, the file is refused.
+inline constexpr std::size_t longest_token = 4096;
+inline constexpr std::size_t longest_game_text = 16 << 20;
+inline constexpr int deepest_nesting = 1000;
+
+/// Without byte order marks and spaces at its start.
+inline std::string_view without_lead(std::string_view text) {
+  return text.substr(std::min(text.find_first_not_of("\xef\xbb\xbf \t\r\n"), text.size()));
+}
+
+/// A PGN comment may start with a quotation, but hardly with one that a colon follows.
+inline bool opens_json(std::string_view text) {
+  text = without_lead(text);
+  const bool in_array = text.starts_with('[');
+  if (in_array) text = without_lead(text.substr(1));
+  if (!text.starts_with('{')) return in_array && (text.empty() || text.starts_with(']'));
+  text = without_lead(text.substr(1));
+  const std::size_t key_end = text.find('"', 1);
+  return text.starts_with('"') &&
+         (key_end == std::string_view::npos || without_lead(text.substr(key_end + 1)).starts_with(':'));
+}
+
+inline bool opens_game(std::string_view line) {
+  return line.starts_with("[Event \"") || line.starts_with("[White \"") || line.starts_with("[FEN \"");
+}
 
 struct PgnToken {
   enum Kind : std::uint8_t { tag, word, end };
@@ -25,17 +54,7 @@ struct PgnToken {
 
 class PgnLexer {
  public:
-  static constexpr std::size_t longest_token = 4096;
-
-  PgnLexer(Stream& stream, std::string name) : stream_(stream), name_(std::move(name)) {
-    refill();
-    const std::string_view start(buffer_.data(), filled_);
-    require(!start.starts_with("\xff\xfe") && !start.starts_with("\xfe\xff"), name_,
-            " is UTF-16; save it as UTF-8");
-    require(start.find('\0') == std::string_view::npos, name_, " is a binary file, not PGN");
-    const std::string_view lead = start.substr(0, start.find_first_not_of("[{ \t\r\n"));
-    require(lead.find('{') == std::string_view::npos || !opens_json_key(start.substr(lead.size())), name_,
-            " is JSON; export the games as PGN");
+  explicit PgnLexer(Stream& stream, std::size_t buffer_bytes) : stream_(stream), buffer_(buffer_bytes) {
     advance();
   }
 
@@ -47,44 +66,38 @@ class PgnLexer {
   /// Until this is turned on, tokens come without their commands.
   void keep_commands(bool keep) { keeps_commands_ = keep; }
 
+  /// The limit on a game's text counts from here.
+  void begin_game() { game_bytes_ = 0; }
+
   void advance() {
     token_.commands.clear();
-    for (int depth = 0;;) {
+    for (int depth = 0; !take_pending_word();) {
       const int letter = peek();
+      const bool may_be_tag = token_.kind != PgnToken::word || token_line_ != line_;
       token_.line = line_;
-      if (letter == end_of_file) {
+      if (letter > ' ' && !opens_markup(letter)) {
+        read_word(depth == 0);
+        if (depth == 0 && !token_.text.empty()) break;
+      } else if (letter == end_of_file || (letter == '[' && read_tag(may_be_tag))) {
         unclosed_ |= depth > 0;
-        token_.kind = PgnToken::end;
-        return;
-      }
-      if (letter == '[' && read_tag()) {
-        unclosed_ |= depth > 0;
-        return;
-      }
-      if (letter == '[') continue;
-      if (letter == '{') {
+        token_.kind = letter == end_of_file ? PgnToken::end : PgnToken::tag;
+        break;
+      } else if (letter == '{') {
         (keeps_commands_ && depth == 0) ? read_comment<true>() : read_comment<false>();
-      } else if (letter == ';' || (letter == '%' && at_line_start_)) {
+      } else if (letter == ';' || letter == '%') {
         while (!is_line_end(peek())) take();
-      } else if (letter == 0xef && looking_at("\xef\xbb\xbf")) {
-        position_ += 3;
-      } else if (ends_word(letter)) {
+      } else if (letter != '[') {
         depth = std::max(0, depth + (letter == '(') - (letter == ')'));
+        if (depth > deepest_nesting) refuse("variations are nested beyond the limit of ", deepest_nesting);
         take();
-      } else {
-        read_word();
-        if (depth == 0) return;
       }
     }
+    token_line_ = token_.line;
   }
 
  private:
   static constexpr int end_of_file = -1;
 
-  /// A comment may start with a quotation, but hardly with one that a colon follows.
-  static bool opens_json_key(std::string_view text) {
-    return text.starts_with('"') && text.substr(text.find('"', 1) + 1).starts_with(':');
-  }
   static bool is_line_end(int letter) { return letter == '\n' || letter == '\r' || letter == end_of_file; }
   static bool ends_word(int letter) {
     switch (letter) {
@@ -97,16 +110,25 @@ class PgnLexer {
       default: return letter <= ' ';
     }
   }
+  [[nodiscard]] bool opens_markup(int letter) const {
+    return ends_word(letter) || (letter == '%' && at_line_start_);
+  }
+
+  template <class... Parts>
+  [[noreturn]] void refuse(const Parts&... parts) const {
+    fail(stream_.name(), ':', line_, ": ", parts...);
+  }
 
   /// Keeps the unread bytes and adds to them.
   void refill() {
     std::memmove(buffer_.data(), buffer_.data() + position_, filled_ - position_);
     filled_ -= std::exchange(position_, 0);
-    while (!exhausted_ && filled_ < buffer_.size()) {
-      const std::size_t count = stream_.read(std::span(buffer_).subspan(filled_));
-      filled_ += count;
-      exhausted_ = count == 0;
-    }
+    const std::string_view added(buffer_.data() + filled_, stream_.read(std::span(buffer_).subspan(filled_)));
+    filled_ += added.size();
+    require(added.find('\0') == std::string_view::npos, stream_.name(),
+            " is a binary file, or has binary data or another encoding joined to it; it is not PGN");
+    if ((game_bytes_ += added.size()) > longest_game_text)
+      refuse("a game's text is longer than the limit of ", longest_game_text >> 20, " MB");
   }
 
   int peek() {
@@ -114,10 +136,11 @@ class PgnLexer {
     return position_ == filled_ ? end_of_file : static_cast<unsigned char>(buffer_[position_]);
   }
 
-  bool looking_at(std::string_view text) {
-    if (filled_ - position_ < text.size()) refill();
-    return std::string_view(buffer_.data() + position_, filled_ - position_).starts_with(text);
+  std::string_view ahead(std::size_t count) {
+    if (filled_ - position_ < count) refill();
+    return {buffer_.data() + position_, std::min(count, filled_ - position_)};
   }
+  bool looking_at(std::string_view text) { return ahead(text.size()) == text; }
 
   char take() {
     const char letter = buffer_[position_++];
@@ -127,25 +150,45 @@ class PgnLexer {
   }
 
   void take_into(std::string& text) {
-    require(text.size() < longest_token, name_, ":", line_, ": a word or tag is longer than ", longest_token,
-            " bytes");
+    if (text.size() == longest_token)
+      refuse("a word or tag is longer than the limit of ", longest_token, " bytes");
     text += take();
   }
 
-  void read_word() {
+  /// A word that is not ASCII may stand for none or several, which then wait in pending_.
+  void read_word(bool wanted) {
     token_.kind = PgnToken::word;
     token_.text.clear();
+    if (peek() == 0xef && looking_at("\xef\xbb\xbf")) {
+      position_ += 3;
+      return;
+    }
+    char all_bits = 0;
     do {
       take_into(token_.text);
+      all_bits |= token_.text.back();
     } while (!ends_word(peek()) && peek() != '$');
+    if ((all_bits & 0x80) == 0 || !wanted) return;
+    const std::string plain = in_plain_notation(std::exchange(token_.text, {}));
+    const std::vector<std::string_view> words = split(plain);
+    pending_.assign(words.rbegin(), words.rend());
+  }
+
+  bool take_pending_word() {
+    if (pending_.empty()) return false;
+    token_.text = std::move(pending_.back());
+    pending_.pop_back();
+    return true;
   }
 
   /// A template, so that the comments of unwanted games cost no test for each byte.
   template <bool Keep>
   void read_comment() {
+    if (looking_at("{\"id\":") || looking_at("{\"games\":"))
+      refuse("JSON is joined to PGN; give them as two files");
     bool in_command = false;
     for (int letter = peek(); letter != '}'; letter = peek()) {
-      if (letter == end_of_file || (at_line_start_ && looking_at("[Event \""))) {
+      if (letter == end_of_file || (at_line_start_ && letter == '[' && opens_game(ahead(8)))) {
         unclosed_ = true;
         return;
       }
@@ -159,48 +202,76 @@ class PgnLexer {
     take();
   }
 
-  /// A value ends at a quote before the bracket, so that stray quotes and backslashes stay inside it.
+  /// The names that make a tag even among moves or without quotes.
+  static bool is_known_tag(std::string_view name) {
+    constexpr std::array<std::string_view, 10> names{
+        "Event", "Date", "White", "Black", "Result", "FEN", "Variant", "WhiteElo", "BlackElo", "TimeControl"};
+    return std::ranges::find(names, name) != names.end();
+  }
+
+  void skip_blanks() {
+    while (peek() == ' ' || peek() == '\t') take();
+  }
+
   /// Returns false for brackets that hold no tag.
-  bool read_tag() {
+  bool read_tag(bool any_name) {
     take();
     token_.text.clear();
     token_.value.clear();
-    while (!is_line_end(peek()) && peek() != '"' && peek() != ']') {
-      if (is_space(peek())) {
-        take();
-      } else {
-        take_into(token_.text);
-      }
+    skip_blanks();
+    while (peek() > ' ' && peek() != '"' && peek() != ']') take_into(token_.text);
+    skip_blanks();
+    if (peek() == '"') {
+      read_quoted_value();
+      return any_name || is_known_tag(token_.text);
     }
-    if (peek() != '"') {
-      if (peek() == ']') take();
-      return false;
+    while (!is_line_end(peek()) && peek() != ']') take_into(token_.value);
+    if (peek() == ']') take();
+    // Quotes that are missing, single or curled.
+    std::string_view value = token_.value;
+    for (const std::string_view quote : {"“", "”", "„", "\x93", "\x94", "'", "\""}) {
+      if (value.starts_with(quote)) value.remove_prefix(quote.size());
+      if (value.ends_with(quote)) value.remove_suffix(quote.size());
     }
+    token_.value = std::string(value);
+    return any_name && !token_.value.empty() && is_known_tag(token_.text);
+  }
+
+  /// A value ends at a quote before the bracket, so that stray quotes and backslashes stay inside it.
+  void read_quoted_value() {
     take();
-    while (!is_line_end(peek())) {
-      if (looking_at("\\\\") || (looking_at("\\\"") && !looking_at("\\\"]"))) {
+    for (int letter = peek(); !is_line_end(letter); letter = peek()) {
+      if (letter == '\\' && (looking_at("\\\\") || (looking_at("\\\"") && !closes_tag(1)))) {
         take();
-      } else if (looking_at("\"]") || looking_at("\" ]")) {
+      } else if (letter == '"' && (looking_at("\"]") || looking_at("\" ]"))) {
         while (take() != ']') continue;
-        break;
+        return;
       }
       take_into(token_.value);
     }
-    token_.kind = PgnToken::tag;
-    return true;
+    token_.value.resize(token_.value.find_last_not_of("\"] \t") + 1);
+  }
+
+  /// Whether the quote that lies `offset` bytes on is the last of its tag.
+  bool closes_tag(std::size_t offset) {
+    const std::string_view rest = ahead(offset + 3).substr(offset);
+    return rest.starts_with("\"]") && (rest.size() == 2 || is_space(rest[2]) || rest[2] == '[');
   }
 
   Stream& stream_;
-  std::string name_;
-  std::vector<char> buffer_ = std::vector<char>(1 << 16);
+  std::vector<char> buffer_;
   std::size_t position_ = 0;
   std::size_t filled_ = 0;
-  bool exhausted_ = false;
+  std::size_t game_bytes_ = 0;
   Index line_ = 1;
+  /// Where the last token was.
+  Index token_line_ = 0;
   bool at_line_start_ = true;
   bool unclosed_ = false;
   bool keeps_commands_ = false;
   PgnToken token_;
+  /// The next word last.
+  std::vector<std::string> pending_;
 };
 
 }  // namespace maniera::io::detail

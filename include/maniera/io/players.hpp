@@ -1,64 +1,74 @@
-// A folder of players: each game file or subfolder is one player, named as it is.
+// Many players: a folder in which each game file or subfolder is one, named as it is, or a store.
 #pragma once
 
+#include <algorithm>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
-#include "maniera/io/games.hpp"
+#include "maniera/io/player_games.hpp"
 
 namespace maniera::io {
 
-/// One player's files in such a folder.
+/// Where one player's games are: in files, or else under a number in a store.
 struct PlayerSource {
   std::string name;
   std::vector<Path> paths;
+  std::shared_ptr<const Store> store{};
+  Index number = 0;
 };
+
+inline bool holds_players(const Path& path) { return is_folder(path) || is_store(path); }
 
 /// Sorted by name. Files that differ only in their extension belong to one player.
 inline std::vector<PlayerSource> list_players(const Path& folder) {
   std::map<std::string, PlayerSource> by_key;
-  for (const Path& entry : list_folder(folder)) {
-    const std::optional<std::string> name =
-        is_folder(entry) ? to_utf8(entry.filename().string()) : stem_if(entry, {".pgn"});
-    if (name)
-      by_key.try_emplace(name_key(*name), PlayerSource{*name, {}}).first->second.paths.push_back(entry);
+  if (is_store(folder)) {
+    const auto store = std::make_shared<const Store>(folder);
+    for (Index number = 0; number < store->players(); ++number) {
+      const std::string name = store->name(number);
+      by_key[name_key(name)] = {name, {}, store, number};
+    }
+    require(!by_key.empty(), "no players in ", display(folder),
+            ": its games name none, or --min-games left none");
+  } else {
+    for (const Path& entry : list_folder(folder)) {
+      if (!is_folder(entry) && !holds_games(entry)) continue;
+      const std::optional<std::string> stem =
+          stem_if(entry, {"", ".pgn", ".json", ".ndjson", ".jsonl", ".txt", ".store"});
+      const std::string name = stem && !is_folder(entry) ? *stem : to_utf8(entry.filename().string());
+      by_key.try_emplace(name_key(name), PlayerSource{name, {}}).first->second.paths.push_back(entry);
+    }
+    require(!by_key.empty(), "no players in ", display(folder),
+            ": it needs a file of games or a subfolder for each");
   }
-  require(!by_key.empty(), "no players in ", display(folder),
-          ": it needs a .pgn file or a subfolder for each");
   std::vector<PlayerSource> sources;
   sources.reserve(by_key.size());
   for (auto& [key, source] : by_key) sources.push_back(std::move(source));
   return sources;
 }
 
-inline std::vector<Path> player_files(const Path& folder) {
-  std::vector<Path> paths;
-  for (const PlayerSource& source : list_players(folder))
-    paths.insert(paths.end(), source.paths.begin(), source.paths.end());
-  return game_files(paths);
-}
-
-/// The name in the games is the source's own, or else the one that nearly all of them have: Tal.pgn may
+/// The name in a file's games is the source's own, or else the one that nearly all of them have: Tal.pgn may
 /// call him "Tal, Mihail".
 inline chess::Player read_player(const PlayerSource& source, ReadReport& report) {
-  NameCounts names(10'000);
-  Index games = 0;
-  Index named = 0;
-  ReadReport ignored;
-  read_games(
-      source.paths, ignored, [](const chess::Game&) {},
-      [&](const chess::Game& game) {
-        names.add(game);
-        ++games;
-        for (const std::string& name : game.players) named += name_key(name) == name_key(source.name);
-        return false;
-      });
-  const std::vector<NameCounts::Entry> frequent = names.most_frequent_first();
-  const bool has_owner = !frequent.empty() && 10 * frequent[0].second >= 8 * games &&
-                         (frequent.size() == 1 || frequent[1].second < frequent[0].second);
-  return {source.name,
-          read_player(source.paths, named == 0 && has_owner ? frequent[0].first : source.name, report)};
+  if (source.store) {
+    chess::Player player{source.name, {}};
+    for (const Store::Seat seat : source.store->seats(source.number))
+      report.count(player.games.emplace_back(source.store->game(seat)));
+    return player;
+  }
+  detail::PlayerPicker picker(std::span(&source.name, 1), report);
+  picker.read(source.paths);
+  if (!picker.has_met()) {
+    try {
+      return {source.name, detail::read_owner(source.paths, report).games};
+    } catch (const Error&) {
+      // There is no owner either, and the picker's message says more.
+      if (report.strict && report.skipped > 0) throw;
+    }
+  }
+  return {source.name, picker.finish(source.paths)};
 }
 
 }  // namespace maniera::io

@@ -1,9 +1,9 @@
 // Just enough of the protocol buffer wire format to read and write lc0's weight files.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
-#include <ranges>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -50,10 +50,8 @@ class Message {
 
  private:
   [[nodiscard]] Field find(std::uint64_t number) const {
-    for (const Field& field : std::views::reverse(fields_)) {
-      if (field.number == number) return field;
-    }
-    return {0};
+    const auto last = std::ranges::find(fields_.rbegin(), fields_.rend(), number, &Field::number);
+    return last != fields_.rend() ? *last : Field{0};
   }
 
   std::string_view take(std::uint64_t count) {

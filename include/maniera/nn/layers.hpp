@@ -19,6 +19,8 @@ class Affine {
   [[nodiscard]] op::Affine<ScalarOf<B>> trained() const {
     return {weight_.trained(), bias_ ? bias_->trained() : op::Trained<ScalarOf<B>>{}};
   }
+  /// For a fused operation whose last kernel this is.
+  void announce(Tape<B>& tape) const { tape.will_write_kernels(weight_.gradient + weight_.tensor.size()); }
 
  protected:
   Affine(const Scope<B>& scope, const Shape& shape, Bias bias)

@@ -44,6 +44,7 @@ struct Parameter {
   T* gradient = nullptr;
 
   [[nodiscard]] Var<B> on(Tape<B>& tape) const {
+    if (role == Role::kernel) tape.will_write_kernels(gradient + tensor.size());
     const Var<B> var = tape.parameter(tensor, gradient);
     var.hints().version = *version;
     return var;

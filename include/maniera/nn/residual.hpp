@@ -46,6 +46,7 @@ class SqueezeExcite {
   [[nodiscard]] op::Excitation<ScalarOf<B>> trained() const {
     return {squeeze_.shape()[0], squeeze_.shape()[1], squeeze_.trained(), excite_.trained()};
   }
+  void announce(Tape<B>& tape) const { excite_.announce(tape); }
 
  private:
   Linear<B> squeeze_, excite_;
@@ -73,6 +74,7 @@ class ResidualBlock {
     const Index boards = x.shape()[0];
     if (!first_.fits(x) || (mode.groups.count > 0 && mode.groups.rows != boards)) return {};
     const auto weight = static_cast<ScalarOf<B>>(mode.group_weight);
+    se_.announce(x.tape());
     return try_fused<op::ResidualBlockBackward>(
         op::ResidualBlock<ScalarOf<B>>{boards, mode.groups, weight, trained(), first_.version()}, x);
   }

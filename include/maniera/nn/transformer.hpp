@@ -90,6 +90,7 @@ class TransformerBlock {
                                                   norm2_.trained(),
                                                   mlp_.up_.trained(),
                                                   mlp_.down_.trained()};
+    mlp_.down_.announce(x.tape());
     return try_fused<op::TransformerBlockBackward>(block, x);
   }
 

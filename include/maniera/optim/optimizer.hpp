@@ -3,7 +3,9 @@
 
 #include <cmath>
 #include <cstdint>
+#include <string>
 #include <utility>
+#include <vector>
 
 #include "maniera/nn/parameters.hpp"
 #include "maniera/optim/schedule.hpp"
@@ -52,8 +54,37 @@ class Optimizer {
     parameters_.changed();
   }
 
+  /// Adds the step and the moments, under their parameters' names.
+  void write_to(Weights& state) const {
+    state.metadata["step"] = format_number(steps_);
+    for_each_moment([&](const std::string& name, const Tensor<T>& moment) {
+      std::vector<T> host(moment.size());
+      parameters_.device().download(host.data(), moment.data, moment.size());
+      state.tensors[name] = {moment.shape, {host.begin(), host.end()}};
+    });
+  }
+
+  void load(const Weights& state, Index most_steps) {
+    steps_ = state.number<Index>("step", 0, most_steps);
+    for_each_moment([&](const std::string& name, const Tensor<T>& moment) {
+      const std::vector<float>& stored = state.tensor(name, moment.shape).values;
+      const std::vector<T> host(stored.begin(), stored.end());
+      parameters_.device().upload(moment.data, host.data(), moment.size());
+    });
+  }
+
  private:
   using T = ScalarOf<B>;
+
+  template <class Visit>
+  void for_each_moment(Visit visit) const {
+    for (const Parameter<B>& entry : parameters_.entries()) {
+      if (entry.role == Role::statistic) continue;
+      const Index offset = entry.tensor.data - parameters_.trainable().values;
+      visit("first_moment." + entry.name, {first_ + offset, entry.tensor.shape});
+      if (second_ != nullptr) visit("second_moment." + entry.name, {second_ + offset, entry.tensor.shape});
+    }
+  }
 
   static T cast(double value) { return static_cast<T>(value); }
 

@@ -1,13 +1,41 @@
-// Maia's predictions for a chosen few of a player's moves.
+// Maia's predictions for chosen moves of a player's games.
 #pragma once
 
 #include <algorithm>
 #include <span>
+#include <utility>
 #include <vector>
 
-#include "maniera/tasks/evaluate.hpp"
+#include "maniera/tasks/predict.hpp"
+#include "maniera/tasks/progress.hpp"
 
 namespace maniera {
+
+struct MoveMatching {
+  Index positions = 0;
+  /// Positions in which the likeliest legal move was the one played.
+  Index matches = 0;
+  double log_likelihood = 0;
+
+  [[nodiscard]] double accuracy() const {
+    return static_cast<double>(matches) / static_cast<double>(positions);
+  }
+  /// The mean negative log-likelihood, in nats over the legal moves.
+  [[nodiscard]] double nll() const { return -log_likelihood / static_cast<double>(positions); }
+
+  MoveMatching& operator+=(const MoveMatching& other) {
+    positions += other.positions;
+    matches += other.matches;
+    log_likelihood += other.log_likelihood;
+    return *this;
+  }
+};
+
+inline MoveMatching total(std::span<const MoveMatching> parts) {
+  MoveMatching sum;
+  for (const MoveMatching& part : parts) sum += part;
+  return sum;
+}
 
 struct MovePlace {
   Index game;
@@ -40,8 +68,12 @@ std::vector<Guess> guess_moves(const Maia<B>& model, std::span<const chess::Play
   std::vector<Guess> guesses;
   Predictor<B> predictor(model);
   chess::History history;
+  Index replayed = -1;
   for (const MovePlace& place : places) {
-    history.replay(games[place.game], place.ply);
+    const chess::PlayedGame& current = games[place.game];
+    if (std::exchange(replayed, place.game) != place.game || place.ply < history.plies())
+      history.replay(current, 0);
+    while (history.plies() < place.ply) history.play(current.moves[history.plies()]);
     predictor.add(history);
     if (!predictor.is_full() && &place != &places.back()) continue;
     for (const Prediction& prediction : predictor.run()) {

@@ -15,8 +15,18 @@ namespace maniera {
 
 /// A game's place in [0, 1). It follows from the moves and the seed alone, so a game falls on the same side
 /// of a split in every file and whatever else is there.
+inline double split_position(std::uint64_t fingerprint, std::uint64_t seed) {
+  return unit_interval(hash(seed, fingerprint));
+}
 inline double split_position(const chess::Game& game, std::uint64_t seed) {
-  return unit_interval(hash(seed, game.fingerprint()));
+  return split_position(game.fingerprint(), seed);
+}
+
+/// Changes with anything about these games that training could see.
+inline std::uint64_t digest(std::span<const chess::PlayedGame> games, std::uint64_t value = 0) {
+  for (const chess::PlayedGame& game : games)
+    value = hash(value, game.fingerprint(), game.side, static_cast<std::uint64_t>(game.result));
+  return hash(value, games.size());
 }
 
 struct Split {
@@ -83,7 +93,7 @@ class PositionSampler {
   [[nodiscard]] Index positions() const { return starts_.back(); }
 
   /// Replaces `batch` with the samples [first, first + count).
-  void fill(MaiaBatch& batch, Index first, Index count) {
+  void operator()(MaiaBatch& batch, Index first, Index count) {
     batch.clear();
     for (Index sample = first; sample < first + count; ++sample) {
       const Index position =

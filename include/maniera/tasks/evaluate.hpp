@@ -5,77 +5,32 @@
 #include <span>
 #include <vector>
 
-#include "maniera/tasks/predict.hpp"
-#include "maniera/tasks/progress.hpp"
+#include "maniera/backend/ranks.hpp"
+#include "maniera/tasks/chosen_moves.hpp"
 
 namespace maniera {
 
 /// The papers score moves from this ply on, which leaves out the opening.
 inline constexpr Index default_min_ply = 10;
 
-struct MoveMatching {
-  Index positions = 0;
-  /// Positions in which the likeliest legal move was the one played.
-  Index matches = 0;
-  double log_likelihood = 0;
-
-  [[nodiscard]] double accuracy() const {
-    return static_cast<double>(matches) / static_cast<double>(positions);
-  }
-  /// The mean negative log-likelihood, in nats over the legal moves.
-  [[nodiscard]] double nll() const { return -log_likelihood / static_cast<double>(positions); }
-
-  MoveMatching& operator+=(const MoveMatching& other) {
-    positions += other.positions;
-    matches += other.matches;
-    log_likelihood += other.log_likelihood;
-    return *this;
-  }
-};
-
-inline MoveMatching total(std::span<const MoveMatching> parts) {
-  MoveMatching sum;
-  for (const MoveMatching& part : parts) sum += part;
-  return sum;
-}
-
-/// Calls visit(the game's number, ply, MoveMatching) for each of the player's moves from `min_ply` on.
+/// Calls visit(the game's number, ply, MoveMatching) for each of the player's moves from `min_ply` on. Ranks
+/// share the work, and each hears of all the moves.
 template <Backend B, class Visit>
 void score_moves(const Maia<B>& model, std::span<const chess::PlayedGame> games, Index min_ply,
                  const OnProgress& progress, Visit visit) {
-  struct Question {
-    Index game;
-    Index ply;
-  };
-  std::vector<Question> questions;
-  Predictor<B> predictor(model);
-  const auto answer = [&] {
-    const std::vector<Prediction> predictions = predictor.run();
-    for (std::size_t i = 0; i < questions.size(); ++i) {
-      const std::vector<MoveProbability>& policy = predictions[i].policy;
-      const auto [game, ply] = questions[i];
-      const auto played = std::ranges::find(policy, games[game].moves[ply], &MoveProbability::move);
-      require(played != policy.end(), "game ", game + 1, " has an illegal move");
-      visit(game, ply, MoveMatching{1, played == policy.begin() ? 1 : 0, played->log_probability});
-    }
-    questions.clear();
-  };
-  chess::History history;
-  for (Index number = 0; number < std::ssize(games); ++number) {
-    const chess::PlayedGame& game = games[number];
-    report(progress, {"evaluating", number, std::ssize(games)});
-    history.replay(game, 0);
-    for (const chess::Move move : game.moves) {
-      if (history.plies() >= min_ply && history.board().turn == game.side) {
-        predictor.add(history);
-        questions.push_back({number, history.plies()});
-        if (predictor.is_full()) answer();
-      }
-      history.play(move);
-    }
+  const std::vector<MovePlace> places = own_move_places(games, min_ply);
+  Ranks& ranks = ranks_of(model.device());
+  const auto [begin, end] = ranks.part_of(std::ssize(places));
+  std::vector<double> scores(2 * places.size());
+  Index next = 2 * begin;
+  for (const Guess& guess :
+       guess_moves(model, games, std::span(places).subspan(begin, end - begin), progress)) {
+    scores[next++] = guess.is_right() ? 1 : 0;
+    scores[next++] = guess.played.log_probability;
   }
-  answer();
-  report(progress, {"evaluating", std::ssize(games), std::ssize(games)});
+  ranks.sum(scores);
+  for (std::size_t i = 0; i < places.size(); ++i)
+    visit(places[i].game, places[i].ply, MoveMatching{1, scores[2 * i] > 0 ? 1 : 0, scores[2 * i + 1]});
 }
 
 /// The sum for each game.

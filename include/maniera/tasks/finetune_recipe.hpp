@@ -1,4 +1,4 @@
-// How a Maia is fine-tuned.
+// How a Maia is trained.
 #pragma once
 
 #include <algorithm>
@@ -70,6 +70,28 @@ struct FinetuneRecipe {
     overrides.steps = overrides.steps.value_or(2 * one_pass(games, overrides).steps);
     FinetuneRecipe recipe = one_pass(games, overrides);
     recipe.blends = true;
+    return recipe;
+  }
+
+  /// From random weights: one pass of AdamW over the legal moves, with batch norm training.
+  static FinetuneRecipe from_scratch(Index positions, const RecipeOverrides& overrides = {}) {
+    const Index batch_size = overrides.batch_size.value_or(256);
+    const Index steps = overrides.steps.value_or(ceil_div(positions, batch_size));
+    return {.steps = steps,
+            .batch_size = batch_size,
+            .optimizer = {.rate = warmup_then_linear(overrides.rate.value_or(6e-3), steps, 0.02),
+                          .beta2 = 0.99,
+                          .weight_decay = 0.05},
+            .train_batch_norm = true,
+            .mask_illegal_moves = true};
+  }
+
+  /// The published recipe of the population models, which had 12M games each.
+  static FinetuneRecipe population_paper(const RecipeOverrides& overrides = {}) {
+    FinetuneRecipe recipe = paper({overrides.steps.value_or(400'000), overrides.batch_size.value_or(1024)});
+    const Index steps = recipe.steps;
+    recipe.optimizer.rate = step_decay(overrides.rate.value_or(0.1), 0.1,
+                                       {ceil_div(steps, 5), ceil_div(steps, 2), ceil_div(steps * 9, 10)});
     return recipe;
   }
 };

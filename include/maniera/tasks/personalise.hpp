@@ -2,8 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <functional>
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -11,18 +9,6 @@
 #include "maniera/tasks/gain.hpp"
 
 namespace maniera {
-
-struct Metrics {
-  Index step = 0;
-  /// The mean training loss since the last metrics.
-  std::optional<double> loss{};
-  std::optional<MoveMatching> validation{};
-};
-
-struct PersonalListeners {
-  OnProgress progress{};
-  std::function<void(const Metrics&)> measured{};
-};
 
 struct Personal {
   Weights weights;
@@ -39,34 +25,17 @@ inline Weights blend_weights(const Weights& base, Weights trained, double blend)
   return trained;
 }
 
-/// Reports the loss about 50 times, and a sample of the validation games at the start and 5 times more.
+/// Watches a sample of the validation games, from before the first step.
 template <Backend B>
 Weights train_watched(B& device, const Weights& start, std::span<const chess::PlayedGame> train,
                       std::span<const chess::PlayedGame> validation, const FinetuneRecipe& recipe,
-                      std::uint64_t seed, Index min_ply, const PersonalListeners& listeners) {
+                      std::uint64_t seed, Index min_ply, const Supervision& supervision) {
   Maia<B> model(device, start);
-  const auto validate = [&]() -> std::optional<MoveMatching> {
-    const MoveMatching score = total(
-        evaluate_games(model, validation.first(std::min<std::size_t>(validation.size(), 100)), min_ply));
-    return score.positions > 0 ? std::optional(score) : std::nullopt;
-  };
-  if (listeners.measured) listeners.measured({0, std::nullopt, validate()});
-  Index reported = 0;
-  Index measured = 0;
-  double loss_sum = 0;
-  finetune(model, train, recipe, seed, [&](const Progress& progress) {
-    report(listeners.progress, progress);
-    loss_sum += progress.loss.value_or(0) *
-                static_cast<double>(progress.done - std::exchange(reported, progress.done));
-    const auto has_passed = [&](Index parts) {
-      return progress.done * parts / recipe.steps > measured * parts / recipe.steps;
-    };
-    if (!listeners.measured || !has_passed(50)) return;
-    listeners.measured({progress.done,
-                        std::exchange(loss_sum, 0) / static_cast<double>(progress.done - measured),
-                        has_passed(5) ? validate() : std::nullopt});
-    measured = progress.done;
-  });
+  Finetuner<B> trainer(model, train, recipe, seed);
+  TrainingPlan plan = watched_plan(model, recipe.steps,
+                                   validation.first(std::min<std::size_t>(validation.size(), 100)), min_ply);
+  plan.validates_at_start = true;
+  run_training(trainer, plan, supervision);
   return model.to_weights();
 }
 
@@ -84,8 +53,8 @@ template <Backend B>
 Personal personalise(B& device, const Weights& base, std::span<const chess::PlayedGame> train,
                      std::span<const chess::PlayedGame> validation, const FinetuneRecipe& recipe,
                      std::uint64_t seed, Index min_ply = default_min_ply,
-                     const PersonalListeners& listeners = {}) {
-  const Weights trained = train_watched(device, base, train, validation, recipe, seed, min_ply, listeners);
+                     const Supervision& supervision = {}) {
+  const Weights trained = train_watched(device, base, train, validation, recipe, seed, min_ply, supervision);
   if (!recipe.blends) return {trained};
 
   const TestSet judge(validation.first(std::min<std::size_t>(validation.size(), 300)), {}, min_ply);

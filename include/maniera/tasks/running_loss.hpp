@@ -1,9 +1,11 @@
 // The training loss, summed in the back end's memory so that a step never has to wait for it.
 #pragma once
 
+#include <array>
 #include <cmath>
 
 #include "maniera/autograd/operations.hpp"
+#include "maniera/backend/ranks.hpp"
 
 namespace maniera {
 
@@ -19,13 +21,18 @@ class RunningLoss {
     device_.run(op::Combine<T>{1, loss.data(), static_cast<T>(share), sum_, 1, sum_});
   }
 
-  /// The mean over the steps since the last call, now that `steps` have been taken. It waits for the device.
-  double take(Index steps) {
-    T sum{};
-    device_.download(&sum, sum_, 1);
+  void end_step() { ++steps_; }
+
+  /// The mean over the steps since the last call, summed over the ranks. It waits for the device.
+  double take(Index steps_taken) {
+    T own{};
+    device_.download(&own, sum_, 1);
     device_.run(op::Fill<T>{1, 0, sum_});
-    require(std::isfinite(sum), "training diverged by step ", steps, "; lower the rate");
-    return sum / static_cast<double>(std::max<Index>(1, steps - std::exchange(taken_at_, steps)));
+    std::array<double, 1> sum{own};
+    ranks_of(device_).sum(sum);
+    require(std::isfinite(sum[0]), "training diverged by step ", steps_taken,
+            ": the loss is not finite; lower the rate");
+    return sum[0] / static_cast<double>(std::max<Index>(1, std::exchange(steps_, 0)));
   }
 
  private:
@@ -34,7 +41,7 @@ class RunningLoss {
   B& device_;
   Arena memory_;
   T* sum_;
-  Index taken_at_ = 0;
+  Index steps_ = 0;
 };
 
 /// How many steps a training loop lets pass between looks at the loss.

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <span>
 #include <vector>
 
@@ -11,19 +10,6 @@
 #include "maniera/tasks/predict.hpp"
 
 namespace maniera::play {
-
-/// Draws in proportion to probability^(1 / temperature). `moves` is not empty and has the likeliest first.
-inline Index sample_move(std::span<const MoveProbability> moves, double temperature, Random& random) {
-  if (temperature == 0) return 0;
-  std::vector<double> cumulative;
-  cumulative.reserve(moves.size());
-  double total = 0;
-  for (const MoveProbability& entry : moves) {
-    total += std::exp((entry.log_probability - moves[0].log_probability) / temperature);
-    cumulative.push_back(total);
-  }
-  return std::ranges::lower_bound(cumulative, random.uniform() * total) - cumulative.begin();
-}
 
 struct Decision {
   /// The move to play, then the other candidates from the likeliest down.
@@ -40,7 +26,7 @@ inline Decision decide(Prediction prediction, std::span<const chess::Move> candi
     return std::ranges::find(candidates, entry.move) == candidates.end();
   });
   require(!moves.empty(), "none of the moves to choose from is legal");
-  const auto chosen = moves.begin() + sample_move(moves, temperature, random);
+  const auto chosen = moves.begin() + draw_move(moves, temperature, random);
   std::rotate(moves.begin(), chosen, chosen + 1);
   return {std::move(moves), prediction.wdl};
 }

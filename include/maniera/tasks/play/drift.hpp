@@ -36,7 +36,7 @@ Drift measure_drift(const Maia<B>& original, const Maia<B>& copy, std::uint64_t 
       const double probability = std::ranges::find(found, entry.move, &MoveProbability::move)->probability();
       change = std::max(change, std::abs(probability - entry.probability()));
     }
-    game.play(expected[sample_move(expected, 1, random)].move);
+    game.play(expected[draw_move(expected, 1, random)].move);
   }
   std::ranges::sort(changes);
   return {positions, changes[positions / 2], changes.back()};

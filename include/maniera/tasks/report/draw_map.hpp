@@ -92,8 +92,8 @@ inline Markup draw_map(const StyleMap& map) {
   }
   // The player and their neighbours have the first pick of room for a name.
   std::vector<Index> order = first_numbers(last);
-  std::ranges::stable_partition(
-      order, [&](Index i) { return std::ranges::count(map.players[last].neighbours, i) > 0; });
+  std::stable_partition(order.begin(), order.end(),
+                        [&](Index i) { return std::ranges::count(map.players[last].neighbours, i) > 0; });
   order.insert(order.begin(), last);
   for (const Index i : order)
     dots += detail::place_label(map.players[i].name, places[i][0], places[i][1], i == last, taken);

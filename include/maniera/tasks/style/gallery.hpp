@@ -23,6 +23,8 @@ class Gallery {
   [[nodiscard]] Index size() const { return std::ssize(names_); }
   [[nodiscard]] const std::string& name(Index player) const { return names_[player]; }
   [[nodiscard]] Index games(Index player) const { return counts_[player].games; }
+  /// What the player was enrolled from, as add() was told.
+  [[nodiscard]] std::uint64_t digest(Index player) const { return digests_[player]; }
   [[nodiscard]] std::span<const PatternCount> patterns(Index player) const {
     return std::span(patterns_).subspan(first_pattern_[player], counts_[player].patterns);
   }
@@ -30,10 +32,11 @@ class Gallery {
     std::ranges::transform(std::span(dense_).subspan(player * width_, width_), values.begin(), from_half);
   }
 
-  void add(const std::string& name, const Profile& profile) {
+  void add(const std::string& name, const Profile& profile, std::uint64_t digest = 0) {
     require(std::ssize(profile.dense) == width_, "a profile of width ", profile.dense.size(),
             " does not fit a gallery of ", width_);
     names_.push_back(printable(to_utf8(name)));
+    digests_.push_back(digest);
     counts_.push_back(
         {static_cast<std::uint32_t>(profile.games), static_cast<std::uint32_t>(profile.patterns.size())});
     first_pattern_.push_back(std::ssize(patterns_));
@@ -53,12 +56,14 @@ class Gallery {
         std::ranges::copy(patterns(player), patterns_.begin() + kept_patterns);
         std::copy_n(dense_.begin() + player * width_, width_, dense_.begin() + kept * width_);
         names_[kept] = std::move(names_[player]);
+        digests_[kept] = digests_[player];
         counts_[kept] = counts_[player];
         first_pattern_[kept] = kept_patterns;
       }
       kept_patterns += counts_[kept++].patterns;
     }
     names_.resize(kept);
+    digests_.resize(kept);
     counts_.resize(kept);
     first_pattern_.resize(kept);
     dense_.resize(kept * width_);
@@ -73,14 +78,16 @@ class Gallery {
     io::TensorFile file{{{"kind", "gallery"}, {"encoder", encoder_}, {"k", format_number(k_)}}, {}};
     file.tensors["names"] = {"U8", {std::ssize(names)}, names};
     file.tensors["counts"] = {"U32", {size(), 2}, std::string(io::bytes_of(counts_))};
+    file.tensors["digests"] = {"U32", {size(), 2}, std::string(io::bytes_of(digests_))};
     file.tensors["dense"] = {"F16", {size(), width_}, std::string(io::bytes_of(dense_))};
     file.tensors["patterns"] = {"U16", {std::ssize(patterns_), 2}, std::string(io::bytes_of(patterns_))};
     io::write_tensor_file(path, std::move(file));
   }
 
-  static Gallery load(const io::Path& path) {
-    io::TensorFile file = io::read_tensor_file(path);
-    const Weights settings{io::display(path), file.metadata, {}};
+  static Gallery load(const io::Path& path) { return of(io::read_tensor_file(path), io::display(path)); }
+
+  static Gallery of(io::TensorFile file, const std::string& source) {
+    const Weights settings{source, file.metadata, {}};
     settings.expect_kind("gallery");
     const auto check = [&](bool condition) {
       require(condition, settings.source, " is damaged: its tensors do not form a gallery");
@@ -94,9 +101,10 @@ class Gallery {
     const std::string names = take("names", "U8");
     for (const std::string_view name : split(names, "\n")) gallery.names_.push_back(printable(name));
     gallery.counts_ = io::values_of<Counts>(take("counts", "U32"));
+    gallery.digests_ = io::values_of<std::uint64_t>(take("digests", "U32"));
     gallery.dense_ = io::values_of<std::uint16_t>(take("dense", "F16"));
     gallery.patterns_ = io::values_of<PatternCount>(take("patterns", "U16"));
-    check(std::ssize(gallery.counts_) == gallery.size() &&
+    check(std::ssize(gallery.counts_) == gallery.size() && std::ssize(gallery.digests_) == gallery.size() &&
           file.tensors["dense"].shape.rows() == gallery.size());
     check(std::ranges::none_of(gallery.dense_, [](std::uint16_t half) { return (half & 0x7c00) == 0x7c00; }));
     Index patterns = 0;
@@ -118,6 +126,7 @@ class Gallery {
   Index k_;
   Index width_;
   std::vector<std::string> names_;
+  std::vector<std::uint64_t> digests_;
   std::vector<Counts> counts_;
   std::vector<Index> first_pattern_;
   /// In half precision.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <span>
 #include <string>
@@ -35,10 +36,13 @@ class Roster {
   Roster() = default;
 
   /// Players are ordered by a hash of the seed and their name, and the shares taken from the front.
-  Roster(std::span<const chess::Player> players, const RosterOptions& options, std::uint64_t seed)
+  /// fingerprints(number) gives those of a player's games.
+  Roster(std::span<const std::string> names,
+         const std::function<std::vector<std::uint64_t>(Index)>& fingerprints, const RosterOptions& options,
+         std::uint64_t seed)
       : seed_(seed) {
-    std::map<std::uint64_t, const chess::Player*> order;
-    for (const chess::Player& player : players) order[id(player.name)] = &player;
+    std::map<std::uint64_t, Index> order;
+    for (Index number = 0; number < std::ssize(names); ++number) order[id(names[number])] = number;
     const auto share = [&](double part) { return std::lround(part * static_cast<double>(order.size())); };
     const Index held_out = share(options.held_out);
     const Index kept_out = held_out + std::max(2L, share(options.validation));
@@ -47,10 +51,20 @@ class Roster {
             " for validation");
     for (Index rank = 0; const auto& [key, player] : order) {
       if (rank >= held_out)
-        reserved_below_[key] = rank < kept_out ? 1 : reserve(*player, options.reserved_games);
-      ++rank;
+        reserved_below_[key] = rank < kept_out ? 1 : reserve(fingerprints(player), options.reserved_games);
+      if (rank++ < held_out) held_out_.insert(key);
     }
   }
+
+  Roster(std::span<const chess::Player> players, const RosterOptions& options, std::uint64_t seed)
+      : Roster(
+            names_of(players),
+            [&](Index number) {
+              std::vector<std::uint64_t> all(players[number].games.size());
+              std::ranges::transform(players[number].games, all.begin(), &chess::Game::fingerprint);
+              return all;
+            },
+            options, seed) {}
 
   explicit Roster(const Weights& weights) : seed_(weights.number<std::uint64_t>("seed", 0, UINT64_MAX)) {
     const std::vector<std::string_view> words = split(weights.text("roster"), " :");
@@ -81,6 +95,13 @@ class Roster {
     return found == reserved_below_.end() || split_position(game, seed_) < found->second;
   }
 
+  /// Whether the roster lists this player, and keeps this game of theirs back.
+  [[nodiscard]] bool withholds(std::string_view name, std::uint64_t fingerprint) const {
+    const auto found = reserved_below_.find(id(name));
+    return found == reserved_below_.end() ? held_out_.contains(id(name))
+                                          : split_position(fingerprint, seed_) < found->second;
+  }
+
   /// The seen players with their training games. A game that either of its players reserves is none.
   [[nodiscard]] std::vector<chess::Player> training_set(std::span<const chess::Player> players) const {
     std::unordered_set<std::uint64_t> reserved;
@@ -99,21 +120,31 @@ class Roster {
   }
 
  private:
-  [[nodiscard]] std::uint64_t id(const std::string& name) const {
-    return hash(seed_, hash_text(to_lower(name)));
+  static std::vector<std::string> names_of(std::span<const chess::Player> players) {
+    std::vector<std::string> names(players.size());
+    std::ranges::transform(players, names.begin(), &chess::Player::name);
+    return names;
   }
 
-  [[nodiscard]] double reserve(const chess::Player& player, Index games) const {
+  [[nodiscard]] std::uint64_t id(std::string_view name) const {
+    return hash(seed_, hash_text(to_lower(std::string(name))));
+  }
+
+  [[nodiscard]] double reserve(std::span<const std::uint64_t> fingerprints, Index games) const {
     std::vector<double> positions;
-    positions.reserve(player.games.size());
-    for (const chess::Game& game : player.games) positions.push_back(split_position(game, seed_));
-    std::ranges::sort(positions);
-    return positions.empty() ? 0 : positions[std::min(games, std::ssize(positions) / 2)];
+    positions.reserve(fingerprints.size());
+    for (const std::uint64_t fingerprint : fingerprints)
+      positions.push_back(split_position(fingerprint, seed_));
+    const auto bound = positions.begin() + std::min(games, std::ssize(positions) / 2);
+    std::ranges::nth_element(positions, bound);
+    return positions.empty() ? 0 : *bound;
   }
 
   std::uint64_t seed_ = 0;
   /// By a hash of the name: the split position below which the player's games were not trained on.
   std::map<std::uint64_t, double> reserved_below_;
+  /// Known only while training.
+  std::unordered_set<std::uint64_t> held_out_;
 };
 
 }  // namespace maniera::style

@@ -1,12 +1,14 @@
 // From a set of players to a calibrated style encoder.
 #pragma once
 
-#include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "maniera/tasks/style/corpus.hpp"
 #include "maniera/tasks/style/fit_scorer.hpp"
 #include "maniera/tasks/style/trainer.hpp"
+#include "maniera/tasks/training.hpp"
 
 namespace maniera::style {
 
@@ -15,9 +17,6 @@ inline constexpr Index paper_k = 15;
 
 /// How well the network alone tells the validation players apart, from half of their games against the rest.
 struct Validation {
-  Index step = 0;
-  /// The mean training loss since the last validation.
-  double loss = 0;
   Index k = 0;
   Index players = 0;
   /// Top-1 of queries of `query_games`.
@@ -51,18 +50,18 @@ Validation validate(Embedder<B>& embedder, std::span<const chess::Player> everyo
   return {.k = k, .players = std::ssize(references), .accuracy = right / static_cast<double>(queries.size())};
 }
 
-struct TrainingListeners {
-  OnProgress progress{};
-  std::function<void(const Validation&)> validated{};
+struct Trained {
+  /// With the roster and the scorers, ready to be saved.
+  Weights weights;
+  Validation validation;
 };
 
-/// The encoder's weights with its roster and scorers, ready to be saved. `host` does the statistics.
+/// `host` does the statistics. Only the first of several ranks gets scorers.
 template <Backend B>
-Weights train(B& device, Cpu& host, std::span<const chess::Player> everyone, const Roster& roster,
-              const StyleConfig& config, const Recipe& recipe, std::uint64_t seed,
-              const TrainingListeners& listeners = {}) {
-  constexpr Index steps_between_validations = 1000;
-  const std::vector<chess::Player> training_set = roster.training_set(everyone);
+Trained train(B& device, Cpu& host, const Corpus& corpus, const StyleConfig& config, const Recipe& recipe,
+              std::uint64_t seed, const Supervision& supervision = {}) {
+  const std::span<const chess::Player> everyone = corpus.sample();
+  const Roster& roster = corpus.roster();
   const auto can_validate = [&](Index k) {
     return std::ranges::count_if(everyone, [&](const chess::Player& player) {
              return roster.exposure(player.name) == Exposure::validation &&
@@ -75,33 +74,27 @@ Weights train(B& device, Cpu& host, std::span<const chess::Player> everyone, con
   const Index budget = std::clamp(recipe.steps * recipe.players * recipe.games / (4 * std::ssize(everyone)),
                                   fewest_games, default_max_games);
 
-  Trainer<B> trainer(device, config, recipe, training_set, seed);
+  Trainer<B> trainer(device, config, recipe, corpus.training_players(), seed);
   Embedder<B> embedder(device, trainer.network(), config);
-  double loss_sum = 0;
-  for (Index step = 1, reported = 0; step <= recipe.steps; ++step) {
-    trainer.step();
-    if (step % steps_between_reports(device) != 0 && step != recipe.steps) continue;
-    const double loss = trainer.take_loss();
-    loss_sum += loss * static_cast<double>(step - std::exchange(reported, step));
-    report(listeners.progress, {"training", step, recipe.steps, loss});
-    if (!listeners.validated || (step % steps_between_validations != 0 && step != recipe.steps)) continue;
-    Validation validation =
-        validate(embedder, everyone, roster, validation_k, std::min<Index>(2 * budget, 200));
-    validation.step = step;
-    validation.loss =
-        std::exchange(loss_sum, 0) / static_cast<double>((step - 1) % steps_between_validations + 1);
-    listeners.validated(validation);
-  }
+  std::optional<Validation> latest;
+  const auto validate_now = [&] {
+    return validate(embedder, everyone, roster, validation_k, std::min<Index>(2 * budget, 200));
+  };
+  const auto note = [&](Metrics& metrics) {
+    metrics.validation_accuracy = latest.emplace(validate_now()).accuracy;
+  };
+  run_training(trainer, {.steps = recipe.steps, .validate = note}, supervision);
 
   Weights weights = trainer.encoder_weights();
   roster.write_to(weights.metadata);
   weights.metadata["steps"] = format_number(recipe.steps);
   for (const Index k : {Index{0}, paper_k}) {
-    const auto scorer =
-        fit_scorer(host, embedder, training_set, everyone, roster, k, budget, seed, listeners.progress);
+    if (!ranks_of(device).is_first()) break;
+    const auto scorer = fit_scorer(host, embedder, corpus.training_sample(), everyone, roster, k, budget,
+                                   seed, supervision.progress);
     if (scorer) scorer->write_to(weights, k);
   }
-  return weights;
+  return {std::move(weights), latest ? *latest : validate_now()};
 }
 
 }  // namespace maniera::style

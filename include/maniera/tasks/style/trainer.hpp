@@ -9,69 +9,11 @@
 
 #include "maniera/models/style.hpp"
 #include "maniera/nn/ge2e.hpp"
+#include "maniera/optim/gradient_sum.hpp"
 #include "maniera/tasks/running_loss.hpp"
-#include "maniera/tasks/style/recipe.hpp"
+#include "maniera/tasks/style/batch.hpp"
 
 namespace maniera::style {
-
-/// What a batch asks for. It is a pure function of the seed and the step.
-struct Batch {
-  struct Window {
-    const chess::PlayedGame* game;
-    Index first;
-  };
-  /// Indices into the training set.
-  std::vector<std::int32_t> players;
-  /// Player by player.
-  std::vector<Window> windows;
-};
-
-class BatchSampler {
- public:
-  BatchSampler(std::span<const chess::Player> players, const Recipe& recipe, Index window, std::uint64_t seed)
-      : recipe_(recipe), window_(window), seed_(seed) {
-    require(recipe.players >= 2 && recipe.games >= 2 && recipe.norm_players >= 1,
-            "a batch needs at least 2 players with 2 games each");
-    require(std::ssize(players) >= recipe.players, "a batch of ", recipe.players,
-            " players needs as many to train on, and there are ", players.size());
-    for (const chess::Player& player : players) {
-      std::vector<const chess::PlayedGame*>& games = longest_first_.emplace_back();
-      for (const chess::PlayedGame& game : player.games) {
-        if (game.own_moves() > 0) games.push_back(&game);
-      }
-      require(std::ssize(games) >= recipe.games, "too few games: ", in_quotes(player.name), " has ",
-              games.size(), " to train on, and a batch takes ", recipe.games);
-      std::ranges::stable_sort(games, std::greater(), &chess::PlayedGame::own_moves);
-    }
-  }
-
-  [[nodiscard]] Batch draw(Index step) const {
-    Random random(seed_, step);
-    Batch batch;
-    for (const Index player : random.choose(recipe_.players, std::ssize(longest_first_))) {
-      batch.players.push_back(static_cast<std::int32_t>(player));
-      const std::vector<const chess::PlayedGame*>& games = longest_first_[player];
-      const std::vector<Index>& starts = recipe_.window_starts;
-      // No later than enough of this player's games last.
-      const Index start = starts.empty() ? 0
-                                         : std::min(starts[random.below(std::ssize(starts))],
-                                                    games[recipe_.games - 1]->own_moves() - 1);
-      const auto end =
-          std::ranges::partition_point(games, [=](const auto* game) { return game->own_moves() > start; });
-      for (const Index number : random.choose(recipe_.games, end - games.begin())) {
-        const Index slack = std::max<Index>(0, games[number]->own_moves() - window_);
-        batch.windows.push_back({games[number], starts.empty() ? random.below(slack + 1) : start});
-      }
-    }
-    return batch;
-  }
-
- private:
-  Recipe recipe_;
-  Index window_;
-  std::uint64_t seed_;
-  std::vector<std::vector<const chess::PlayedGame*>> longest_first_;
-};
 
 /// From a batch's vectors to its loss. Its parameters are not saved with the encoder.
 template <Backend B>
@@ -87,21 +29,24 @@ class Objective {
       openings_.emplace(scope / "openings", embedding, std::ssize(opening_moves) * opening_classes);
   }
 
-  /// vectors: [players * games, embedding].
-  Var<B> operator()(const Var<B>& vectors, const Batch& batch) {
+  /// The loss that couples all the games. vectors: [players * games, embedding].
+  Var<B> of_players(const Var<B>& vectors, const Batch& batch) {
+    if (ge2e_) return (*ge2e_)(vectors.reshaped({recipe_.players, recipe_.games, vectors.shape()[1]}));
+    const Var<B> means =
+        unit_rows(segment_mean(vectors, Segments::uniform(vectors.shape()[0], recipe_.games)));
+    return cross_entropy((*player_vectors_)(10 * means), batch.players);
+  }
+
+  [[nodiscard]] bool has_openings() const { return openings_.has_value(); }
+
+  /// What these games, with a vector each, add to the loss of telling how a game opened.
+  Var<B> of_openings(const Var<B>& vectors, std::span<const Batch::Window> windows) {
     const Index games = vectors.shape()[0];
-    const Index width = vectors.shape()[1];
-    Var<B> loss;
-    if (ge2e_) loss = (*ge2e_)(vectors.reshaped({recipe_.players, recipe_.games, width}));
-    if (player_vectors_) {
-      const Var<B> means = unit_rows(segment_mean(vectors, Segments::uniform(games, recipe_.games)));
-      loss = cross_entropy((*player_vectors_)(10 * means), batch.players);
-    }
-    if (!openings_) return loss;
-    const Var<B> logits = (*openings_)(std::sqrt(width) * vectors);
-    return loss + recipe_.opening_weight *
-                      cross_entropy(logits.reshaped({games * std::ssize(opening_moves), opening_classes}),
-                                    opening_labels(batch));
+    const Var<B> logits = (*openings_)(std::sqrt(vectors.shape()[1]) * vectors);
+    const double share = static_cast<double>(games) / static_cast<double>(recipe_.players * recipe_.games);
+    return recipe_.opening_weight * share *
+           cross_entropy(logits.reshaped({games * std::ssize(opening_moves), opening_classes}),
+                         opening_labels(windows));
   }
 
  private:
@@ -109,9 +54,9 @@ class Objective {
   static constexpr std::array<Index, 4> opening_moves{1, 3, 5, 8};
   static constexpr Index opening_classes = 1024;
 
-  static std::vector<std::int32_t> opening_labels(const Batch& batch) {
+  static std::vector<std::int32_t> opening_labels(std::span<const Batch::Window> windows) {
     std::vector<std::int32_t> labels;
-    for (const auto& [game, first] : batch.windows) {
+    for (const auto& [game, first] : windows) {
       chess::Board board = game->start();
       for (Index ply = 0; const Index move : opening_moves) {
         for (; ply <= game->ply_of_own_move(move) && ply < game->plies(); ++ply) board.play(game->moves[ply]);
@@ -130,15 +75,16 @@ class Objective {
 template <Backend B>
 class Trainer {
  public:
-  Trainer(B& device, const StyleConfig& config, const Recipe& recipe, std::span<const chess::Player> players,
+  Trainer(B& device, const StyleConfig& config, const Recipe& recipe, const TrainingPlayers& players,
           std::uint64_t seed)
       : config_(config),
         recipe_(recipe),
         sampler_(players, recipe, config.window, seed),
         parameters_(device),
         network_({parameters_}, config),
-        objective_({parameters_, loss_prefix}, recipe, config.embedding, std::ssize(players)),
+        objective_({parameters_, loss_prefix}, recipe, config.embedding, players.count),
         optimizer_((parameters_.initialise(seed), parameters_), recipe.optimizer()),
+        gradient_sum_(parameters_),
         tape_(device),
         loss_tape_(device),
         loss_(device) {}
@@ -149,47 +95,51 @@ class Trainer {
     backward(sampler_.draw(optimizer_.steps_taken()));
     optimizer_.step();
     parameters_.update_statistics(0.9);
+    loss_.end_step();
   }
 
   /// The mean loss since the last call. It fails if training has diverged.
   double take_loss() { return loss_.take(optimizer_.steps_taken()); }
 
-  /// Adds the gradient of the whole batch's loss to the parameters'.
+  /// Leaves the gradient of the whole batch's loss in the parameters', which must be zero.
   ///
-  /// The loss couples all the games, so groups cannot simply be accumulated. To recompute, a first pass keeps
-  /// only each group's vectors, the loss gives their gradients, and a second pass carries those through the
-  /// network group by group. Batch norm never looks beyond a group, so both passes see the same values.
+  /// The loss couples all the games, so neither groups nor ranks can simply be accumulated. A first pass
+  /// gathers all the vectors, the loss gives their gradients, and those go back through the network. To
+  /// recompute, that is a second pass, group by group; batch norm never looks beyond a group, so both passes
+  /// see the same values.
   void backward(const Batch& batch) {
-    const Index games = std::ssize(batch.windows);
-    const Index at_once = games_at_once();
-    if (!recipe_.recompute || at_once >= games) {
-      const Var<B> loss = objective_(by_player(encode(batch, 0, games, true)), batch);
-      tape_.backward(loss);
-      return loss_.add(loss);
-    }
-    const Index width = config_.embedding;
     B& device = tape_.device();
+    const Index games = std::ssize(batch.windows);
+    const Index width = config_.embedding;
+    const auto [begin, end] = ranks_of(device).part_of(games, config_.channels > 0 ? group_games() : 1);
+    const Index at_once = recipe_.recompute && config_.channels > 0 ? games_at_once() : games;
+    order_.clear();
+    for (Index place = 0; place < games; ++place) order_.push_back(batch.windows[window_at(place)]);
+
     loss_tape_.reset();
-    T* vectors = loss_tape_.allocate(games * width);
-    T* gradients = loss_tape_.allocate(games * width);
-    device.run(op::Fill<T>{games * width, 0, gradients});
-    for (Index first = 0; first < games; first += at_once) {
-      const Var<B> part = encode(batch, first, std::min(first + at_once, games), true);
+    T* vectors = loss_tape_.allocate(2 * games * width);
+    T* gradients = vectors + games * width;
+    device.run(op::Fill<T>{2 * games * width, 0, vectors});
+    Var<B> part;
+    for (Index first = begin; first < end; first += at_once) {
+      part = encode(first, std::min(first + at_once, end), true);
       device.run(op::Combine<T>{.size = part.size(), .a = part.data(), .y = vectors + first * width});
     }
-    const Var<B> loss =
-        objective_(by_player(loss_tape_.parameter({vectors, {games, width}}, gradients)), batch);
-    loss_tape_.backward(loss);
-    for (Index first = 0; first < games; first += at_once) {
-      tape_.backward(encode(batch, first, std::min(first + at_once, games), false),
-                     gradients + first * width);
+    // Each rank has zeros for the others' vectors, so a sum gathers them.
+    sum_over_ranks(device, vectors, games * width);
+    differentiate_loss(batch, vectors, gradients, begin, end);
+    for (Index first = begin; first < end; first += at_once) {
+      if (end - begin > at_once) part = encode(first, std::min(first + at_once, end), false);
+      tape_.backward(part, gradients + first * width,
+                     first + at_once >= end ? gradient_sum_.overlap() : nullptr);
     }
-    loss_.add(loss);
+    gradient_sum_.finish();
   }
 
   [[nodiscard]] const BatchSampler& sampler() const { return sampler_; }
   [[nodiscard]] const StyleNetwork<B>& network() const { return network_; }
   Parameters<B>& parameters() { return parameters_; }
+  Optimizer<B>& optimizer() { return optimizer_; }
 
   /// The encoder alone: nothing that stands for a particular player leaves the run.
   [[nodiscard]] Weights encoder_weights() const {
@@ -229,14 +179,40 @@ class Trainer {
     return linear(vectors.tape().input({games, games}, permutation), vectors);
   }
 
-  /// The vectors of the batch's games [first, last), which are whole groups.
-  Var<B> encode(const Batch& batch, Index first, Index last, bool record_statistics) {
+  /// Fills the gradients of the vectors in the places [begin, end), and those of the loss's own parameters.
+  void differentiate_loss(const Batch& batch, T* vectors, T* gradients, Index begin, Index end) {
+    const Index width = config_.embedding;
+    const auto rows = [&](Index first, Index last) {
+      return loss_tape_.parameter({vectors + first * width, {last - first, width}},
+                                  gradients + first * width);
+    };
+    const Var<B> coupled = objective_.of_players(by_player(rows(0, std::ssize(order_))), batch);
+    const Var<B> openings =
+        objective_.has_openings() && begin < end
+            ? objective_.of_openings(rows(begin, end), std::span(order_).subspan(begin, end - begin))
+            : Var<B>();
+    loss_tape_.backward(coupled);
+    // Every rank has computed the same, and it must count once.
+    if (ranks_of(tape_.device()).is_first()) {
+      loss_.add(coupled);
+    } else {
+      for (const Parameter<B>& entry : parameters_.entries()) {
+        if (entry.name.starts_with(loss_prefix))
+          tape_.device().run(op::Fill<T>{entry.tensor.size(), 0, entry.gradient});
+      }
+    }
+    if (!openings) return;
+    loss_tape_.backward(openings);
+    loss_.add(openings);
+  }
+
+  /// The vectors of the games in the places [first, last), which are whole groups if there is a batch norm.
+  Var<B> encode(Index first, Index last, bool record_statistics) {
     windows_.clear();
     std::vector<std::int32_t> groups;
     for (Index i = first; i < last; ++i) {
-      if (i % group_games() == 0) groups.push_back(windows_.offsets.back());
-      const Batch::Window& window = batch.windows[window_at(i)];
-      windows_.add(*window.game, window.first, config_.window);
+      if ((i - first) % group_games() == 0) groups.push_back(windows_.offsets.back());
+      windows_.add(*order_[i].game, order_[i].first, config_.window);
     }
     groups.push_back(windows_.offsets.back());
     const double weight = 1 / static_cast<double>(ceil_div(recipe_.players, recipe_.norm_players));
@@ -251,10 +227,13 @@ class Trainer {
   StyleNetwork<B> network_;
   Objective<B> objective_;
   Optimizer<B> optimizer_;
+  GradientSum<B> gradient_sum_;
   Tape<B> tape_, loss_tape_;
   RunningLoss<B> loss_;
   std::string advice_ = concat("lower the batch size (--players, now ", recipe_.players, ", or --games, now ",
                                recipe_.games, ")");
+  /// The batch's windows in the order in which they are encoded.
+  std::vector<Batch::Window> order_;
   MoveWindows windows_;
 };
 

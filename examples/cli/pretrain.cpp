@@ -1,0 +1,150 @@
+// maniera pretrain: a population Maia from scratch.
+#include "maniera/tasks/pretrain.hpp"
+
+#include "maniera/io/store_writer.hpp"
+#include "progress_bar.hpp"
+#include "run_options.hpp"
+#include "selection_options.hpp"
+
+namespace cli {
+namespace {
+
+/// Games to sample from: a store as it is, and anything else by way of a temporary one beside the output.
+class SampledGames {
+ public:
+  SampledGames(const GameInputs& inputs, const Population& population, const io::Path& out) {
+    const std::vector<io::Path> paths = inputs.paths();
+    if (paths.size() == 1 && io::is_store(paths[0])) {
+      store_.emplace(paths[0]);
+      return;
+    }
+    const io::Path path = out.parent_path() / concat('.', out.filename().string(), ".store");
+    Ranks& ranks = job::ranks();
+    if (ranks.is_first()) write(inputs, population, temporary_ = path);
+    ranks.meet();
+    store_.emplace(path);
+    // A mapping outlives its file's name, except on a file system that other machines share.
+    if (ranks.size() == 1) remove_temporary();
+  }
+  SampledGames(const SampledGames&) = delete;
+  SampledGames& operator=(const SampledGames&) = delete;
+  ~SampledGames() { remove_temporary(); }
+
+  [[nodiscard]] const io::Store& store() const { return *store_; }
+
+ private:
+  static void write(const GameInputs& inputs, const Population& population, const io::Path& path) {
+    io::remove_leftovers(path);
+    io::StoreWriter writer(path, INT32_MAX);
+    io::ReadReport report = inputs.new_report();
+    io::read_games(
+        inputs.paths(), report, [&](const chess::Game& game) { writer.add(game); },
+        [&](const chess::Game& game) { return population.takes(game); });
+    std::cerr << warnings_of(report);
+    writer.commit();
+  }
+
+  void remove_temporary() const {
+    std::error_code ignored;
+    remove(temporary_, ignored);
+  }
+
+  io::Path temporary_;
+  std::optional<io::Store> store_;
+};
+
+struct PretrainCommand {
+  GameInputs inputs;
+  std::string out, recipe_name = "default", storage = "single";
+  MaiaConfig config;
+  Population population;
+  std::optional<int> rating;
+  RecipeOverrides overrides;
+  RunOptions run_options;
+  ComputeOptions compute;
+
+  void declare(CLI::App& app) {
+    inputs.declare(app);
+    app.add_option("--out", out, "Where to save the model (.safetensors)")->required();
+    add_word(app, "--recipe", recipe_name, {"default", "paper"}, "How to train");
+    add_word(app, "--store", storage, {"single", "half"}, "Precision of the saved matrices");
+    CLI::Option* band = add_number(app, "--rating", rating, 0, 10'000,
+                                   "The paper's band: both players from this rating to 99 above");
+    add_number(app, "--min-rating", population.min_rating, 0, 10'000, "Both players at least this")
+        ->excludes(band);
+    add_number(app, "--max-rating", population.max_rating, 0, 10'000, "Both players at most this")
+        ->excludes(band)
+        ->default_str("");
+    add_filters(app, population.selection);
+    add_overrides(app, overrides);
+    run_options.declare(app);
+    compute.declare(app);
+    CLI::App& network = *app.add_option_group("Network");
+    config.for_each_size([&](const std::string& name, Index& size) {
+      add_number<Index>(network, flag_of(name), size, 1, 4096, "The official networks' by default");
+    });
+  }
+
+  void run() {
+    job::start();
+    if (rating) population.max_rating = (population.min_rating = *rating) + 99;
+    if (population.min_rating > population.max_rating)
+      throw CLI::ValidationError("--min-rating is above --max-rating");
+    Device device = compute.open_device();
+    run_options.check_outputs(out, io::game_files(inputs.paths()), job::ranks());
+    const SampledGames games(inputs, population, out);
+    join_ranks(device);
+    const PopulationSampler sampler(games.store(), population, compute.seed);
+    const Index positions = sampler.positions();
+    const FinetuneRecipe recipe = recipe_name == "paper" ? FinetuneRecipe::population_paper(overrides)
+                                                         : FinetuneRecipe::from_scratch(positions, overrides);
+    const std::string digest =
+        concat(counted(games.store().games(), "game"), ' ', digest_text(hash(games.store().checksum())));
+    Checkpoints checkpoints = run_options.open(out, run_options.identity({{"the data", digest}}), device);
+    std::cerr << "pretraining on about " << counted(positions, "position") << ": "
+              << counted(recipe.steps, "step") << " of " << recipe.batch_size << '\n';
+
+    ProgressBar bar;
+    Metrics last;
+    std::string curve;
+    const auto note = [&](const Metrics& now) {
+      run_options.log(last = now);
+      extend_curve(curve, now);
+    };
+    Weights weights =
+        pretrain(device, config, sampler, recipe, compute.seed, {bar.listener(), note, &checkpoints});
+    weights.metadata.insert(
+        {{"recipe", recipe_name}, {"steps", format_number(recipe.steps)}, {"curve", curve}});
+    if (job::ranks().is_first())
+      io::save_safetensors(out, weights, storage == "half" ? io::Precision::half : io::Precision::single);
+    checkpoints.remove();
+    print(last, games.store().games(), positions, checkpoints.resumed_steps());
+  }
+
+  void print(const Metrics& last, Index games, Index positions, Index resumed) const {
+    if (compute.json) {
+      const Json validation =
+          last.validation_nll ? Json{{"accuracy", *last.validation_accuracy}, {"nll", *last.validation_nll}}
+                              : Json();
+      return print_json({{"games", games},
+                         {"positions", positions},
+                         {"steps", last.step},
+                         {"loss", *last.loss},
+                         {"validation", validation},
+                         {"resumed_from_step", resumed}});
+    }
+    std::cout << "saved " << io::display(out) << ": " << counted(last.step, "step") << ", loss "
+              << fixed(*last.loss, 3) << '\n';
+    if (last.validation_nll)
+      std::cout << "held-out games from ply " << default_min_ply << ": accuracy "
+                << fixed(*last.validation_accuracy, 4) << ", NLL " << fixed(*last.validation_nll, 4) << '\n';
+  }
+};
+
+}  // namespace
+
+void add_pretrain(CLI::App& app) {
+  add_command<PretrainCommand>(app, "pretrain", "Train a population Maia from scratch");
+}
+
+}  // namespace cli

@@ -1,0 +1,60 @@
+// maniera simulate: games of made-up players, to try the other commands on.
+#include "maniera/chess/simulated_player.hpp"
+#include "maniera/io/pgn_writer.hpp"
+#include "options.hpp"
+
+namespace cli {
+namespace {
+
+struct SimulateCommand {
+  std::string out;
+  Index players = 8, games = 200, unknown_games = 30;
+  std::uint64_t seed = 0;
+  bool json = false;
+
+  void declare(CLI::App& app) {
+    app.add_option("--out", out, "A folder, which gets players/simulated-N.pgn and unknown.pgn")->required();
+    add_number<Index>(app, "--players", players, 1, 100'000, "Players, each with habits of their own");
+    add_count(app, "--games", games, 1, "Games of each");
+    add_count(app, "--unknown-games", unknown_games, 1,
+              "Further games by one of them, under the name 'simulated-unknown'");
+    add_number<std::uint64_t>(app, "--seed", seed, 0, UINT64_MAX, "Seed of the habits and the games");
+    add_json_flag(app, json);
+  }
+
+  void run() const {
+    const io::Path folder = io::Path(out) / "players";
+    io::make_folder(folder);
+    for (Index player = 1; player <= players; ++player)
+      write(folder / (name_of(player) + ".pgn"), player, name_of(player), 0, games);
+    const Index unknown = 1 + Random(seed).below(players);
+    write(io::Path(out) / "unknown.pgn", unknown, "simulated-unknown", games, unknown_games);
+    if (json) return print_json({{"players", players}, {"games", games}, {"unknown", name_of(unknown)}});
+    std::cout << "wrote " << counted(games, "simulated game") << " for each of " << counted(players, "player")
+              << " to " << io::display(folder) << "; unknown.pgn is by " << name_of(unknown) << '\n';
+  }
+
+  static std::string name_of(Index player) { return concat("simulated-", player); }
+
+  void write(const io::Path& path, Index number, const std::string& name, Index first, Index count) const {
+    constexpr std::string_view label = "Simulated by maniera: no person played this game.";
+    require(!exists(path) || io::InputFile(path).peek(4096).find(label) != std::string_view::npos,
+            io::display(path), " exists, and is not simulated; choose another --out");
+    const chess::SimulatedPlayer player(hash(seed, number));
+    io::OutputFile file(path);
+    for (Index i = first; i < first + count; ++i) {
+      chess::PlayedGame game = chess::play_simulated_game(player, hash(seed, number, 1), i);
+      game.players[game.side] = name;
+      file.write(io::to_pgn(game, {}, label));
+    }
+    file.commit();
+  }
+};
+
+}  // namespace
+
+void add_simulate(CLI::App& app) {
+  add_command<SimulateCommand>(app, "simulate", "Write games of made-up players");
+}
+
+}  // namespace cli

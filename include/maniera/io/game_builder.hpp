@@ -1,0 +1,170 @@
+// From tags and words to a game, or to the reason why it cannot be trusted. PGN and JSON both end here.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "maniera/chess/fen.hpp"
+#include "maniera/io/pgn_values.hpp"
+#include "maniera/io/typography.hpp"
+
+namespace maniera::io {
+
+struct GameRecord {
+  chess::Game game;
+  /// Where the game starts, or where its problem is.
+  Index line = 0;
+  /// Empty for a good game; otherwise one of a few fixed phrases, fit for counting.
+  std::string problem;
+  /// The text that has the problem.
+  std::string evidence;
+};
+
+/// Sees a game's tags and says whether its moves are wanted. Games it turns down cost little.
+using GameFilter = std::function<bool(const chess::Game&)>;
+
+namespace detail {
+
+inline bool is_number(std::string_view word) { return std::ranges::all_of(word, is_digit); }
+
+/// Move numbers, NAGs, glyphs that stand alone, and "e.p." in any pieces.
+inline bool is_annotation(std::string_view word) {
+  if (word.starts_with('$')) return true;
+  word = chess::without_marks(word);
+  return is_number(word) || word == "e" || word == "p" || word == "ep";
+}
+
+inline bool is_null_move(std::string_view word) {
+  return word == "--" || word == "Z0" || word == "0000" || word == "@@@@";
+}
+
+/// A move such as Sf3, Cxe5 or e8=D.
+inline bool has_foreign_piece(std::string_view word) {
+  word = chess::without_marks(word);
+  const auto is_foreign = [](char letter) {
+    return (letter & 0x80) != 0 ||
+           (letter >= 'A' && letter <= 'Z' && chess::piece_of_letter(letter) == chess::no_piece);
+  };
+  const auto has_square_before = [&](std::size_t end) {
+    return end >= 2 && chess::parse_square(word.substr(end - 2, 2)) != chess::no_square;
+  };
+  if (word.size() < 3 || word.size() > 8) return false;
+  if (has_square_before(word.size())) return is_foreign(word[0]);
+  return is_foreign(word.back()) && has_square_before(word.size() - (word[word.size() - 2] == '=' ? 2 : 1));
+}
+
+class GameBuilder {
+ public:
+  static constexpr Index longest_game = 20'000;
+
+  explicit GameBuilder(Index line) { record_.line = line; }
+
+  [[nodiscard]] const GameRecord& record() const { return record_; }
+  chess::Game& game() { return record_.game; }
+
+  /// The first problem stands.
+  void reject(std::string_view problem, std::string_view evidence, Index line) {
+    if (!record_.problem.empty()) return;
+    record_.problem = problem;
+    record_.evidence = evidence;
+    record_.line = line;
+  }
+
+  void add_tag(std::string_view name, std::string_view value, Index line) {
+    chess::Game& game = record_.game;
+    value = trimmed(value);
+    if (name == "White" || name == "Black") {
+      game.players[name == "Black"] = decode_text(value);
+    } else if (name == "WhiteElo" || name == "BlackElo") {
+      game.ratings[name == "BlackElo"] = std::max(0, parse_number<int>(value).value_or(0));
+    } else if (name == "Result") {
+      game.result = parse_result(in_plain_notation(value)).value_or(chess::Result::unknown);
+    } else if ((name == "Date" || name == "UTCDate") && game.date == 0) {
+      game.date = parse_date(value);
+    } else if (name == "TimeControl") {
+      game.time_control = decode_text(value);
+    } else if ((name == "Variant" || name == "Rules") && !is_standard_variant(value)) {
+      record_.problem.clear();  // A variant explains a bad FEN.
+      reject("variant", value, line);
+    } else if (name == "FEN" && !value.empty()) {
+      const chess::ParsedBoard parsed = chess::parse_fen(value);
+      if (parsed.problem != nullptr) return reject("bad FEN", value, line);
+      board_ = parsed.board;
+      game.setup = std::make_shared<chess::Board>(board_);
+    }
+  }
+
+  /// A word of the main line that is no annotation.
+  void add_move(std::string_view word, Index line) {
+    ended_ |= is_null_move(word);
+    if (ended_) return;
+    if (record_.problem.empty()) play(word, line);
+    // R is a king in French and P a knight in Dutch, so the first bad move need not show the cause.
+    if (has_bad_move_ && has_foreign_piece(word)) {
+      has_bad_move_ = false;
+      record_.problem.clear();
+      reject(foreign_letters, word, line);
+    }
+  }
+
+  /// The commands, such as [%clk 0:03:00], that follow the latest move.
+  void add_commands(std::string_view commands) {
+    chess::Game& game = record_.game;
+    if (commands.empty() || game.moves.empty() || ended_) return;
+    const auto store = [&](std::vector<float>& values, std::optional<float> value) {
+      if (!value) return;
+      values.resize(game.moves.size(), NAN);
+      values.back() = *value;
+    };
+    store(game.clocks, parse_clock(command_argument(commands, "[%clk")));
+    store(game.evaluations, parse_evaluation(command_argument(commands, "[%eval"), board_.turn));
+  }
+
+  GameRecord finish() {
+    chess::Game& game = record_.game;
+    for (std::vector<float>* values : {&game.clocks, &game.evaluations}) {
+      if (!values->empty()) values->resize(game.moves.size(), NAN);
+      values->shrink_to_fit();
+    }
+    game.moves.shrink_to_fit();
+    if (game.moves.empty()) reject("no moves", "", record_.line);
+    return std::move(record_);
+  }
+
+ private:
+  static constexpr const char* foreign_letters = "piece letters of another language";
+
+  void play(std::string_view word, Index line) {
+    chess::ParsedMove parsed = chess::parse_move(board_, word);
+    if (parsed.problem != nullptr) parsed = chess::parse_move(board_, without_en_passant(word));
+    if (word[0] == 'P' && chess::parse_move(board_, concat('N', word.substr(1))).problem == nullptr)
+      return reject(foreign_letters, word, line);
+    has_bad_move_ = parsed.problem != nullptr;
+    if (has_bad_move_) return reject(parsed.problem, word, line);
+    if (record_.game.plies() == longest_game)
+      return reject("longer than the limit of 20,000 plies", "", line);
+    record_.game.moves.push_back(parsed.move);
+    board_.play(parsed.move);
+  }
+
+  /// "exd6ep", or "exd6e" as the lexer cuts it from "exd6e.p.".
+  static std::string_view without_en_passant(std::string_view word) {
+    word = chess::without_marks(word);
+    return word.substr(0, word.size() - (word.ends_with("ep") ? 2 : word.ends_with('e')));
+  }
+
+  GameRecord record_;
+  chess::Board board_;
+  bool ended_ = false;
+  bool has_bad_move_ = false;
+};
+
+}  // namespace detail
+}  // namespace maniera::io

@@ -1,0 +1,74 @@
+// The small formats inside PGN: results, dates, variants, clocks and evaluations.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "maniera/chess/game.hpp"
+#include "maniera/core/text.hpp"
+
+namespace maniera::io::detail {
+
+inline std::optional<chess::Result> parse_result(std::string_view text) {
+  if (text == "1-0" || text == "1:0") return chess::Result::white_wins;
+  if (text == "0-1" || text == "0:1") return chess::Result::black_wins;
+  if (text == "1/2-1/2" || text == "1/2:1/2" || text == "1/2") return chess::Result::draw;
+  if (text == "*") return chess::Result::unknown;
+  return std::nullopt;
+}
+
+inline int parse_date(std::string_view text) {
+  const std::vector<std::string_view> parts = split(text, ".-/");
+  const auto part = [&](std::size_t index, int largest) {
+    const int value = index < parts.size() ? parse_number<int>(parts[index]).value_or(0) : 0;
+    return value > 0 && value <= largest ? value : 0;
+  };
+  return part(0, 9999) < 1000 ? 0 : part(0, 9999) * 10000 + part(1, 12) * 100 + part(2, 31);
+}
+
+inline bool is_standard_variant(std::string_view tag) {
+  const std::string name = to_lower(std::string(tag));
+  return name.empty() || name == "?" || name == "standard" || name == "chess" || name == "normal" ||
+         name == "classical" || name == "from position" || name == "fromposition";
+}
+
+/// The first argument of the command that starts with `opening`, such as "[%clk"; empty if there is none.
+inline std::string_view command_argument(std::string_view commands, std::string_view opening) {
+  const std::size_t found = commands.find(opening);
+  if (found == std::string_view::npos) return {};
+  commands.remove_prefix(found + opening.size());
+  if (commands.empty() || !is_space(commands[0])) return {};
+  while (!commands.empty() && is_space(commands[0])) commands.remove_prefix(1);
+  return commands.substr(0, commands.find_first_of(" \t\r\n,]"));
+}
+
+/// Seconds, from h:mm:ss or mm:ss, with any fraction.
+inline std::optional<float> parse_clock(std::string_view text) {
+  for (float seconds = 0;;) {
+    const std::size_t colon = text.find(':');
+    const std::optional<float> part = parse_number<float>(text.substr(0, colon));
+    if (!part || *part < 0) return std::nullopt;
+    seconds = 60 * seconds + *part;
+    if (!std::isfinite(seconds)) return std::nullopt;
+    if (colon == std::string_view::npos) return seconds;
+    text.remove_prefix(colon + 1);
+  }
+}
+
+/// Pawns for White, or "#n" for a mate in n. "#0" says that the side to move is mated.
+inline std::optional<float> parse_evaluation(std::string_view text, chess::Color to_move) {
+  const bool is_mate = text.starts_with('#');
+  if (is_mate) text.remove_prefix(1);
+  if (text.starts_with('+')) text.remove_prefix(1);
+  const std::optional<float> value = parse_number<float>(text);
+  if (!value || !std::isfinite(*value)) return std::nullopt;
+  if (!is_mate) return std::clamp(*value, -chess::mate_evaluation, chess::mate_evaluation);
+  const bool white_mates = *value == 0 ? to_move == chess::black : *value > 0;
+  return white_mates ? chess::mate_evaluation : -chess::mate_evaluation;
+}
+
+}  // namespace maniera::io::detail

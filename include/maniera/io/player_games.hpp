@@ -1,0 +1,156 @@
+// One player's games, picked from any number of others.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <span>
+#include <string>
+#include <unordered_set>
+#include <utility>
+#include <vector>
+
+#include "maniera/io/games.hpp"
+
+namespace maniera::io {
+
+namespace detail {
+
+inline std::string describe_inputs(std::span<const Path> paths) {
+  return paths.size() == 1 ? display(paths[0]) : concat(paths.size(), " inputs");
+}
+
+/// Gathers the games under any of a player's names, and until there is one, what to suggest instead.
+class PlayerPicker {
+ public:
+  PlayerPicker(std::span<const std::string> aliases, ReadReport& report)
+      : aliases_(aliases), report_(report) {
+    for (const std::string& alias : aliases) keys_.push_back(name_key(alias));
+  }
+
+  void read(std::span<const Path> paths) {
+    for (const Path& file : game_files(paths)) {
+      if (is_store(file) && read_indexed(Store(file))) continue;
+      read_games(
+          std::span(&file, 1), report_, [&](chess::Game&& game) { add(std::move(game)); },
+          [&](const chess::Game& game) { return wants(game); });
+    }
+  }
+
+  /// Drops a game of others, or one with the moves and colour of an earlier one.
+  void add(chess::Game&& game) {
+    const bool as_white = is_alias(name_key(game.players[chess::white]));
+    if (as_white || is_alias(name_key(game.players[chess::black])))
+      add({std::move(game), as_white ? chess::white : chess::black});
+  }
+
+  [[nodiscard]] bool has_met() const { return met_ || !games_.empty(); }
+
+  /// Finding none is an error.
+  std::vector<chess::PlayedGame> finish(std::span<const Path> paths) {
+    if (!games_.empty()) return std::move(games_);
+    std::string message = "no games by ";
+    for (const std::string& alias : aliases_)
+      message += (&alias == aliases_.data() ? "" : " or ") + in_quotes(alias);
+    message += " in " + describe_inputs(paths);
+    if (met_ && !report_.examples.empty()) fail(message, " can be used; the first is ", report_.examples[0]);
+    require(!frequent_.leaders().empty(), message, ": it holds no games that name their players");
+    fail(message, close_.leaders().empty() ? "" : "; did you mean ", close_.leaders(),
+         "; most frequent: ", frequent_.leaders());
+  }
+
+ private:
+  [[nodiscard]] bool is_alias(const std::string& key) const { return std::ranges::count(keys_, key) > 0; }
+
+  void add(chess::PlayedGame&& game) {
+    if (seen_.insert(hash(game.fingerprint(), game.side)).second) {
+      games_.push_back(std::move(game));
+    } else {
+      ++report_.duplicates;
+    }
+  }
+
+  bool wants(const chess::Game& game) {
+    const std::array keys{name_key(game.players[0]), name_key(game.players[1])};
+    if (is_alias(keys[0]) || is_alias(keys[1])) return met_ = true;
+    for (std::size_t side = 0; side < 2 && !met_; ++side) {
+      frequent_.add(game.players[side], keys[side]);
+      if (std::ranges::any_of(keys_, [&](const std::string& key) { return are_close(key, keys[side]); }))
+        close_.add(game.players[side], keys[side]);
+    }
+    return false;
+  }
+
+  /// False unless the store's index has every name.
+  bool read_indexed(const Store& store) {
+    std::vector<Store::Seat> seats;
+    for (const std::string& key : keys_) {
+      const std::optional<Index> player = store.find_player(key);
+      if (!player) return false;
+      std::ranges::copy(store.seats(*player), std::back_inserter(seats));
+    }
+    std::ranges::sort(seats);
+    for (const Store::Seat seat : seats) {
+      chess::PlayedGame game = store.game(seat);
+      report_.count(game);
+      add(std::move(game));
+    }
+    return true;
+  }
+
+  std::span<const std::string> aliases_;
+  ReadReport& report_;
+  std::vector<std::string> keys_;
+  std::vector<chess::PlayedGame> games_;
+  std::unordered_set<std::uint64_t> seen_;
+  bool met_ = false;
+  NameCounts frequent_{10'000}, close_{1000};
+};
+
+/// The player whose name is in nearly every game, in one pass, since a pipe allows no second.
+inline chess::Player read_owner(std::span<const Path> paths, ReadReport& report) {
+  // A collection of many players must not be held in memory just to find that it has no owner.
+  constexpr std::size_t games_between_looks = 20'000;
+  std::vector<chess::Game> games;
+  NameCounts names;
+  const auto leader = [&](double least_share) {
+    const std::vector<NameCounts::Entry> frequent = names.most_frequent_first();
+    if (games.empty() && report.skipped > 0)
+      fail("no games in ", describe_inputs(paths), " can be used; the first is ", report.examples[0]);
+    require(!frequent.empty(), "there are no games that name their players in ", describe_inputs(paths));
+    require(static_cast<double>(frequent[0].second) >= least_share * static_cast<double>(games.size()),
+            "no name is in nearly every game of ", describe_inputs(paths),
+            ", so give --player; most frequent: ", names.leaders());
+    return frequent;
+  };
+  read_games(paths, report, [&](chess::Game&& game) {
+    names.add(games.emplace_back(std::move(game)));
+    if (games.size() % games_between_looks == 0) leader(0.4);
+  });
+  const std::vector<NameCounts::Entry> frequent = leader(0.8);
+  require(frequent.size() == 1 || 5 * frequent[1].second < 4 * std::ssize(games),
+          "two names are in nearly every game of ", describe_inputs(paths),
+          ", so give --player; most frequent: ", names.leaders());
+  PlayerPicker picker(std::span(&frequent[0].first, 1), report);
+  for (chess::Game& game : games) picker.add(std::move(game));
+  return {frequent[0].first, picker.finish(paths)};
+}
+
+}  // namespace detail
+
+/// The games under any of `aliases` in file order, without duplicates; finding none is an error. With no
+/// alias, the player is the one who is in nearly every game.
+inline chess::Player read_player(std::span<const Path> paths, std::span<const std::string> aliases,
+                                 ReadReport& report) {
+  if (aliases.empty()) return detail::read_owner(paths, report);
+  detail::PlayerPicker picker(aliases, report);
+  picker.read(paths);
+  return {aliases[0], picker.finish(paths)};
+}
+
+inline std::vector<chess::PlayedGame> read_player(std::span<const Path> paths, std::string_view player,
+                                                  ReadReport& report) {
+  return read_player(paths, std::array{std::string(player)}, report).games;
+}
+
+}  // namespace maniera::io

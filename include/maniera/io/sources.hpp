@@ -1,0 +1,121 @@
+// Finds the texts of games: in folders, and under any layers of compression, zip and UTF-16.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <set>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "maniera/io/compressed.hpp"
+#include "maniera/io/pgn_lexer.hpp"
+#include "maniera/io/store.hpp"
+#include "maniera/io/utf16.hpp"
+#include "maniera/io/zip.hpp"
+
+namespace maniera::io {
+
+namespace detail {
+
+/// Gets one plain text, and says whether to go on to the next.
+using TextVisitor = std::function<bool(Stream&)>;
+
+inline constexpr std::size_t sample_bytes = 1 << 15;
+
+inline bool is_named_as_games(const Path& file) { return stem_if(file, {".pgn", ".ndjson"}).has_value(); }
+
+/// Tells a game file from the notes and tables that lie beside it.
+inline bool looks_like_games(Stream& text) {
+  const std::string_view start = without_lead(text.peek(sample_bytes));
+  const auto has = [&](std::string_view part) { return start.find(part) != std::string_view::npos; };
+  if (has(std::string_view("\0", 1))) return false;
+  if (opens_json(start)) return has("\"pgn\"") || (has("\"moves\"") && has("\"players\""));
+  const auto begins_game = [](std::string_view line) { return opens_game(without_lead(line)); };
+  return start.starts_with("1. e4") || start.starts_with("1. d4") || start.starts_with("1.e4") ||
+         start.starts_with("1.d4") || std::ranges::any_of(split(start, "\r\n"), begins_game);
+}
+
+/// Says what a file is that we cannot read, if it is of a kind that people keep games in.
+inline void refuse_other_containers(Stream& stream) {
+  constexpr std::array<std::pair<std::string_view, const char*>, 4> kinds{{{"\xfd\x37zXZ", "an xz file"},
+                                                                           {"7z\xbc\xaf", "a 7z archive"},
+                                                                           {"Rar!\x1a", "a RAR archive"},
+                                                                           {"Scid.si", "a SCID database"}}};
+  for (const auto& [signature, kind] : kinds)
+    require(!stream.peek(8).starts_with(signature), stream.name(), " is ", kind,
+            "; unpack or export it to PGN");
+  require(stream.peek(262).size() < 262 || !stream.peek(262).ends_with("ustar"), stream.name(),
+          " is a tar archive; unpack it");
+  require(!stream.peek(store_signature.size()).starts_with(store_signature), stream.name(),
+          " is a game store, which must be given as a plain file");
+}
+
+/// With `sift`, a text that does not look like games is passed over.
+inline bool for_each_text(Stream& stream, const TextVisitor& visit, bool sift = false, int depth = 0) {
+  constexpr int deepest = 4;
+  require(depth <= deepest, stream.name(), " has archives within archives beyond the limit of ", deepest);
+  if (const std::unique_ptr<Stream> unpacked = decompressor_for(stream))
+    return for_each_text(*unpacked, visit, sift, depth + 1);
+  if (has_signature(stream, "PK\x03\x04") || stream.peek(4) == "PK\x05\x06") {
+    Index found = 0;
+    const auto count_and_visit = [&](Stream& text) { return ++found, visit(text); };
+    const bool go_on = ZipArchive(stream).for_each_file([&](Stream& file, const Path& name) {
+      return for_each_text(file, count_and_visit, !is_named_as_games(name), depth + 1);
+    });
+    require(found > 0 || sift, stream.name(), " is a zip archive without PGN or JSON games");
+    return go_on;
+  }
+  if (!sift) refuse_other_containers(stream);
+  const std::optional<std::endian> order = utf16_order(stream);
+  if (!order) return (sift && !looks_like_games(stream)) || visit(stream);
+  // Other binary files can start as UTF-16 does, so only one with a bracket near its start is decoded.
+  if (sift && stream.peek(256).find_first_of("[{") == std::string_view::npos) return true;
+  Utf16Decoder decoded(stream, *order);
+  return (sift && !looks_like_games(decoded)) || visit(decoded);
+}
+
+}  // namespace detail
+
+/// Whether a file that was found in a folder should be read. One that is damaged should, so as to be
+/// reported.
+inline bool holds_games(const Path& file) {
+  std::error_code ignored;
+  if (detail::is_named_as_games(file)) return true;
+  if (!is_regular_file(file, ignored) || file.extension() == ".tmp") return false;
+  if (is_store(file)) return true;
+  try {
+    InputFile stream(file);
+    return !detail::for_each_text(stream, [](Stream&) { return false; }, true);
+  } catch (const Error&) {
+    return stem_if(file, {"", ".json", ".jsonl", ".txt"}).has_value();
+  }
+}
+
+/// Files stand for themselves, and folders for the files of games below them.
+inline std::vector<Path> game_files(std::span<const Path> paths) {
+  std::vector<Path> files;
+  for (const Path& path : paths) {
+    // Links may lead back up.
+    std::set<Path> visited;
+    const auto descend = [&](const auto& self, const Path& folder) -> void {
+      std::error_code ignored;
+      if (!visited.insert(canonical(folder, ignored)).second) return;
+      for (const Path& entry : list_folder(folder)) {
+        if (is_folder(entry)) {
+          self(self, entry);
+        } else if (holds_games(entry)) {
+          files.push_back(entry);
+        }
+      }
+    };
+    const std::size_t before = files.size();
+    is_folder(path) ? descend(descend, path) : files.push_back(path);
+    require(files.size() > before, "no files of games in ", display(path));
+  }
+  return files;
+}
+
+}  // namespace maniera::io

@@ -1,0 +1,101 @@
+// Sums over the GPUs of several ranks, on a stream of its own so that they overlap the backward pass.
+//
+// NCCL's rules: a communicator's ranks have distinct GPUs and share one unique id; all issue the same calls
+// in the same order, and either all capture a call in a graph or none does; a host that waits polls for
+// asynchronous errors; graphs are destroyed before their communicator.
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <exception>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "library.hpp"
+#include "maniera/backend/ranks.hpp"
+#include "status.hpp"
+
+#if defined(MANIERA_NCCL)
+#include <nccl.h>
+#endif
+
+namespace maniera::cuda {
+
+#if defined(MANIERA_NCCL)
+
+struct NcclFunctions {
+  Library library{concat("libnccl.so.", NCCL_MAJOR), "ncclGetErrorString"};
+  MANIERA_LIBRARY_CALL(ncclGetUniqueId);
+  MANIERA_LIBRARY_CALL(ncclCommInitRank);
+  MANIERA_LIBRARY_CALL(ncclAllReduce);
+  MANIERA_LIBRARY_CALL(ncclCommGetAsyncError);
+  MANIERA_LIBRARY_CALL(ncclCommDestroy);
+  MANIERA_LIBRARY_CALL(ncclCommAbort);
+};
+
+class Nccl : NcclFunctions {
+ public:
+  Nccl(Ranks& ranks, cudaStream_t work, const cudaUUID_t& gpu) : work_(work) {
+    const std::string own_gpu(gpu.bytes, sizeof gpu.bytes);
+    const std::vector<std::string> gpus = ranks.exchange(own_gpu);
+    for (const std::string& each : gpus)
+      require(std::count(gpus.begin(), gpus.end(), each) == 1,
+              "two ranks share a GPU; start one rank for each GPU, or add --device cpu");
+    ncclUniqueId id{};
+    if (ranks.is_first()) ncclGetUniqueId(&id);
+    std::memcpy(&id, ranks.exchange({id.internal, sizeof id})[0].data(), sizeof id);
+    ncclCommInitRank(&communicator_, ranks.size(), id, ranks.rank());
+  }
+  Nccl(const Nccl&) = delete;
+  Nccl& operator=(const Nccl&) = delete;
+  /// After an error the other ranks may never finish their part.
+  ~Nccl() {
+    (std::uncaught_exceptions() > 0 ? ncclCommAbort.unchecked : ncclCommDestroy.unchecked)(communicator_);
+  }
+
+  /// In a capture, the two events fork and join the graph.
+  void begin_sum(float* values, Index count) {
+    MANIERA_CUDA_CALL(cudaEventRecord, ready_.get(), work_);
+    MANIERA_CUDA_CALL(cudaStreamWaitEvent, sums_.get(), ready_.get(), 0);
+    ncclAllReduce(values, values, static_cast<std::size_t>(count), ncclFloat, ncclSum, communicator_,
+                  sums_.get());
+  }
+
+  void finish_sums() {
+    MANIERA_CUDA_CALL(cudaEventRecord, summed_.get(), sums_.get());
+    MANIERA_CUDA_CALL(cudaStreamWaitEvent, work_, summed_.get(), 0);
+  }
+
+  /// For the work stream, which would never finish if a rank were lost.
+  void wait() {
+    for (cudaError_t status; (status = cudaStreamQuery(work_)) != cudaSuccess; std::this_thread::yield()) {
+      if (status != cudaErrorNotReady) check_status(status, "cudaStreamQuery");
+      ncclResult_t problem = ncclSuccess;
+      ncclCommGetAsyncError(communicator_, &problem);
+      library.check(problem, "a sum over the ranks");
+    }
+  }
+
+ private:
+  cudaStream_t work_;
+  Stream sums_ = make_stream();
+  Event ready_ = make_event(), summed_ = make_event();
+  ncclComm_t communicator_ = nullptr;
+};
+
+#else
+
+/// Without its header at build time, there can be no such object.
+struct Nccl {
+  Nccl(Ranks& /*ranks*/, cudaStream_t /*work*/, const cudaUUID_t& /*gpu*/) {
+    fail("this build has no NCCL; install it and build again, or add --device cpu");
+  }
+  static void begin_sum(float* /*values*/, Index /*count*/) {}
+  static void finish_sums() {}
+  static void wait() {}
+};
+
+#endif
+
+}  // namespace maniera::cuda
