@@ -1,4 +1,6 @@
 find_package(Catch2 REQUIRED)
+find_package(CURL REQUIRED)
+find_package(OpenSSL REQUIRED)
 add_library(test_main OBJECT support/main.cpp)
 target_link_libraries(test_main PUBLIC Catch2::Catch2 maniera::io)
 target_include_directories(test_main PUBLIC .)
@@ -20,7 +22,7 @@ endfunction()
 
 # Whole models, on the kernels that the program uses.
 add_suite(model_tests unit/maia_test.cpp unit/style_model_test.cpp unit/identify_test.cpp
-          unit/operations_test.cpp support/allocations.cpp)
+          unit/operations_test.cpp unit/search_test.cpp support/allocations.cpp)
 set_source_files_properties(support/allocations.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(model_tests PRIVATE maniera_kernels)
 
@@ -34,7 +36,7 @@ add_suite(kernel_tests_asan unit/operations_test.cpp)
 sanitize(kernel_tests_asan address,undefined)
 
 add_suite(unit_tests_asan unit/core_test.cpp unit/tape_test.cpp unit/chess_test.cpp unit/games_test.cpp
-          unit/pgn_comments_test.cpp unit/safetensors_test.cpp)
+          unit/store_test.cpp unit/pgn_comments_test.cpp unit/safetensors_test.cpp)
 sanitize(unit_tests_asan address,undefined)
 
 # This one also stands in for a compiler without vector extensions.
@@ -42,7 +44,11 @@ add_suite(thread_tests_tsan unit/thread_pool_test.cpp unit/operations_test.cpp)
 sanitize(thread_tests_tsan thread)
 target_compile_definitions(thread_tests_tsan PRIVATE MANIERA_NO_VECTOR_EXTENSIONS)
 
-add_test(NAME custom_operation COMMAND custom_operation)
+add_executable(download_tool support/download_tool.cpp)
+target_link_libraries(download_tool PRIVATE maniera CURL::libcurl OpenSSL::Crypto)
+target_compile_options(download_tool PRIVATE -O0)
+
+add_subdirectory(fuzz)
 add_test(NAME cpu_ladder COMMAND conv_ladder check)
 
 find_program(ARM_COMPILER aarch64-linux-gnu-g++)

@@ -5,9 +5,12 @@ import numpy as np
 import pytest
 from lc0_oracle import random_network, serialise
 from support import ROOT, simulated_pgn
+from training_support import commands, write_players
 
 # The same results on any machine; bench/gpu_check.sh is what tests a real GPU.
 os.environ["CUDA_VISIBLE_DEVICES"] = ""
+# No test may reach the real source of the official networks.
+os.environ["MANIERA_MAIA_URL"] = "file:///nowhere"
 
 
 @pytest.fixture(scope="session")
@@ -35,3 +38,13 @@ def games(tmp_path_factory):
     path = tmp_path_factory.mktemp("games") / "sim.pgn"
     path.write_text(simulated_pgn("sim", games=150))
     return path
+
+
+@pytest.fixture(scope="session")
+def few_players(tmp_path_factory):
+    return write_players(tmp_path_factory.mktemp("few"))
+
+
+@pytest.fixture(scope="session")
+def training(games, few_players, model):
+    return commands(games, few_players, model)

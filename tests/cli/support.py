@@ -7,12 +7,11 @@ import chess
 import chess.pgn
 
 ROOT = Path(__file__).resolve().parents[2]
+PROGRAM = ROOT / "build/bin/maniera"
 
 
 def run(*arguments, stdin=None):
-    return subprocess.run(
-        [ROOT / "build/bin/maniera", *map(str, arguments)], input=stdin, capture_output=True, text=True
-    )
+    return subprocess.run([PROGRAM, *map(str, arguments)], input=stdin, capture_output=True, text=True)
 
 
 def answer(*arguments, stdin=None):

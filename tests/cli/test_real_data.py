@@ -1,8 +1,10 @@
 import csv
 import json
+import subprocess
+import sys
 
 import pytest
-from support import answer, run
+from support import ROOT, answer, run
 
 
 @pytest.mark.parametrize("isa", ["", "portable"])
@@ -25,10 +27,17 @@ def test_evaluate_gives_the_known_figures(data):
     assert score == pytest.approx({"positions": 10329, "accuracy": 0.5286, "nll": 1.5183}, abs=1e-4)
 
 
-def test_pgn_from_other_producers_is_counted_as_python_chess_counts_it(data):
+def test_files_from_other_producers_are_counted_as_python_chess_counts_them(data):
     rows = list(csv.DictReader((data / "formats/expected.tsv").read_text().splitlines(), delimiter="\t"))
-    expected = {row.pop("file"): row for row in rows if row["file"].endswith(".pgn")}
+    expected = {row.pop("file"): row for row in rows}
     assert expected
     for name, counts in expected.items():
         report = answer("games", data / "formats" / name)
         assert {key: str(report[key]) for key in counts} == counts, name
+
+
+def test_real_games_give_the_moves_that_python_chess_reads(data):
+    files = [data / "amateurs/amateur-15.pgn.zst", data / "masters/Anderssen.pgn.zst"]
+    command = [sys.executable, ROOT / "tests/compare_reader.py", *files]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 0 and result.stdout.endswith("2 files agree\n"), result.stdout + result.stderr

@@ -1,0 +1,115 @@
+"""Downloads, from a server of our own on the loopback address."""
+
+import hashlib
+import json
+import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+from safetensors import safe_open
+from support import ROOT, run
+
+BODY = bytes(range(256)) * 500
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests.append(self.path)
+        _, kind, name = self.path.split("/")
+        target = {"moved": "whole", "loop": "loop"}.get(kind)
+        body = self.server.files.get(name, BODY)
+        self.send_response(302 if target else int(kind) if kind.isdigit() else 200)
+        self.send_header("Location", f"/{target}/{name}")
+        self.send_header("Content-Length", 0 if target else len(body))
+        self.end_headers()
+        self.wfile.write(b"" if target else {"cut": body[:999], "changed": body[::-1]}.get(kind, body))
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.requests, server.files, server.url = [], {}, f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("kind", "cause"),
+    [
+        ("whole", ""),
+        ("moved", ""),
+        ("404", "404"),
+        ("500", "500"),
+        ("loop", "redirects"),
+        ("cut", "remaining|missing"),
+        ("changed", "wrong SHA-256"),
+    ],
+)
+def test_only_the_whole_and_right_file_is_kept(tmp_path, server, kind, cause):
+    (tmp_path / "file").write_bytes(b"old")
+    arguments = [f"{server.url}/{kind}/file", hashlib.sha256(BODY).hexdigest(), tmp_path / "file"]
+    result = subprocess.run([ROOT / "build/bin/download_tool", *arguments], capture_output=True, text=True)
+    assert result.returncode == bool(cause) and any(word in result.stderr for word in cause.split("|"))
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old" if cause else BODY]
+
+
+@pytest.fixture
+def finetune(tmp_path, monkeypatch, games):
+    monkeypatch.setenv("MANIERA_CACHE", str(tmp_path / "cache"))
+    (tmp_path / "games.pgn").write_text(
+        games.read_text().replace("[Result", '[WhiteElo "1270"] [BlackElo "1270"] [Result')
+    )
+
+    def finetune(url, *options):
+        monkeypatch.setenv("MANIERA_MAIA_URL", url)
+        command = [
+            "finetune",
+            tmp_path / "games.pgn",
+            "--out",
+            tmp_path / "out",
+            "--steps",
+            1,
+            "--recipe",
+            "one-pass",
+        ]
+        result = run(*command, *options, "--json")
+        assert result.returncode == 0, result.stderr
+        with safe_open(tmp_path / "out", "numpy") as file:
+            return json.loads(result.stdout)["base_model"], file.metadata().get("license"), result.stderr
+
+    return finetune
+
+
+def test_without_the_official_network_ours_is_used(tmp_path, server, finetune):
+    for kind, options in (("404", []), ("whole", ["--base", 2500])):
+        base, licence, messages = finetune(f"{server.url}/{kind}", *options)
+        assert base.endswith("base-small.safetensors") and licence is None and "offline" in messages
+    assert server.requests == ["/404/maia-1300.pb.gz", "/whole/maia-1900.pb.gz"]
+    assert not list((tmp_path / "cache").iterdir())
+    assert "offline" not in finetune(server.url, "--base", "shipped")[2] and len(server.requests) == 2
+
+
+def test_the_official_network_is_fetched_once_and_again_if_damaged(tmp_path, data, server, finetune):
+    server.files["maia-1300.pb.gz"] = (data / "maia/maia-1300.pb.gz").read_bytes()
+    cached = tmp_path / "cache/maia-1300.pb.gz"
+    for requests in (2, 2, 4):
+        if requests == 4:
+            cached.write_bytes(b"damaged")
+        base, licence, messages = finetune(f"{server.url}/moved")
+        assert (base, licence, len(server.requests)) == (
+            str(cached),
+            "GPL-3.0",
+            requests,
+        ) and "GPL-3.0" in messages
+    assert (
+        run(
+            "report", tmp_path / "games.pgn", "--model", tmp_path / "out", "--out", tmp_path / "page"
+        ).returncode
+        == 0
+    )
