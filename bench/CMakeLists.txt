@@ -2,7 +2,7 @@ add_subdirectory(ladder)
 
 if(TARGET maniera_cuda)
   add_library(gpu_check_code OBJECT EXCLUDE_FROM_ALL gpu_check.cpp)
-  target_link_libraries(gpu_check_code PUBLIC maniera_kernels)
+  target_link_libraries(gpu_check_code PUBLIC maniera_kernels maniera_mpi)
   target_compile_definitions(gpu_check_code PRIVATE MANIERA_CUDA)
   add_executable(gpu_check EXCLUDE_FROM_ALL)
   target_link_libraries(gpu_check PRIVATE gpu_check_code maniera_cuda)

@@ -30,6 +30,7 @@ def write_gallery(path: Path, enrolled: Path, others: int, patterns_each: int) -
     patterns[:, 0] = rng.integers(0, 65536, len(patterns), np.uint16)
     synthetic = {
         "counts": np.tile(np.array([100, patterns_each], np.uint32), (others, 1)),
+        "digests": np.zeros((others, 2), np.uint32),
         "dense": values[rng.integers(0, 65536, (others, width), np.uint16)],
         "names": np.frombuffer(
             "".join(f"synthetic-{number}\n" for number in range(others)).encode(), np.uint8

@@ -6,6 +6,7 @@ if(NOT MANIERA_BUILD_PROGRAM)
   return()
 endif()
 add_subdirectory(cli)
+add_subdirectory(deep_pink)
 
 file(GLOB numbered CONFIGURE_DEPENDS [0-9][0-9]_*.cpp)
 foreach(source IN LISTS numbered)

@@ -1,32 +1,63 @@
 #!/usr/bin/env bash
-# From a PGN file to a personal Maia: installs what is missing, builds, fine-tunes and compares.
+# Installs what is missing and builds. Then shows the whole product on simulated players, or fine-tunes on your games.
 set -euo pipefail
 
-if (($# < 3)); then
-  cat >&2 <<USAGE
-usage: $0 GAMES PLAYER MAIA [options of maniera finetune]
-  GAMES   a PGN file (plain, gzip or zstd) or a folder of them
-  PLAYER  the player's name in those games
-  MAIA    a folder of the official maia-*.pb.gz networks, or one of them
+if [[ ${1:-} == -h || ${1:-} == --help ]]; then
+  cat <<USAGE
+usage: $0
+         a demonstration on simulated players, in the folder maniera-demo; it downloads nothing
+       $0 GAMES [PLAYER [BASE]] [options of maniera finetune]
+  GAMES   a file of games (PGN or JSON, plain or compressed) or a folder of them
+  PLAYER  the player's name in those games, unless one name is in nearly all
+  BASE    a model, a folder of them, a rating or "shipped"; by default the nearest official Maia is downloaded
 The model is saved as PLAYER.safetensors in the current folder, unless you give --out.
 USAGE
-  exit 2
+  exit 0
 fi
-games=$1 player=$2 base=$3
-shift 3
-for input in "$games" "$base"; do
-  [[ -e $input || $input == - ]] || { echo "maniera: cannot open $input: No such file or directory" >&2; exit 1; }
-done
-out=(--out "./${player//[^[:alnum:]_-]/_}.safetensors")
-for option in "$@"; do
-  [[ $option != --out && $option != --out=* ]] || out=()
-done
+if (($# > 0)) && [[ $1 != - && ! -e $1 ]]; then
+  echo "maniera: cannot open $1: No such file or directory (see --help)" >&2
+  exit 1
+fi
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+maniera=$root/build/bin/maniera
 "$root/examples/install_packages.sh" </dev/null
 # Compiling for a GPU takes a minute, so it is left out where there is none.
 if nvidia-smi >/dev/null 2>&1; then cuda=AUTO; else cuda=OFF; fi
 [[ -f $root/build/build.ninja || -f $root/build/Makefile ]] ||
   cmake -S "$root" -B "$root/build" -G Ninja -DMANIERA_CUDA=$cuda >&2
+echo "Building; the first time takes a few minutes." >&2
 cmake --build "$root/build" --target maniera_program >&2
-exec "$root/build/bin/maniera" finetune --player="$player" --base "$base" "${out[@]}" "$@" -- "$games"
+
+if (($# == 0)); then
+  show() {
+    printf '\n$ maniera %s\n' "$*"
+    "$maniera" "$@"
+  }
+  demo=maniera-demo
+  echo "Every game below is simulated: made-up players with habits of their own, far easier to learn than people."
+  show simulate --out $demo
+  show finetune $demo/players/simulated-1.pgn --base shipped --learn-from train --out $demo/simulated-1.safetensors
+  show identify $demo/unknown.pgn --candidates $demo/players
+  show report $demo/players/simulated-1.pgn --model $demo/simulated-1.safetensors --candidates $demo/players \
+    --out $demo/report.html
+  printf '\nOpen %s in a browser. For your own games: %s GAMES\n' "$PWD/$demo/report.html" "$0"
+  exit 0
+fi
+
+games=$1 name=personal options=()
+shift
+if (($# > 0)) && [[ $1 != --* ]]; then
+  options+=(--player="$1") name=${1//[^[:alnum:]_-]/_}
+  shift
+  if (($# > 0)) && [[ $1 != --* ]]; then
+    options+=(--base="$1")
+    shift
+  fi
+fi
+out=./$name.safetensors
+for option in "$@"; do
+  [[ $option != --out && $option != --out=* ]] || out=
+done
+[[ -z $out ]] || options+=(--out "$out")
+exec "$maniera" finetune ${options[@]+"${options[@]}"} "$@" -- "$games"

@@ -15,6 +15,7 @@ fi
 
 [[ -f build/build.ninja || -f build/Makefile ]] || export CMAKE_GENERATOR=Ninja
 cmake -S . -B build -DMANIERA_BUILD_TESTS=ON -DMANIERA_CUDA=AUTO "$@"
-cmake --build build --parallel "$(nproc)"
-ctest --test-dir build --output-on-failure --no-tests=error --parallel "$(nproc)"
+cores=$(nproc 2>/dev/null || sysctl -n hw.ncpu)
+cmake --build build --parallel "$cores"
+ctest --test-dir build --output-on-failure --no-tests=error --parallel "$cores"
 build/venv/bin/pytest -q -rs -p no:cacheprovider tests

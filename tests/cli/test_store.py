@@ -37,11 +37,11 @@ def test_as_games(tmp_path, few_players, store, model):
 
 
 def test_as_a_folder_of_players(tmp_path, few_players, store, training):
-    for command in (
-        ["identify", few_players / "sim-2.pgn", "--candidates"],
-        ["style", "evaluate", "--query-games", 5, "--reference-games", 5, "--draws", 1],
-    ):
-        assert answer(*command, store) == answer(*command, few_players)
+    identify = ["identify", few_players / "sim-2.pgn", "--candidates"]
+    assert answer(*identify, store) == answer(*identify, few_players)
+    for name, source in (("a.csv", few_players), ("b.csv", store)):
+        answer("style", "embed", source, "--per", "game", "--out", tmp_path / name)
+    assert (tmp_path / "a.csv").read_text() == (tmp_path / "b.csv").read_text()
     command = [
         "style",
         "train",

@@ -1,0 +1,125 @@
+"""The docs' commands run, on simulated players and with training cut short, and their links lead somewhere."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+
+import pytest
+from support import PROGRAM, ROOT, answer, run
+from training_support import launcher
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TRAINING = ("finetune", "pretrain", "style train")
+# Later options cannot override earlier ones, so these replace a command's own.
+SHORTCUTS = {
+    **dict.fromkeys(TRAINING, {"--steps": "2"}),
+    "style evaluate": {"--draws": "1", "--query-games": "3", "--reference-games": "3"},
+    "analyse": {"--nodes": "8", "--searches": "2"},
+    "profile": {"--steps": "1"},
+}
+
+
+def commands_of(page):
+    blocks = re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.M | re.S)
+    lines = "".join(blocks).replace("\\\n", " ").splitlines()
+    return [
+        shlex.split(line, comments=True) for line in lines if re.match(r"(mpirun -n \d+ )?maniera ", line)
+    ]
+
+
+def shortened(words):
+    for name, options in SHORTCUTS.items():
+        for flag, value in options.items() if " ".join(words).startswith(name) else ():
+            place = words.index(flag) if flag in words else len(words)
+            words[place : place + 2] = flag, value
+    return words
+
+
+@pytest.fixture(scope="module")
+def desk(tmp_path_factory, model):
+    """The files that the docs speak of."""
+    folder = tmp_path_factory.mktemp("desk")
+    answer("simulate", "--out", folder, "--players", 7, "--games", 24, "--unknown-games", 10)
+    text = (folder / "players/simulated-1.pgn").read_text()
+    for name, player in (
+        ("games.pgn", "NAME"),
+        ("unknown.pgn", "X"),
+        ("more.pgn", "Y"),
+        ("amateur-03.pgn.zst", "amateur-03"),
+    ):
+        (folder / name).write_text(text.replace('"simulated-1"', f'"{player}"'))
+    for name in ("masters", "club"):
+        (folder / name).symlink_to("players")
+    for name in ("maia/maia-1500.pb.gz", "maia-1500.pb.gz", "maia-1300.pb.gz"):
+        (folder / name).parent.mkdir(exist_ok=True)
+        shutil.copy(model, folder / name)
+    (folder / "models").mkdir()
+    for name in ("me", "NAME", "models/a", "models/b"):
+        answer(
+            "finetune",
+            folder / "games.pgn",
+            "--base",
+            folder / "maia",
+            "--steps",
+            1,
+            "--out",
+            folder / f"{name}.safetensors",
+        )
+    return folder
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if commands_of(page)], ids=lambda page: page.name)
+def test_commands_run(tmp_path, desk, page):
+    folder = shutil.copytree(desk, tmp_path / "desk", symlinks=True)
+    for words in commands_of(page):
+        start = words.index("maniera")
+        command = [*(launcher(2) if start else []), PROGRAM, *shortened(words[start + 1 :])]
+        result = subprocess.run(list(map(str, command)), cwd=folder, input="", capture_output=True, text=True)
+        assert result.returncode == 0, f"{words}: {result.stderr}"
+
+
+def test_every_command_is_in_the_reference():
+    names = [
+        name
+        for words in ([], ["style"])
+        for name in re.findall(r"^  (\w+)  ", run(*words, "--help").stdout, re.M)
+    ]
+    reference = (ROOT / "docs/commands.md").read_text()
+    assert (
+        len(names) > 15
+        and [name for name in names if not re.search(rf"\| `(style )?{name}\b", reference)] == []
+    )
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+            assert anchor in [
+                re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
+            ], file
+
+
+def test_the_quickstart_needs_no_arguments(tmp_path):
+    result = subprocess.run([ROOT / "examples/quickstart.sh"], cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    truth = re.search(r"unknown.pgn is by (\S+)", result.stdout)[1]
+    assert f"answer: {truth}\n" in result.stdout and "download" not in result.stderr
+    assert float(re.search(r"gain +(\S+) points", result.stdout)[1]) > 2
+    assert "simulated-1" in (tmp_path / "maniera-demo/report.html").read_text()
+
+
+def test_the_scripts_know_homebrew(tmp_path):
+    (tmp_path / "brew").write_text(
+        '#!/bin/sh\n[ "$1" = install ] && echo "$2" >>"$LOG" || [ "$3" = cmake ]\n'
+    )
+    (tmp_path / "brew").chmod(0o755)
+    script = [shutil.which("bash"), ROOT / "examples/install_packages.sh", "libopenmpi-dev"]
+    subprocess.run(script, env=os.environ | {"PATH": str(tmp_path), "LOG": str(tmp_path / "log")}, check=True)
+    installed = set((tmp_path / "log").read_text().split())
+    assert installed > {"ninja", "zstd", "minizip", "cli11", "open-mpi"} and "cmake" not in installed
