@@ -108,9 +108,8 @@ def ranks(command: list[str]) -> None:
             return time.monotonic() - started
 
     times = take_turns({"one": seconds, "two": partial(seconds, "mpirun", "-n", 2)}, 3)
-    print(
-        f"one process {spread(times['one'])} s; two ranks are {spread(ratios(times['one'], times['two']))} times as fast"
-    )
+    gain = spread(ratios(times["one"], times["two"]))
+    print(f"one process {spread(times['one'])} s; two ranks are {gain} times as fast")
 
 
 def main() -> None:

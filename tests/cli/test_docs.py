@@ -1,4 +1,4 @@
-"""The docs' commands run, on simulated players and with training cut short, and their links lead somewhere."""
+"""The docs' commands run, on simulated players with training cut short, and their links lead somewhere."""
 
 import os
 import re

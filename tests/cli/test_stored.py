@@ -1,4 +1,4 @@
-"""Files that version 1 of each format wrote. They are never made again: every later release must open them."""
+"""Files that version 1 of each format wrote. Never make them again: later releases must open them."""
 
 import shutil
 import struct
@@ -32,9 +32,8 @@ def test_a_maia():
 def test_an_encoder_and_its_gallery():
     command = ["identify", STORE, "--player", "sim-2", *ENCODER, "--candidates"]
     stored, fresh = answer(*command, STORED / "gallery-1.safetensors"), answer(*command, STORE)
-    assert (
-        stored["ranking"][0] == pytest.approx(fresh["ranking"][0], rel=0.01) and stored["answer"] == "sim-2"
-    )
+    assert stored["ranking"][0]["score"] == pytest.approx(fresh["ranking"][0]["score"], rel=0.01)
+    assert stored["ranking"][0]["player"] == "sim-2"
 
 
 def test_an_embedding_cache(tmp_path):
