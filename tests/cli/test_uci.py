@@ -305,6 +305,8 @@ def test_search_ends_by_time_depth_mate_and_memory(model):
     for limit in ("movetime 160", "wtime 6400 btime 1", "wtime 220 winc 9000", "wtime 320 movestogo 1"):
         assert int(re.search(r"hashfull \d{1,3} time (\d+)", report(f"go {limit}"))[1]) >= 60
     assert report("go depth 3").startswith("info depth 3 ")
+    proven = ["setoption name MultiPV value 2", "position startpos moves f2f3 e7e5 g2g4"]
+    assert " nodes 1 " in report(*proven, "go depth 30 nodes 50")
     assert "score mate 2" in report("position fen kbK5/pp6/1P6/8/8/8/8/R7 w - - 0 1", "go mate 2")
     assert " nodes 1 " in report(
         "position fen 7k/8/8/8/8/8/1r5P/K7 w - - 0 1", "go wtime 1000000 searchmoves a1b2"

@@ -30,7 +30,7 @@ inline std::optional<double> search_time(const TimeLimits& time, double overhead
 /// Whether more search would be of no use to the one who asked.
 inline bool is_settled(const search::Node<chess::Move>& best, Index choices, const Go& request,
                        const UciOptions& options) {
-  if (request.depth && std::ssize(best.line()) >= *request.depth) return true;
+  if (request.depth && (best.proof || std::ssize(best.line()) >= *request.depth)) return true;
   const int mate = best.mate().value_or(0);
   if (request.mate && mate > 0 && mate <= *request.mate) return true;
   if (request.infinite || options.multi_pv > 1) return false;
