@@ -27,7 +27,7 @@ class Analyst {
     analysis::Study study = search::study_position<search::Chess, Evaluator>(
         {history}, models_, options_, hash(seed_, history.board().key()),
         [&] { bar_.listener()({"searching", ++done_, total_}); });
-    bar_.end_line();
+    if (system::is_terminal(stderr)) std::cerr << "\r\x1b[K";  // A row takes the place of the bar.
     if (study.ran_out_of_memory && !std::exchange(warned_, true))
       std::cerr << "a search filled its tree and ended short of its nodes; raise --memory\n";
     return study;
@@ -118,6 +118,7 @@ struct AnalyseCommand {
     Device device = compute.open_device();
     const analysis::Format format{options, files};
     Json document = format.method_json();
+    document["seed"] = compute.seed;
     const std::string pgn = inputs.arguments.empty() ? study_position(device, format, document)
                                                      : study_games(device, format, document);
     if (!out.empty()) {

@@ -107,7 +107,7 @@ def test_the_seed_drives_what_is_on(model, noise, rollouts):
 
     first = study(1)
     assert first["randomness"] == {"noise": noise, "rollouts": rollouts}
-    assert first == study(1) and (first != study(2)) == bool(noise or rollouts)
+    assert first == study(1) and (first["moves"] != study(2)["moves"]) == bool(noise or rollouts)
 
 
 def test_shares_add_up_and_their_intervals_solve_wilsons_equation(model):
