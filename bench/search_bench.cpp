@@ -1,5 +1,5 @@
 // Measures tree search on one thread, for docs/search.md: its speed beside batched inference, its strength
-// beside the bare policy, and how often it plays a person's move.
+// beside the bare policy, the mates that it finds, and how often it plays a person's move.
 #include <ctime>
 #include <iostream>
 
@@ -7,6 +7,7 @@
 #include "maniera/io/games.hpp"
 #include "maniera/io/model_file.hpp"
 #include "maniera/tasks/evaluate.hpp"
+#include "maniera/tasks/search/alpha_beta.hpp"
 #include "maniera/tasks/search/maia_evaluator.hpp"
 #include "maniera/tasks/search/match.hpp"
 #include "maniera/tasks/search/puct.hpp"
@@ -108,6 +109,40 @@ void match(const Maia<Cpu>& model, std::span<const chess::Game> games, Index pai
   std::cout << "200 nodes against the bare policy: " << score.text() << '\n';
 }
 
+/// With it, alpha-beta sees mates and nothing else.
+struct IndifferentScorer {
+  std::size_t pending = 0;
+
+  void add(const Chess& /*game*/) { ++pending; }
+  std::vector<float> run() { return std::vector<float>(std::exchange(pending, 0)); }
+};
+
+/// Every mate in one or two that arose in the games, whether or not it was played.
+void mates(const Maia<Cpu>& model, std::span<const chess::Game> games) {
+  CountingEvaluator evaluator(model);
+  IndifferentScorer scorer;
+  Index present = 0, found = 0, unlikely = 0, most_nodes = 0;
+  float lowest_prior = 1;
+  for (const chess::Game& record : games) {
+    for (Index ply = 0; ply < record.plies(); ++ply) {
+      Chess game;
+      game.history.replay(record, ply);
+      const float score = search::alpha_beta(game, scorer, 3, 0).score;
+      if (score <= 0) continue;
+      const int length = score > search::win_score ? 1 : 2;
+      search::Puct tree(game, evaluator);
+      tree.run(5000, [&] { return tree.best().mate() == length; });
+      ++present;
+      found += tree.best().mate() == length;
+      unlikely += tree.best().prior < 0.01;
+      most_nodes = std::max(most_nodes, tree.nodes());
+      lowest_prior = std::min(lowest_prior, tree.best().prior);
+    }
+  }
+  std::cout << "found " << found << " of " << present << " mates within " << most_nodes << " nodes; "
+            << unlikely << " had a prior below 1%, down to " << lowest_prior << '\n';
+}
+
 void matching(const Maia<Cpu>& model, const std::vector<Sample>& samples) {
   CountingEvaluator evaluator(model);
   const std::vector<Index> budgets{1, 10, 50, 200, 800};
@@ -134,8 +169,8 @@ void matching(const Maia<Cpu>& model, const std::vector<Sample>& samples) {
 int main(int argc, char** argv) try {
   const std::string_view mode = argc == 5 ? argv[1] : "";
   const Index count = argc == 5 ? parse_number<Index>(argv[4]).value_or(0) : 0;
-  require((mode == "speed" || mode == "match" || mode == "matching") && count > 0,
-          "usage: search_bench speed|match|matching MODEL GAMES ROUNDS|PAIRS|POSITIONS");
+  require((mode == "speed" || mode == "match" || mode == "mates" || mode == "matching") && count > 0,
+          "usage: search_bench speed|match|mates|matching MODEL GAMES COUNT");
   Cpu device(1);
   const Maia model(device, io::load_weights(argv[2]));
   const io::Path path = argv[3];
@@ -144,6 +179,7 @@ int main(int argc, char** argv) try {
   io::read_games(std::span(&path, 1), report, [&](chess::Game&& game) { games.push_back(std::move(game)); });
   if (mode == "speed") speed(model, sample_positions(games, 256), count);
   if (mode == "match") match(model, games, count);
+  if (mode == "mates") mates(model, std::span(games).first(std::min(count, std::ssize(games))));
   if (mode == "matching") matching(model, sample_positions(games, count));
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
