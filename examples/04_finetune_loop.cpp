@@ -25,7 +25,7 @@ int main(int argc, char** argv) try {
   Optimizer optimizer(model.parameters(), {.rate = warmup_then_linear(5e-3, steps)});
   Tape tape(device);
   for (Index step = 0; step < steps; ++step) {
-    sampler.fill(batch, step * batch_size, batch_size);
+    sampler(batch, step * batch_size, batch_size);
     tape.reset();
     auto loss = cross_entropy(model(tape, batch.planes).policy, batch.moves, batch.legal);
     tape.backward(loss);

@@ -2,8 +2,8 @@
 #include <iostream>
 
 #include "maniera/backend/cpu.hpp"
-#include "maniera/io/games.hpp"
 #include "maniera/io/model_file.hpp"
+#include "maniera/io/player_games.hpp"
 #include "maniera/tasks/style_vector.hpp"
 #include "maniera/tasks/tune_on_games.hpp"
 

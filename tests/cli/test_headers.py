@@ -34,7 +34,7 @@ def compile_command(compiler):
     # libstdc++ 12 uses a deprecated function of its own in stable_sort.
     warnings += ["-Wno-deprecated-declarations"] if compiler == "clang++" else []
     third_party = [re.sub("^-I", "-isystem", flag) for flag in pkg_config("--cflags")]
-    return [compiler, "-std=c++20", "-Iinclude", *warnings, *third_party]
+    return [compiler, "-std=c++20", "-Iinclude", "-DOMPI_SKIP_MPICXX", *warnings, *third_party]
 
 
 @cache
@@ -86,10 +86,12 @@ def test_each_header_compiles_alone(compiler, tmp_path):
     def check(chain):
         hub, names = chain
         start = ["-include", stubs[hub]] if hub else []
-        output(*command, *start, "-fsyntax-only", "-xc++", "-", input=source_of(names))
+        result = call(*command, *start, "-fsyntax-only", "-xc++", "-", input=source_of(names))
+        return result.stderr or ("" if result.returncode == 0 else f"failed: {names}")
 
     in_parallel(precompile, HUBS)
-    in_parallel(check, chains())
+    problems = "".join(in_parallel(check, chains()))
+    assert not problems, problems
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)

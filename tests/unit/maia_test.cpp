@@ -36,7 +36,7 @@ TEST_CASE("Maia's whole gradient matches finite differences") {
   Maia model(device, tiny_maia, 1);
   const auto games = simulated_games(2, 20, 1);
   MaiaBatch batch;
-  PositionSampler(games, 0).fill(batch, 0, 4);
+  PositionSampler(games, 0)(batch, 0, 4);
   for (const NormMode& mode : {NormMode{}, NormMode{Segments::uniform(4, 2), 0}}) {
     CHECK(parameter_gradient_error(model.parameters(), [&](Tape<Ref<double>>& tape) {
             return cross_entropy(model(tape, batch.planes, mode).policy, batch.moves, batch.legal);
@@ -49,7 +49,7 @@ TEST_CASE("the value loss trains the value head alone") {
   Maia model(device, tiny_maia, 1);
   const auto games = simulated_games(2, 20, 1);
   MaiaBatch batch;
-  PositionSampler(games, 0).fill(batch, 0, 4);
+  PositionSampler(games, 0)(batch, 0, 4);
   Tape tape(device);
   tape.backward(cross_entropy(model(tape, batch.planes).value, std::vector{0, 1, 2, 0}));
   for (const Parameter<Cpu>& p : model.parameters().entries()) {
@@ -151,8 +151,8 @@ TEST_CASE("a pass samples each of the player's positions once, however it is cut
   PositionSampler sampler(games, 3);
   MaiaBatch whole;
   MaiaBatch part;
-  sampler.fill(whole, 0, 8);
-  sampler.fill(part, 5, 3);
+  sampler(whole, 0, 8);
+  sampler(part, 5, 3);
   CHECK(std::equal(part.moves.begin(), part.moves.end(), whole.moves.begin() + 5));
   CHECK(std::set(whole.moves.begin(), whole.moves.begin() + 4).size() == 4);
   CHECK(std::is_permutation(whole.moves.begin(), whole.moves.begin() + 4, whole.moves.begin() + 4));

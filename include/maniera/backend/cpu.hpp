@@ -67,7 +67,7 @@ class Cpu : public HostBackend {
   std::mutex turn_;
 };
 
-/// A Cpu for playing with a Maia, which takes half as long to compile. It has no backward kernels, and only
+/// A Cpu for playing with a Maia, which is quicker to compile. It has no backward kernels, and only
 /// those that do nearly all of Maia's arithmetic come in every instruction set.
 class InferenceCpu : public Cpu {
  public:
