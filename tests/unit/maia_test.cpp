@@ -7,6 +7,8 @@
 #include "maniera/tasks/finetune.hpp"
 #include "maniera/tasks/gain.hpp"
 #include "maniera/tasks/game_session.hpp"
+#include "maniera/tasks/search/maia_evaluator.hpp"
+#include "maniera/tasks/search/puct.hpp"
 #include "support/allocations.hpp"
 #include "support/models.hpp"
 
@@ -266,4 +268,17 @@ TEST_CASE("moves are drawn in proportion to a power of their probability") {
   }
   CHECK_FAILS_WITH(draw_move(policy, -1, random), "temperature");
   CHECK_FAILS_WITH(draw_move(policy, NAN, random), "temperature");
+}
+
+TEST_CASE("a search with rollouts finds a mate that an untrained Maia does not know") {
+  Cpu device;
+  const Maia model(device, tiny_maia, 1);
+  const chess::History history = chess::history_of_line("", "f3 e5 g4");
+  const std::uint64_t seed = 1;
+  search::MaiaEvaluator evaluator(model);
+  search::Puct tree(search::Chess{history}, evaluator, {.rollout_weight = 0.5}, seed);
+  tree.run(800);
+  const chess::Move move = tree.best().move;
+  CHECK(chess::to_uci(move) == "d8h4");
+  CHECK(predict(model, history).policy[0].move != move);
 }
