@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-packages=(catch2 libbenchmark-dev python3-venv stockfish clang libclang-rt-dev libopenmpi-dev openmpi-bin zstd)
+packages=(catch2 libbenchmark-dev python3-venv stockfish git clang libclang-rt-dev libopenmpi-dev openmpi-bin zstd)
 [[ $(uname -m) != x86_64 ]] || packages+=(g++-aarch64-linux-gnu qemu-user)
 examples/install_packages.sh "${packages[@]}"
 if ! cmp -s tests/requirements.txt build/venv/requirements.txt; then

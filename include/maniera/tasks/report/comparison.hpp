@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "maniera/tasks/evaluate.hpp"
 #include "maniera/tasks/quality/grade.hpp"
 
 namespace maniera::reporting {
