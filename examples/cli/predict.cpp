@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "maniera/chess/line.hpp"
+#include "maniera/io/lines.hpp"
 #include "maniera/io/model_file.hpp"
 #include "options.hpp"
 
@@ -75,9 +76,10 @@ struct PredictCommand {
       for (const Prediction& prediction : predictor.run()) print_json(prediction_json(prediction));
     };
     std::string line;
-    for (Index number = 1; std::getline(piped ? std::cin : file, line); ++number) {
-      if (split(line).empty()) continue;
+    for (Index number = 1;; ++number) {
       try {
+        if (!io::read_line(piped ? std::cin : file, line)) break;
+        if (split(line).empty()) continue;
         predictor.add(history_of_json(line));
       } catch (const Error& error) {
         answer();

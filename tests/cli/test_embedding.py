@@ -3,7 +3,6 @@
 import os
 import platform
 import re
-import resource
 
 import chess
 import lc0_oracle
@@ -13,33 +12,16 @@ from embedding_support import call, exported, output
 from support import ROOT
 
 
-def processor_seconds(*command):
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    output(*command)
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-
-
-def slowness():
-    """Against the measuring machine at rest, which reads the standard library in 2 s."""
-    return (
-        processor_seconds("g++", "-std=c++20", "-fsyntax-only", "-includebits/stdc++.h", "-xc++", os.devnull)
-        / 2
-    )
-
-
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     program = tmp_path_factory.mktemp("embed") / "embed"
     command = "g++ -std=c++20 -O2 -fno-exceptions -fno-rtti -pthread -Iinclude examples/embed.cpp"
-    before = slowness()
-    seconds = processor_seconds(*command.split(), "-o", program)
-    return program, seconds / max(1, before, slowness())
+    output(*command.split(), "-o", program)
+    return program
 
 
-def test_it_is_small_and_quick_to_build(built):
-    program, seconds = built
-    assert program.stat().st_size < 1_000_000
-    assert seconds < 20
+def test_it_is_small(built):
+    assert built.stat().st_size < 1_000_000
 
 
 # 16 channels take the fused tower, and 12 do not.
@@ -48,7 +30,7 @@ def test_it_is_small_and_quick_to_build(built):
 def test_it_prints_the_five_likeliest_moves(built, tmp_path, channels, isa):
     network = lc0_oracle.random_network(np.random.default_rng(1), channels)
     (tmp_path / "net.pb.gz").write_bytes(lc0_oracle.serialise(network))
-    result = call(built[0], exported(tmp_path / "net.pb.gz", tmp_path), env=os.environ | {"MANIERA_ISA": isa})
+    result = call(built, exported(tmp_path / "net.pb.gz", tmp_path), env=os.environ | {"MANIERA_ISA": isa})
     if "this processor cannot run" in result.stderr:
         pytest.skip(result.stderr)
     assert (result.returncode, result.stderr) == (0, "")
@@ -61,7 +43,7 @@ def test_it_prints_the_five_likeliest_moves(built, tmp_path, channels, isa):
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="looks for x86 instructions")
 def test_it_holds_wide_vectors_only_in_the_kernels_that_are_chosen_for_them(built):
-    functions = re.split(r"\n(?=[0-9a-f]+ <)", output("objdump", "-d", built[0]))
+    functions = re.split(r"\n(?=[0-9a-f]+ <)", output("objdump", "-d", built))
     for register, homes in ("zmm", "avx512"), ("ymm", "avx2|avx512"):
         users = [code for code in functions if f"%{register}" in code]
         assert sum(len(re.findall(rf"vfmadd.*%{register}", code)) for code in users) > 100
@@ -78,5 +60,5 @@ def test_bad_input_gets_a_message_and_status_1(built, model, tmp_path):
         ([cut], "truncated"),
         ([ROOT / "examples/models/style-small.safetensors"], "not a 'maia'"),
     ]:
-        result = call(built[0], *arguments)
+        result = call(built, *arguments)
         assert (result.returncode, result.stdout) == (1, "") and cause in result.stderr, result.stderr

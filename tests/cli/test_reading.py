@@ -251,6 +251,12 @@ def test_a_network_that_unpacks_beyond_the_limit_is_refused(tmp_path):
     assert "more than the limit of 256 MB" in under_a_gigabyte("predict", tmp_path / "net.pb.gz").stderr
 
 
+def test_a_line_beyond_the_limit_is_refused(model):
+    line = "x" * 2_000_000 + "\n"
+    assert ":1: a line is longer than the limit" in refusal("predict", model, "--positions", "-", stdin=line)
+    assert run("uci", model, stdin=line + "isready").stdout.endswith("limit of 1 MB\nreadyok\n")
+
+
 def test_players_match_by_alias_or_need_no_name(tmp_path, model):
     first, second = simulated_pgn("Zoë Müller", games=9), simulated_pgn("zm", games=2)
     (tmp_path / "games.pgn").write_text(first + second + first)

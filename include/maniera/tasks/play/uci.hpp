@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "maniera/io/lines.hpp"
 #include "maniera/tasks/play/decide.hpp"
 #include "maniera/tasks/play/pause.hpp"
 #include "maniera/tasks/play/uci_search.hpp"
@@ -42,8 +43,9 @@ class UciEngine {
   /// Until `quit` or the end of the input. Every `go` has had its `bestmove` by then. Only `quit`
   /// cuts a search with limits short, so that a script can pipe its commands in.
   void serve(std::istream& input) {
-    for (std::string line; !quitting_ && std::getline(input, line);) {
+    for (std::string line; !quitting_;) {
       try {
+        if (!io::read_line(input, line)) break;
         handle(line);
       } catch (const Error& error) {
         complain(error.what());
