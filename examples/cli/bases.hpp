@@ -63,7 +63,7 @@ class Bases {
       std::uint32_t crc = 0;
       for (io::InputFile file(path); const std::size_t count = file.read(piece);)
         crc = extend_crc32(crc, {piece.data(), count});
-      value = hash(value, crc, hash_text(path.filename().string()));
+      value = hash(value, crc);
     }
     return value;
   }

@@ -130,8 +130,7 @@ class FinetuneRun : FinetuneSettings {
 
   [[nodiscard]] std::string describe_bases() const {
     const std::vector<io::Path>& files = bases_.files;
-    return concat(files.size() == 1 ? files[0].filename().string() : counted(std::ssize(files), "model"), ' ',
-                  digest_text(Bases::digest(files)));
+    return concat(counted(std::ssize(files), "model"), ' ', digest_text(Bases::digest(files)));
   }
 
   [[nodiscard]] std::string run_digest() const {

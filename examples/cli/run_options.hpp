@@ -29,7 +29,7 @@ class RunOptions {
   void check_outputs(const std::string& out, std::span<const io::Path> inputs, Ranks& ranks) const {
     require(!out.ends_with(".gz") && !out.ends_with(".pb"),
             "end --out in .safetensors; `maniera export` converts that for lc0");
-    std::vector<io::Path> outputs{out, checkpoint_of(out)};
+    std::vector<io::Path> outputs{out, checkpoint_of(out), checkpoint_of(out) += ".old"};
     if (has_metrics()) {
       for (const io::Path& other : outputs)
         require(weakly_canonical(absolute(io::Path(metrics_path_))) != weakly_canonical(absolute(other)),

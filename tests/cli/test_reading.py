@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import json
+import lzma
 import resource
 import subprocess
 import unicodedata
@@ -91,6 +92,11 @@ FORMS = {
     "annotations": replaced(
         "Nf6", "Nf6?! $5 {a (b} (1... e5 (1... c5 {)}) 2. f4 0-1) ; Nc3\n% x\n", "e6", "e6 +/- ±"
     ),
+    "signs": replaced("Nf6", "Nf6 N D ~ =/~ TN", "Be2", "Be2 RR +~ ->"),
+    "braces in comments": replaced("Nf6", "Nf6 {as in {Tal} 1-0, 2. e5} {a { b} {0.5 {x}"),
+    "tags in any case": CLEAN.replace("[White ", "[WHITE ").replace("[Date", "[date"),
+    "escaped quotes": CLEAN.replace('"Cup"', '"x [\\"y\\"] z"'),
+    "wrapped tags": CLEAN.replace(", Zoë", ",\r\nZoë"),
     "zeros": replaced("O-O", "0-0"),
     "bare promotion": replaced("=Q", "Q"),
     "e.p.": replaced("exd6", "exd6 e.p."),
@@ -164,8 +170,10 @@ def test_a_folder_is_sifted_by_content(tmp_path):
     (tmp_path / "weights.gz").write_bytes(gzip.compress(bytes(100)))
     (tmp_path / "loop").symlink_to(tmp_path)
     assert {key: answer("games", tmp_path)[key] for key in ("games", "skipped")} == {"games": 6, "skipped": 0}
-    (tmp_path / "d.zip").write_bytes(FORMS["zip"][:-30])
-    assert "d.zip is truncated" in refusal("games", tmp_path)
+    (tmp_path / "e.2024.zip").write_bytes(FORMS["zip"][:-30])
+    assert "e.2024.zip is truncated" in refusal("games", tmp_path)
+    (tmp_path / "a.pgn.xz").write_bytes(lzma.compress(GAME.encode()))
+    assert "a.pgn.xz is an xz file" in refusal("games", tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -178,6 +186,9 @@ def test_a_folder_is_sifted_by_content(tmp_path):
         ("1. Nf3 a6 2. d3 a5 3. Nd2", "ambiguous move"),
         ("1. e4 e5 2. Ke3", "illegal move"),
         ("1. e4 e5 2. what", "unreadable move"),
+        ("1. N f3", "ambiguous move"),
+        ('[variant "Atomic"] 1. e4', "variant"),
+        ("1. e4 e5 {a 2. Nf3 Nc6 {ok} 3. Nc3 a6 1-0", "unclosed comment or variation"),
         ("1-0", "no moves"),
         ('[Variant "Atomic"] 1. e4', "variant"),
         ("Nf3 Nf6 Ng1 Ng8\n" * 5001, "longer than the limit of 20,000 plies"),
@@ -187,8 +198,13 @@ def test_a_folder_is_sifted_by_content(tmp_path):
 def test_a_bad_game_is_skipped_by_reason_or_stops_a_strict_run(tmp_path, moves, reason):
     report = report_of(tmp_path, f"{GAME}{TAGS}{moves}\n\n{GAME}")
     assert (report["games"], report["reasons"]) == (2, {reason: 1})
-    line = 21 + max(0, moves.count("\n") - 1) - (9 if reason == "no moves" else 0)
+    line = 21 + max(0, moves.count("\n") - 1) - (9 if reason.startswith(("no moves", "unclosed")) else 0)
     assert f"games.pgn:{line}: {reason}" in refusal("games", tmp_path / "games.pgn", "--strict")
+
+
+def test_a_double_forfeit_is_not_castling(tmp_path):
+    game = '[Event "?"] [Result "0-0"] 1. e4 e5 2. Nf3 Nc6 3. Bc4 Bc5 0-0\n'
+    assert report_of(tmp_path, game + game.replace("5 0-0", "5 4. 0-0 0-0"))["plies"] == 6 + 7
 
 
 def test_moves_after_a_result_are_not_taken_for_a_game(tmp_path):
@@ -233,6 +249,7 @@ def nested(depth):
         (lambda: FORMS["ndjson"].encode()[:-9], "is truncated"),
         (lambda: (FORMS["ndjson"] + GAME).encode(), ":3: this is not valid JSON"),
         (lambda: (GAME + FORMS["ndjson"]).encode(), "JSON is joined to PGN"),
+        (lambda: (GAME + json.dumps([CHESS_COM], indent=2)).encode(), "JSON is joined to PGN"),
         (lambda: GAME.encode() * 999 + GAME.encode("utf-16"), "another encoding joined to it"),
         (lambda: GAME.encode("utf-16")[:-1], "is truncated"),
         (lambda: zipped({"a.pgn": GAME}, zipfile.ZIP_LZMA), "not deflate"),

@@ -70,8 +70,10 @@ def test_another_run_cannot_take_over_a_checkpoint(tmp_path, games, model):
     )
     (tmp_path / "other.pgn").write_text(games.read_text() + simulated_pgn("sim", games=1, seed=5))
     assert "the data was 150 games" in refusal("finetune", tmp_path / "other.pgn", "--base", model, *options)
+    (tmp_path / "other.pgn").write_text(games.read_text().replace("????.??.??", "2020.01.01", 1))
+    assert "the data was" in refusal("finetune", tmp_path / "other.pgn", "--base", model, *options)
     answer("export", model, "--out", tmp_path / "base.safetensors")
-    assert "the base was tiny.pb.gz" in refusal(
+    assert "the base was 1 model" in refusal(
         "finetune", games, "--base", tmp_path / "base.safetensors", *options
     )
     assert "the command was finetune" in refusal("pretrain", games, *options[:5])

@@ -34,15 +34,17 @@ namespace detail {
 
 inline bool is_number(std::string_view word) { return std::ranges::all_of(word, is_digit); }
 
-/// Move numbers, NAGs, glyphs that stand alone, and "e.p." in any pieces.
+/// Move numbers, NAGs, glyphs that stand alone, SCID's and Informant's signs, and "e.p." in any pieces.
 inline bool is_annotation(std::string_view word) {
   if (word.starts_with('$')) return true;
   word = chess::without_marks(word);
-  return is_number(word) || word == "e" || word == "p" || word == "ep";
+  if (word.size() >= 2 && is_digit(word.back())) return is_number(word);
+  return is_number(word) || word == "e" || word == "p" || word == "ep" || word == "D" || word == "TN" ||
+         word == "RR" || word.find_first_not_of("!?+-=/#~^_<>|@&\\") == std::string_view::npos;
 }
 
 inline bool is_null_move(std::string_view word) {
-  return word == "--" || word == "Z0" || word == "0000" || word == "@@@@";
+  return word == "--" || word == "Z0" || word == "0000" || word == "@@@@" || word == "<>";
 }
 
 /// A move such as Sf3, Cxe5 or e8=D.
@@ -69,6 +71,9 @@ class GameBuilder {
   [[nodiscard]] const GameRecord& record() const { return record_; }
   chess::Game& game() { return record_.game; }
 
+  /// Its result is then written like castling.
+  [[nodiscard]] bool is_double_forfeit() const { return double_forfeit_; }
+
   /// The first problem stands.
   void reject(std::string_view problem, std::string_view evidence, Index line) {
     if (!record_.problem.empty()) return;
@@ -85,6 +90,7 @@ class GameBuilder {
     } else if (name == "WhiteElo" || name == "BlackElo") {
       game.ratings[name == "BlackElo"] = std::max(0, parse_number<int>(value).value_or(0));
     } else if (name == "Result") {
+      double_forfeit_ = value == "0-0";
       game.result = parse_result(in_plain_notation(value)).value_or(chess::Result::unknown);
     } else if ((name == "Date" || name == "UTCDate") && game.date == 0) {
       game.date = parse_date(value);
@@ -104,7 +110,12 @@ class GameBuilder {
   /// A word of the main line that is no annotation.
   void add_move(std::string_view word, Index line) {
     ended_ |= is_null_move(word);
+    if (ended_ && record_.game.moves.empty()) reject("no moves", word, line);
     if (ended_) return;
+    // A lone N marks a novelty, unless it is a knight that has come apart from its square.
+    if (std::exchange(after_novelty_, word == "N") && could_be_knights(word))
+      reject("ambiguous move", concat("N ", word), line);
+    if (after_novelty_) return;
     if (record_.problem.empty()) play(word, line);
     // R is a king in French and P a knight in Dutch, so the first bad move need not show the cause.
     if (has_bad_move_ && has_foreign_piece(word)) {
@@ -141,11 +152,14 @@ class GameBuilder {
  private:
   static constexpr const char* foreign_letters = "piece letters of another language";
 
+  [[nodiscard]] bool could_be_knights(std::string_view rest) const {
+    return chess::parse_move(board_, concat('N', rest)).problem == nullptr;
+  }
+
   void play(std::string_view word, Index line) {
     chess::ParsedMove parsed = chess::parse_move(board_, word);
-    if (parsed.problem != nullptr) parsed = chess::parse_move(board_, without_en_passant(word));
-    if (word[0] == 'P' && chess::parse_move(board_, concat('N', word.substr(1))).problem == nullptr)
-      return reject(foreign_letters, word, line);
+    if (parsed.problem != nullptr) parsed = chess::parse_move(board_, without_suffix(word));
+    if (word[0] == 'P' && could_be_knights(word.substr(1))) return reject(foreign_letters, word, line);
     has_bad_move_ = parsed.problem != nullptr;
     if (has_bad_move_) return reject(parsed.problem, word, line);
     if (record_.game.plies() == longest_game)
@@ -154,15 +168,19 @@ class GameBuilder {
     board_.play(parsed.move);
   }
 
-  /// "exd6ep", or "exd6e" as the lexer cuts it from "exd6e.p.".
-  static std::string_view without_en_passant(std::string_view word) {
+  /// "exd6ep", "exd6e" as the lexer cuts it from "exd6e.p.", or the novelty "Bb5N".
+  static std::string_view without_suffix(std::string_view word) {
     word = chess::without_marks(word);
-    return word.substr(0, word.size() - (word.ends_with("ep") ? 2 : word.ends_with('e')));
+    return word.substr(
+        0, word.size() -
+               (word.ends_with("ep") ? 2 : word.ends_with('e') || (word.ends_with('N') && word[0] < 'a')));
   }
 
   GameRecord record_;
   chess::Board board_;
   bool ended_ = false;
+  bool double_forfeit_ = false;
+  bool after_novelty_ = false;
   bool has_bad_move_ = false;
 };
 

@@ -35,6 +35,7 @@ class PgnReader {
 
  private:
   using Token = detail::PgnToken;
+  static constexpr const char* unclosed = "unclosed comment or variation";
 
   [[nodiscard]] const Token& token() const { return lexer_.token(); }
 
@@ -69,12 +70,18 @@ class PgnReader {
       const std::string_view word = token().text;
       if (const std::optional<chess::Result> result = detail::parse_result(word)) {
         if (*result != chess::Result::unknown) builder.game().result = *result;
-        lexer_.keep_commands(false);
-        lexer_.advance();
-        lexer_.take_unclosed();  // What is left open after the result spoils nothing.
-        return;
+        if (lexer_.take_unclosed()) builder.reject(unclosed, "", line);
+        return lexer_.end_game();
       }
       if (word == "1" && (words >= 2 || after_prose)) break;
+      if (word == "0-0" && builder.is_double_forfeit()) {
+        const Index its_line = token().line;
+        lexer_.advance();
+        if (token().kind != Token::word) break;
+        if (wanted) builder.add_move("O-O", its_line);
+        builder.add_commands(token().commands);
+        continue;
+      }
       if (detail::is_null_move(word) || !detail::is_annotation(word)) {
         ++words;
         if (wanted) builder.add_move(word, token().line);
@@ -83,7 +90,7 @@ class PgnReader {
       lexer_.advance();
       builder.add_commands(token().commands);
     }
-    if (lexer_.take_unclosed()) builder.reject("unclosed comment or variation", "", line);
+    if (lexer_.take_unclosed()) builder.reject(unclosed, "", line);
   }
 
   detail::PgnLexer lexer_;

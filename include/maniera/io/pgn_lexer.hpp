@@ -68,6 +68,13 @@ class PgnLexer {
 
   /// The limit on a game's text counts from here.
   void begin_game() { game_bytes_ = 0; }
+  /// At a result. What is left open after it spoils nothing.
+  void end_game() {
+    keeps_commands_ = false;
+    between_games_ = true;
+    advance();
+    unclosed_ = false;
+  }
 
   void advance() {
     token_.commands.clear();
@@ -93,6 +100,7 @@ class PgnLexer {
       }
     }
     token_line_ = token_.line;
+    between_games_ &= token_.kind != PgnToken::tag && token_.text != "1";
   }
 
  private:
@@ -126,7 +134,8 @@ class PgnLexer {
     const std::string_view added(buffer_.data() + filled_, stream_.read(std::span(buffer_).subspan(filled_)));
     filled_ += added.size();
     require(added.find('\0') == std::string_view::npos, stream_.name(),
-            " is a binary file, or has binary data or another encoding joined to it; it is not PGN");
+            " is a binary file, or has binary data or another encoding joined to it; it is not PGN. Export a "
+            "database as PGN");
     if ((game_bytes_ += added.size()) > longest_game_text)
       refuse("a game's text is longer than the limit of ", longest_game_text >> 20, " MB");
   }
@@ -184,10 +193,16 @@ class PgnLexer {
   /// A template, so that the comments of unwanted games cost no test for each byte.
   template <bool Keep>
   void read_comment() {
-    if (looking_at("{\"id\":") || looking_at("{\"games\":"))
-      refuse("JSON is joined to PGN; give them as two files");
+    refuse_json();
+    take();
     bool in_command = false;
-    for (int letter = peek(); letter != '}'; letter = peek()) {
+    bool has_move_number = false;
+    int inner_braces = 0;
+    for (int previous = 0, letter = peek();; previous = letter, letter = peek()) {
+      if (letter == '}' && (inner_braces-- == 0 || !closes_again())) break;
+      inner_braces += letter == '{' ? 1 : 0;
+      if (Keep && letter == '.' && is_digit(previous) && inner_braces == 0)
+        has_move_number |= !is_digit(ahead(2).back());
       if (letter == end_of_file || (at_line_start_ && letter == '[' && opens_game(ahead(8)))) {
         unclosed_ = true;
         return;
@@ -199,14 +214,36 @@ class PgnLexer {
       }
       take();
     }
+    // Moves, and then a brace that opens: the one that should have closed before them is missing.
+    unclosed_ |= inner_braces >= 0 && has_move_number;
     take();
   }
 
-  /// The names that make a tag even among moves or without quotes.
-  static bool is_known_tag(std::string_view name) {
+  /// Comments do not nest, but people nest them. Whether the brace at hand closes only an inner one.
+  bool closes_again() {
+    const std::string_view rest = ahead(1024).substr(1);
+    const std::size_t next = rest.find_first_of("{}");
+    return next < rest.find("\n[") && rest[next] == '}';
+  }
+
+  /// Else it would pass for a comment.
+  void refuse_json() {
+    const std::string_view inside = without_lead(ahead(64).substr(1));
+    if (!inside.starts_with('"')) return;
+    const std::string_view key = inside.substr(0, inside.find("\":") + 1);
+    if (key == "\"id\"" || key == "\"games\"" || (!key.empty() && between_games_))
+      refuse("JSON is joined to PGN; give them as two files");
+  }
+
+  /// The names that make a tag even among moves or without quotes. It corrects their case.
+  bool is_known_tag() {
     constexpr std::array<std::string_view, 10> names{
         "Event", "Date", "White", "Black", "Result", "FEN", "Variant", "WhiteElo", "BlackElo", "TimeControl"};
-    return std::ranges::find(names, name) != names.end();
+    const auto known = std::ranges::find_if(names, [&](std::string_view name) {
+      return std::ranges::equal(name, token_.text, [](char a, char b) { return to_lower(a) == to_lower(b); });
+    });
+    if (known != names.end()) token_.text = *known;
+    return known != names.end();
   }
 
   void skip_blanks() {
@@ -223,7 +260,7 @@ class PgnLexer {
     skip_blanks();
     if (peek() == '"') {
       read_quoted_value();
-      return any_name || is_known_tag(token_.text);
+      return is_known_tag() || any_name;
     }
     while (!is_line_end(peek()) && peek() != ']') take_into(token_.value);
     if (peek() == ']') take();
@@ -234,14 +271,15 @@ class PgnLexer {
       if (value.ends_with(quote)) value.remove_suffix(quote.size());
     }
     token_.value = std::string(value);
-    return any_name && !token_.value.empty() && is_known_tag(token_.text);
+    return any_name && !token_.value.empty() && is_known_tag();
   }
 
   /// A value ends at a quote before the bracket, so that stray quotes and backslashes stay inside it.
   void read_quoted_value() {
     take();
-    for (int letter = peek(); !is_line_end(letter); letter = peek()) {
-      if (letter == '\\' && (looking_at("\\\\") || (looking_at("\\\"") && !closes_tag(1)))) {
+    for (int letter = peek(); !is_line_end(letter) || joins_next_line(); letter = peek()) {
+      if (is_line_end(letter)) continue;
+      if (letter == '\\' && (looking_at("\\\\") || (looking_at("\\\"") && !escape_closes_tag()))) {
         take();
       } else if (letter == '"' && (looking_at("\"]") || looking_at("\" ]"))) {
         while (take() != ']') continue;
@@ -252,10 +290,28 @@ class PgnLexer {
     token_.value.resize(token_.value.find_last_not_of("\"] \t") + 1);
   }
 
-  /// Whether the quote that lies `offset` bytes on is the last of its tag.
-  bool closes_tag(std::size_t offset) {
-    const std::string_view rest = ahead(offset + 3).substr(offset);
-    return rest.starts_with("\"]") && (rest.size() == 2 || is_space(rest[2]) || rest[2] == '[');
+  /// The rest of the line, from `offset` bytes on.
+  std::string_view line_ahead(std::size_t offset) {
+    const std::string_view rest = ahead(512).substr(offset);
+    return rest.substr(0, rest.find_first_of("\r\n"));
+  }
+
+  /// Whether the backslash at hand ends a value, as in a Windows path, and escapes nothing.
+  bool escape_closes_tag() {
+    if (!looking_at("\\\"]")) return false;
+    const std::string_view rest = trimmed(line_ahead(3));
+    return rest.starts_with('[') || rest.find("\"]") == std::string_view::npos;
+  }
+
+  /// Goes on in a value that mail or an editor has wrapped.
+  bool joins_next_line() {
+    if (peek() == end_of_file || token_.value.ends_with('"') || token_.value.ends_with(']')) return false;
+    const std::size_t line_break = looking_at("\r\n") ? 2 : 1;
+    const std::string_view next = trimmed(line_ahead(line_break));
+    if (next.starts_with('[') || !next.ends_with("\"]")) return false;
+    for (std::size_t i = 0; i < line_break; ++i) take();
+    token_.value += ' ';
+    return true;
   }
 
   Stream& stream_;
@@ -267,6 +323,7 @@ class PgnLexer {
   /// Where the last token was.
   Index token_line_ = 0;
   bool at_line_start_ = true;
+  bool between_games_ = true;
   bool unclosed_ = false;
   bool keeps_commands_ = false;
   PgnToken token_;

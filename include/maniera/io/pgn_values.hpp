@@ -32,22 +32,23 @@ inline int parse_date(std::string_view text) {
 
 inline bool is_standard_variant(std::string_view tag) {
   const std::string name = to_lower(std::string(tag));
-  return name.empty() || name == "?" || name == "standard" || name == "chess" || name == "normal" ||
-         name == "classical" || name == "from position" || name == "fromposition";
+  return name.empty() || name == "?" || name == "standard" || name == "chess" || name == "standard chess" ||
+         name == "normal" || name == "classical" || name == "from position" || name == "fromposition";
 }
 
-/// The first argument of the command that starts with `opening`, such as "[%clk"; empty if there is none.
+/// The arguments of the command that starts with `opening`, such as "[%clk"; empty if there is none.
 inline std::string_view command_argument(std::string_view commands, std::string_view opening) {
   const std::size_t found = commands.find(opening);
   if (found == std::string_view::npos) return {};
   commands.remove_prefix(found + opening.size());
   if (commands.empty() || !is_space(commands[0])) return {};
   while (!commands.empty() && is_space(commands[0])) commands.remove_prefix(1);
-  return commands.substr(0, commands.find_first_of(" \t\r\n,]"));
+  return commands.substr(0, commands.find_first_of(" \t\r\n]"));
 }
 
 /// Seconds, from h:mm:ss or mm:ss, with any fraction.
 inline std::optional<float> parse_clock(std::string_view text) {
+  text = text.substr(0, text.find(','));
   for (float seconds = 0;;) {
     const std::size_t colon = text.find(':');
     const std::optional<float> part = parse_number<float>(text.substr(0, colon));
@@ -59,14 +60,18 @@ inline std::optional<float> parse_clock(std::string_view text) {
   }
 }
 
-/// Pawns for White, or "#n" for a mate in n. "#0" says that the side to move is mated.
+/// Pawns for White, or "#n" for a mate in n. "#0" says that the side to move is mated. A depth may follow
+/// after a comma; a whole number before one is ChessBase's, and counts centipawns.
 inline std::optional<float> parse_evaluation(std::string_view text, chess::Color to_move) {
   const bool is_mate = text.starts_with('#');
+  const std::size_t comma = text.find(',');
+  const float unit = comma < text.find('.') ? 100 : 1;
+  text = text.substr(0, comma);
   if (is_mate) text.remove_prefix(1);
   if (text.starts_with('+')) text.remove_prefix(1);
   const std::optional<float> value = parse_number<float>(text);
   if (!value || !std::isfinite(*value)) return std::nullopt;
-  if (!is_mate) return std::clamp(*value, -chess::mate_evaluation, chess::mate_evaluation);
+  if (!is_mate) return std::clamp(*value / unit, -chess::mate_evaluation, chess::mate_evaluation);
   const bool white_mates = *value == 0 ? to_move == chess::black : *value > 0;
   return white_mates ? chess::mate_evaluation : -chess::mate_evaluation;
 }

@@ -40,13 +40,10 @@ inline bool looks_like_games(Stream& text) {
 
 /// Says what a file is that we cannot read, if it is of a kind that people keep games in.
 inline void refuse_other_containers(Stream& stream) {
-  constexpr std::array<std::pair<std::string_view, const char*>, 4> kinds{{{"\xfd\x37zXZ", "an xz file"},
-                                                                           {"7z\xbc\xaf", "a 7z archive"},
-                                                                           {"Rar!\x1a", "a RAR archive"},
-                                                                           {"Scid.si", "a SCID database"}}};
+  constexpr std::array<std::pair<std::string_view, const char*>, 3> kinds{
+      {{"\xfd\x37zXZ", "an xz file"}, {"7z\xbc\xaf", "a 7z archive"}, {"Rar!\x1a", "a RAR archive"}}};
   for (const auto& [signature, kind] : kinds)
-    require(!stream.peek(8).starts_with(signature), stream.name(), " is ", kind,
-            "; unpack or export it to PGN");
+    require(!stream.peek(8).starts_with(signature), stream.name(), " is ", kind, "; unpack it");
   require(stream.peek(262).size() < 262 || !stream.peek(262).ends_with("ustar"), stream.name(),
           " is a tar archive; unpack it");
   require(!stream.peek(store_signature.size()).starts_with(store_signature), stream.name(),
@@ -68,7 +65,7 @@ inline bool for_each_text(Stream& stream, const TextVisitor& visit, bool sift = 
     require(found > 0 || sift, stream.name(), " is a zip archive without PGN or JSON games");
     return go_on;
   }
-  if (!sift) refuse_other_containers(stream);
+  refuse_other_containers(stream);
   const std::optional<std::endian> order = utf16_order(stream);
   if (!order) return (sift && !looks_like_games(stream)) || visit(stream);
   // Other binary files can start as UTF-16 does, so only one with a bracket near its start is decoded.
@@ -90,7 +87,7 @@ inline bool holds_games(const Path& file) {
     InputFile stream(file);
     return !detail::for_each_text(stream, [](Stream&) { return false; }, true);
   } catch (const Error&) {
-    return stem_if(file, {"", ".json", ".jsonl", ".txt"}).has_value();
+    return true;
   }
 }
 

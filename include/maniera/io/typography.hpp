@@ -33,7 +33,7 @@ inline std::string in_plain_notation(std::string_view text) {
       {"½", "1/2"},
       {"†‡", "+"},
       {"“”„", "\""},
-      {"\u00A0\u2009\u202F\uFEFF…±∓⩲⩱∞□‼⁇⁉⁈→↑⇆⇄∆Δ⨀⊙⌓", " "},
+      {"\u00A0\u2009\u202F\uFEFF…±∓⩲⩱∞□‼⁇⁉⁈→↑⇆⇄∆Δ⨀⊙⌓⟳", " "},
   }};
   const std::string decoded = decode_text(text);
   std::string plain;

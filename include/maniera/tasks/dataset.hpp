@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <span>
 #include <utility>
@@ -22,10 +23,14 @@ inline double split_position(const chess::Game& game, std::uint64_t seed) {
   return split_position(game.fingerprint(), seed);
 }
 
-/// Changes with anything about these games that training could see.
+/// Changes with anything about these games that training, a filter or a split could see.
 inline std::uint64_t digest(std::span<const chess::PlayedGame> games, std::uint64_t value = 0) {
-  for (const chess::PlayedGame& game : games)
-    value = hash(value, game.fingerprint(), game.side, static_cast<std::uint64_t>(game.result));
+  for (const chess::PlayedGame& game : games) {
+    value = hash(value, game.fingerprint(), game.side, static_cast<std::uint64_t>(game.result), game.date,
+                 hash_text(game.time_control));
+    for (const float left : game.clocks)
+      value = hash(value, left >= 0 ? std::llround(std::min(10.0 * left, 1e12)) : -1);
+  }
   return hash(value, games.size());
 }
 
