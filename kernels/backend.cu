@@ -96,9 +96,9 @@ void Cuda::upload_bytes(void* to, const void* from, std::size_t bytes) {
 
 void Cuda::download_bytes(void* to, const void* from, std::size_t bytes) {
   require(context_->recording == nullptr, "a repeated step cannot download");
-  if (context_->nccl) context_->nccl->wait();
   MANIERA_CUDA_CALL(cudaMemcpyAsync, to, from, bytes, cudaMemcpyDeviceToHost, context_->stream.get());
   MANIERA_CUDA_CALL(cudaStreamSynchronize, context_->stream.get());
+  if (context_->nccl) context_->nccl->check();
 }
 
 void Cuda::queue(const char* name, const std::function<void(cuda::Context&)>& launch) {

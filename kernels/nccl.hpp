@@ -1,13 +1,17 @@
 // Sums over the GPUs of several ranks, on a stream of its own so that they overlap the backward pass.
 //
 // NCCL's rules: a communicator's ranks have distinct GPUs and share one unique id; all issue the same calls
-// in the same order, and either all capture a call in a graph or none does; a host that waits polls for
-// asynchronous errors; graphs are destroyed before their communicator.
+// in the same order, and either all capture a call in a graph or none does; one thread at a time uses a
+// communicator; asynchronous errors are polled for; graphs are destroyed before their communicator.
 #pragma once
 
 #include <algorithm>
+#include <atomic>
+#include <chrono>
 #include <cstring>
 #include <exception>
+#include <mutex>
+#include <semaphore>
 #include <string>
 #include <thread>
 #include <vector>
@@ -46,16 +50,22 @@ class Nccl : NcclFunctions {
     if (ranks.is_first()) ncclGetUniqueId(&id);
     std::memcpy(&id, ranks.exchange({id.internal, sizeof id})[0].data(), sizeof id);
     ncclCommInitRank(&communicator_, ranks.size(), id, ranks.rank());
+    watchdog_ = std::thread([this] { watch(); });
   }
   Nccl(const Nccl&) = delete;
   Nccl& operator=(const Nccl&) = delete;
   /// After an error the other ranks may never finish their part.
   ~Nccl() {
+    closing_.release();
+    watchdog_.join();
+    if (problem_ != ncclSuccess) return;
     (std::uncaught_exceptions() > 0 ? ncclCommAbort.unchecked : ncclCommDestroy.unchecked)(communicator_);
   }
 
   /// In a capture, the two events fork and join the graph.
   void begin_sum(float* values, Index count) {
+    const std::lock_guard lock(calls_);
+    check();
     MANIERA_CUDA_CALL(cudaEventRecord, ready_.get(), work_);
     MANIERA_CUDA_CALL(cudaStreamWaitEvent, sums_.get(), ready_.get(), 0);
     ncclAllReduce(values, values, static_cast<std::size_t>(count), ncclFloat, ncclSum, communicator_,
@@ -67,21 +77,29 @@ class Nccl : NcclFunctions {
     MANIERA_CUDA_CALL(cudaStreamWaitEvent, work_, summed_.get(), 0);
   }
 
-  /// For the work stream, which would never finish if a rank were lost.
-  void wait() {
-    for (cudaError_t status; (status = cudaStreamQuery(work_)) != cudaSuccess; std::this_thread::yield()) {
-      if (status != cudaErrorNotReady) check_status(status, "cudaStreamQuery");
-      ncclResult_t problem = ncclSuccess;
-      ncclCommGetAsyncError(communicator_, &problem);
-      library.check(problem, "a sum over the ranks");
+  /// Fails if a sum has. Call it before trusting what the device gives.
+  void check() const { library.check(problem_, "a sum over the ranks"); }
+
+ private:
+  /// A lost rank would leave the device, and every wait for it, hanging. An abort ends that.
+  void watch() {
+    while (problem_ == ncclSuccess && !closing_.try_acquire_for(std::chrono::milliseconds(100))) {
+      const std::lock_guard lock(calls_);
+      ncclResult_t status = ncclSuccess;
+      ncclCommGetAsyncError.unchecked(communicator_, &status);
+      problem_ = status;
+      if (status != ncclSuccess) ncclCommAbort.unchecked(communicator_);
     }
   }
 
- private:
   cudaStream_t work_;
   Stream sums_ = make_stream();
   Event ready_ = make_event(), summed_ = make_event();
   ncclComm_t communicator_ = nullptr;
+  std::mutex calls_;
+  std::atomic<ncclResult_t> problem_ = ncclSuccess;
+  std::binary_semaphore closing_{0};
+  std::thread watchdog_;
 };
 
 #else
@@ -93,7 +111,7 @@ struct Nccl {
   }
   static void begin_sum(float* /*values*/, Index /*count*/) {}
   static void finish_sums() {}
-  static void wait() {}
+  static void check() {}
 };
 
 #endif

@@ -21,11 +21,6 @@ class Bases {
       "A model, a folder to pick the nearest from, the rating of an official Maia to download, or 'shipped' "
       "(default: the official Maia nearest the player's rating)";
 
-  struct Choice {
-    std::vector<io::Path> files;
-    bool official = false;
-  };
-
   /// A personal model in a folder of bases would win for having seen the games, so it counts only if all are.
   explicit Bases(const std::string& argument) {
     const bool is_path = std::filesystem::exists(argument);
@@ -48,12 +43,17 @@ class Bases {
   }
 
   /// The first rank downloads.
-  Choice for_player(std::span<const chess::PlayedGame> games, Ranks& ranks) {
-    if (!named_.empty()) return {named_};
+  std::vector<io::Path> for_player(std::span<const chess::PlayedGame> games, Ranks& ranks) {
+    if (!named_.empty()) return named_;
     const int rating = std::clamp(rating_ ? *rating_ : median_rating(games), lowest, highest);
     const int level = (rating + 50) / 100 * 100;
     if (!fetched_.contains(level)) fetched_[level] = ranks.exchange(ranks.is_first() ? fetch(level) : "")[0];
-    return fetched_[level].empty() ? Choice{{shipped_base()}} : Choice{{fetched_[level]}, true};
+    return {fetched_[level].empty() ? shipped_base() : io::Path(fetched_[level])};
+  }
+
+  static bool is_official(const io::Path& file) {
+    return std::ranges::any_of(sha256s,
+                               [found = io::sha256_of(file)](const char* pinned) { return found == pinned; });
   }
 
   static std::uint64_t digest(std::span<const io::Path> files) {
@@ -101,7 +101,7 @@ class Bases {
     const io::Path path = cache_folder() / name;
     try {
       require(!cache_folder().empty(), "there is no cache folder to download into; set MANIERA_CACHE");
-      if (!io::has_sha256(path, sha256)) {
+      if (io::sha256_of(path) != sha256) {
         io::make_folder(cache_folder());
         const std::string mirror = environment("MANIERA_MAIA_URL");
         std::cerr << "downloading " << name << " to " << io::display(cache_folder()) << '\n';
@@ -112,7 +112,6 @@ class Bases {
                 << ", so the base is maniera's own, which is weaker\n";
       return "";
     }
-    std::cerr << name << " is by CSSLab/maia-chess; it and models tuned from it are under GPL-3.0\n";
     return path.string();
   }
 

@@ -84,7 +84,7 @@ struct FinetuneCommand : FinetuneSettings {
       results.push_back(result);
       if (!compute.json) std::cout << printable(name) << ": " << describe(result) << '\n' << std::flush;
     };
-    many.run("", 1'000'000, work, collect);
+    many.run("", 4, work, collect);
     Json document = many.summary();
     document["players"] = results;
     if (compute.json) print_json(document);

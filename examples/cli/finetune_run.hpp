@@ -30,7 +30,9 @@ class FinetuneRun : FinetuneSettings {
         games_digest_(concat(counted(std::ssize(games), "game"), ' ', digest_text(digest(games)))),
         split_(divide(std::move(games))),
         bases_(bases.for_player(split_.train, device.ranks())),
-        identity_(options.identity({{"the data", games_digest_}, {"the base", describe_bases()}})) {}
+        identity_(options.identity({{"the data", games_digest_},
+                                    {"the base", concat(counted(std::ssize(bases_), "model"), ' ',
+                                                        digest_text(Bases::digest(bases_)))}})) {}
 
   /// Whether the model in `out` is what this run would make.
   [[nodiscard]] bool has_made(const io::Path& out) const {
@@ -42,10 +44,15 @@ class FinetuneRun : FinetuneSettings {
   }
 
   FinetuneResult make(const std::string& out) {
-    options_.check_outputs(out, bases_.files, device_.ranks());
+    options_.check_outputs(out, bases_, device_.ranks());
     Checkpoints checkpoints = options_.open(out, identity_, device_);
-    const io::Path chosen = choose_base(device_, bases_.files, games_for_base(split_), bar_.listener());
-    const Weights base = io::load_weights(chosen);
+    const io::Path chosen = choose_base(device_, bases_, games_for_base(split_), bar_.listener());
+    Weights base = io::load_weights(chosen);
+    if (Bases::is_official(chosen) && !random_start) {
+      base.metadata["license"] = "GPL-3.0";
+      std::cerr << io::display(chosen.filename())
+                << " is by CSSLab/maia-chess; it and models tuned from it are under GPL-3.0\n";
+    }
     const bool base_is_personal = base.metadata.contains("trained_on") && !random_start;
     if (base_is_personal)
       std::cerr << "warning: " << io::display(chosen)
@@ -88,8 +95,7 @@ class FinetuneRun : FinetuneSettings {
     if (!base_is_personal)
       metadata["held_out_gain"] =
           fixed(total(after.from_min_ply).accuracy() - total(before.from_min_ply).accuracy(), 4);
-    if ((bases_.official || base.metadata.contains("license")) && !random_start)
-      metadata["license"] = bases_.official ? "GPL-3.0" : base.text("license");
+    if (base.metadata.contains("license") && !random_start) metadata["license"] = base.text("license");
     if (device_.ranks().is_first()) io::save_safetensors(out, personal.weights);
     checkpoints.remove();
     return {chosen,
@@ -128,11 +134,6 @@ class FinetuneRun : FinetuneSettings {
     return std::ssize(split_.train) + std::ssize(split_.validation) + std::ssize(split_.test);
   }
 
-  [[nodiscard]] std::string describe_bases() const {
-    const std::vector<io::Path>& files = bases_.files;
-    return concat(counted(std::ssize(files), "model"), ' ', digest_text(Bases::digest(files)));
-  }
-
   [[nodiscard]] std::string run_digest() const {
     std::uint64_t value = 0;
     for (const auto& [key, text] : identity_) value = hash(value, hash_text(key), hash_text(text));
@@ -162,7 +163,7 @@ class FinetuneRun : FinetuneSettings {
   /// Of the games before the split, so that another --seed is not told as other data.
   std::string games_digest_;
   Split split_;
-  Bases::Choice bases_;
+  std::vector<io::Path> bases_;
   Metadata identity_;
   ProgressBar bar_;
 };

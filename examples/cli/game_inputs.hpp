@@ -2,6 +2,7 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -57,10 +58,23 @@ struct PlayerGames {
     return aliases.empty() && std::ranges::all_of(inputs.paths(), io::holds_players);
   }
 
+  /// Files of one name in several folders are one player's.
   [[nodiscard]] std::vector<io::PlayerSource> sources() const {
     std::vector<io::PlayerSource> all;
-    for (const io::Path& path : inputs.paths())
-      std::ranges::move(io::list_players(path), std::back_inserter(all));
+    std::map<std::string, std::size_t> places;
+    for (const io::Path& path : inputs.paths()) {
+      for (io::PlayerSource& source : io::list_players(path)) {
+        const auto [place, is_new] = places.try_emplace(io::name_key(source.name), all.size());
+        if (is_new) {
+          all.push_back(std::move(source));
+          continue;
+        }
+        io::PlayerSource& first = all[place->second];
+        require(!first.store && !source.store, in_quotes(source.name),
+                " is in a store and in another input; join them with `maniera prepare`");
+        first.paths.insert(first.paths.end(), source.paths.begin(), source.paths.end());
+      }
+    }
     return all;
   }
 

@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <iostream>
 #include <memory>
+#include <sstream>
+#include <string>
 #include <string_view>
 
 #include "maniera/backend/ranks.hpp"
@@ -18,6 +20,7 @@ using maniera::Ranks;
 
 /// MPI is never started outside a launcher, so it costs a plain run nothing.
 inline bool is_launched() {
+  if (std::getenv("MANIERA_ALONE") != nullptr) return false;
   for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
     if (const char* size = std::getenv(name)) return std::string_view(size) != "1";
   }
@@ -31,9 +34,16 @@ inline std::unique_ptr<maniera::MpiRanks> world;
 /// For the commands that ranks can share. From here on, only the first rank is heard.
 inline void start() {
   if (!is_launched()) return;
-  world = std::make_unique<maniera::MpiRanks>();
-  maniera::require(world->size() > 1 || std::getenv("SLURM_STEP_NUM_TASKS") == nullptr,
-                   "srun started several tasks that MPI does not connect; add --mpi=pmix, or use mpirun");
+  world = std::make_unique<maniera::MpiRanks>([] {
+    std::clog << maniera::concat("maniera: rank ", world->rank(),
+                                 " was told to stop and waits for the others; if one has died, run the "
+                                 "command again with --resume\n")
+              << std::flush;
+  });
+  maniera::require(
+      world->size() > 1 || std::getenv("PMIX_RANK") != nullptr,
+      "several tasks were started that this MPI does not connect; use its mpirun or srun --mpi=pmix, or set "
+      "MANIERA_ALONE=1 if each is a run of its own");
   if (world->is_first()) return;
   std::cout.setstate(std::ios::failbit);
   std::cerr.setstate(std::ios::failbit);
@@ -73,5 +83,24 @@ inline int end(int status, std::string_view problem = {}) {
 }
 
 #endif
+
+/// Gathers what a rank that is not heard writes to standard error, for the first to pass on.
+class Messages {
+ public:
+  Messages() : original_(ranks().is_first() ? nullptr : std::cerr.rdbuf(text_.rdbuf())) {}
+  Messages(const Messages&) = delete;
+  Messages& operator=(const Messages&) = delete;
+  ~Messages() {
+    if (original_ == nullptr) return;
+    std::cerr.rdbuf(original_);
+    std::cerr.setstate(std::ios::failbit);
+  }
+
+  [[nodiscard]] std::string text() const { return text_.str(); }
+
+ private:
+  std::ostringstream text_;
+  std::streambuf* original_;
+};
 
 }  // namespace cli::job

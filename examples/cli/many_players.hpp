@@ -76,6 +76,7 @@ class ManyPlayers {
  private:
   [[nodiscard]] Outcome attempt(const io::PlayerSource& source, const Work& work) const {
     io::ReadReport read{.strict = strict_};
+    const job::Messages messages;
     Outcome outcome;
     try {
       outcome = work(io::read_player(source, read));
@@ -84,7 +85,7 @@ class ManyPlayers {
       outcome = {Outcome::failed, error.what()};
     }
     read.duplicates = 0;  // Collections are full of them, and they are harmless.
-    outcome.warnings.insert(0, warnings_of(read));
+    outcome.warnings = warnings_of(read) + messages.text();
     return outcome;
   }
 

@@ -6,6 +6,7 @@
 #include <iostream>
 #include <string>
 
+#include "job.hpp"
 #include "maniera/core/system.hpp"
 #include "maniera/tasks/progress.hpp"
 #include "output.hpp"
@@ -20,6 +21,7 @@ class ProgressBar {
   ~ProgressBar() { end_line(); }
 
   OnProgress listener() {
+    if (!job::ranks().is_first()) return [](const Progress&) {};
     return [this](const Progress& progress) { update(progress); };
   }
 

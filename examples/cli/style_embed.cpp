@@ -1,5 +1,4 @@
 // maniera style embed: the transformer's vectors, for other tools.
-#include <sstream>
 #include <unordered_set>
 
 #include "maniera/io/vectors.hpp"
@@ -49,7 +48,7 @@ struct StyleEmbedCommand {
     Table table{Rows(0, model.config.embedding)};
     if (!games.are_many()) {
       const chess::Player player = games.read();
-      add_rows(table, player.name, embed(embedder, player, std::cerr));
+      add_rows(table, player.name, embed(embedder, player));
       return save(table, Json::object());
     }
     ManyPlayers many(games.sources(), games.inputs.strict);
@@ -61,16 +60,15 @@ struct StyleEmbedCommand {
   [[nodiscard]] std::string extension() const { return to_lower(io::Path(out).extension().string()); }
   [[nodiscard]] std::string cache_path() const { return out + ".done"; }
 
-  style::Embedded embed(style::Embedder<Device>& embedder, const chess::Player& player,
-                        std::ostream& warnings) const {
+  style::Embedded embed(style::Embedder<Device>& embedder, const chess::Player& player) const {
     const Index k = encoder.k.value_or(0);
     const auto usable =
         style::usable_games(player.games, k, max_games.value_or(std::ssize(player.games)), compute.seed);
     if (const auto problem = shortage(player, std::ssize(usable), k, 1)) fail(*problem);
     if (const Index short_games =
             std::ranges::count_if(player.games, [=](const auto& game) { return game.own_moves() <= k; }))
-      warnings << "left out " << counted(short_games, "game") << " of " << in_quotes(player.name)
-               << " with no more than k moves\n";
+      std::cerr << "left out " << counted(short_games, "game") << " of " << in_quotes(player.name)
+                << " with no more than k moves\n";
     const Rows vectors = embedder(usable, k);
     if (per == "player") {
       std::vector<float> mean = mean_row(vectors);
@@ -94,9 +92,7 @@ struct StyleEmbedCommand {
       const std::uint64_t key = digest(player.games, hash(settings, hash_text(player.name)));
       Outcome outcome{cache.contains(key) ? Outcome::already_done : Outcome::done};
       io::put_fixed(outcome.bytes, key, 8);
-      std::ostringstream warnings;
-      if (outcome.status == Outcome::done) outcome.bytes += embed(embedder, player, warnings).pack();
-      outcome.warnings = warnings.str();
+      if (outcome.status == Outcome::done) outcome.bytes += embed(embedder, player).pack();
       return outcome;
     };
     const auto collect = [&](const std::string& name, const Outcome& outcome) {

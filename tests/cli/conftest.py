@@ -11,6 +11,7 @@ from training_support import commands, write_players
 os.environ["CUDA_VISIBLE_DEVICES"] = ""
 # No test may reach the real source of the official networks.
 os.environ["MANIERA_MAIA_URL"] = "file:///nowhere"
+os.environ["MANIERA_CACHE"] = str(ROOT / "build/cache")
 
 
 @pytest.fixture(scope="session")

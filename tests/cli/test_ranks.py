@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 from pathlib import Path
@@ -16,6 +17,10 @@ from training_support import finish, start, wait_for
 def trained(command, out, ranks, **options):
     report = json.loads(finish(start(*command, "--out", out, ranks=ranks, **options))[0])
     return report, {name: tensor for name, tensor in load_file(out).items() if not name.startswith("scorer")}
+
+
+def ranks_of(launcher):
+    return list(map(int, Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children").read_text().split()))
 
 
 def distance(first, second):
@@ -70,13 +75,48 @@ def test_a_killed_rank_ends_the_job_and_other_ranks_finish_it(tmp_path, training
     _, expected = trained(command, tmp_path / "calm", 1)
     process = start(*command, "--out", tmp_path / "out", "--checkpoint-every", 2, ranks=2)
     wait_for((tmp_path / "out.checkpoint").exists, process)
-    children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-    os.kill(int(children[victim]), signal.SIGKILL)
+    os.kill(ranks_of(process)[victim], signal.SIGKILL)
     err = process.communicate(timeout=60)[1]
     assert process.returncode != 0 and "signal 9" in err and not (tmp_path / "out").exists()
     report, weights = trained([*command, "--resume"], tmp_path / "out", 1 + 2 * victim)
     assert report["resumed_from_step"] >= 2
     assert_same_run(weights, expected, early)
+
+
+def test_ranks_that_are_told_to_stop_wait_for_a_slow_one_and_save(tmp_path, training):
+    command = [*training["pretrain"], "--steps", 9999, "--out", tmp_path / "out", "--checkpoint-every", 5]
+    process = start(*command, ranks=2)
+    wait_for((tmp_path / "out.checkpoint").exists, process)
+    first, second = ranks_of(process)
+    for rank, number in ((first, signal.SIGSTOP), (first, signal.SIGTERM), (second, signal.SIGTERM)):
+        os.kill(rank, number)
+    while "waits for the others" not in (line := process.stderr.readline()):
+        assert line
+    os.kill(first, signal.SIGCONT)
+    step = re.search(r"maniera: interrupted at step (\d+)", finish(process, 128 + signal.SIGTERM)[1])[1]
+    assert f'"1.step":"{step}"'.encode() in (tmp_path / "out.checkpoint").read_bytes()
+
+
+def test_every_ranks_warnings_are_passed_on(tmp_path, with_a_bad_player):
+    (with_a_bad_player / "sim-1a.pgn.gz").unlink()
+    command = [
+        "finetune",
+        with_a_bad_player,
+        "--steps",
+        1,
+        "--recipe",
+        "one-pass",
+        "--out",
+        tmp_path / "models",
+    ]
+    assert finish(start(*command, ranks=2))[1].count("offline") == 2
+
+
+def test_a_name_in_two_folders_is_one_player(tmp_path, few_players):
+    (tmp_path / "more").mkdir()
+    (tmp_path / "more/SIM-0.pgn").write_text(simulated_pgn("sim-0", games=3, seed=1))
+    rows = answer("style", "embed", few_players, tmp_path / "more", "--out", tmp_path / "v.npy")["rows"]
+    assert len(rows) == 8 and rows[0] == {"player": "sim-0", "games": 27}
 
 
 def test_bad_input_is_told_once(tmp_path, training):

@@ -63,6 +63,14 @@ def test_as_a_folder_of_players(tmp_path, few_players, store, training):
     )
 
 
+def test_reserved_games_are_not_trained_on_however_a_name_is_spaced(tmp_path, few_players):
+    for path in few_players.iterdir():
+        (tmp_path / path.name).write_text(path.read_text().replace('Black "sim-', 'Black "SIM- '))
+    answer("prepare", tmp_path, "--out", tmp_path / ".store")
+    command = ["style", "train", tmp_path / ".store", "--games", 13, "--steps", 1, "--out", tmp_path / "e"]
+    assert "too few games" in refusal(*command)
+
+
 def test_who_counts_as_a_player(tmp_path):
     (tmp_path / "in").mkdir()
     text = simulated_pgn("Tal, Mihail", games=9).replace('[White "?"]', '[White "Rival"]', 1)

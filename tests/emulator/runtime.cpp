@@ -271,8 +271,6 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   return drain(stream);
 }
 
-cudaError_t cudaStreamQuery(cudaStream_t stream) { return cudaStreamSynchronize(stream); }
-
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
   *event = new CUevent_st{nullptr, (flags & cudaEventDisableTiming) == 0};
   return cudaSuccess;

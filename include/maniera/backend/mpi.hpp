@@ -5,9 +5,10 @@
 
 #include <chrono>
 #include <climits>
-#include <optional>
+#include <functional>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "maniera/backend/ranks.hpp"
@@ -18,7 +19,9 @@ namespace maniera {
 /// At most one in a process, used by the thread that made it. It starts MPI, and finish() ends it.
 class MpiRanks final : public Ranks {
  public:
-  MpiRanks() {
+  /// When a rank dies, the launcher asks the others to stop and soon kills them. `stalled` is called, once,
+  /// if this rank has been asked to stop and still waits for another: the last chance to say so.
+  explicit MpiRanks(std::function<void()> stalled = {}) : stalled_(std::move(stalled)) {
     int granted = 0;
     check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &granted));
     check(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN));
@@ -101,21 +104,20 @@ class MpiRanks final : public Ranks {
     return done != 0;
   }
 
-  /// When a rank dies, the launcher asks the others to stop and kills them a second later.
   void wait() {
     const auto start = Clock::now();
-    std::optional<Clock::time_point> deadline;
+    auto calm_at = start;
     while (!is_done()) {
       const auto now = Clock::now();
-      if (!deadline && Interrupts::requested()) deadline = now + std::chrono::milliseconds(400);
-      broken_ = deadline && now > *deadline;
-      require(!broken_, "another rank has died or does not answer; run the command again with --resume");
+      if (!Interrupts::requested()) calm_at = now;
+      if (stalled_ && now - calm_at > std::chrono::milliseconds(400)) std::exchange(stalled_, {})();
       // A long wait is for another rank's work, which may need this core.
       if (now - start > std::chrono::milliseconds(50))
         std::this_thread::sleep_for(std::chrono::microseconds(200));
     }
   }
 
+  std::function<void()> stalled_;
   int rank_ = 0, size_ = 1, local_rank_ = 0, local_size_ = 1;
   MPI_Comm failures_ = MPI_COMM_NULL;
   std::vector<MPI_Request> pending_;

@@ -25,11 +25,12 @@ inline std::string sha256(std::string_view bytes) {
   return text;
 }
 
-inline bool has_sha256(const Path& path, std::string_view expected) {
+/// Empty if there is no such file, or it is too large to be a download.
+inline std::string sha256_of(const Path& path) {
   std::error_code error;
-  if (!is_regular_file(path, error) || file_size(path, error) > largest_download) return false;
+  if (!is_regular_file(path, error) || file_size(path, error) > largest_download) return "";
   InputFile file(path);
-  return sha256(read_all(file, largest_download)) == expected;
+  return sha256(read_all(file, largest_download));
 }
 
 /// Follows redirects. `path` is written only if the whole file came and has that SHA-256.

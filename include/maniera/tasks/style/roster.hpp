@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "maniera/core/weights.hpp"
+#include "maniera/io/names.hpp"
 #include "maniera/tasks/dataset.hpp"
 
 namespace maniera::style {
@@ -127,7 +128,7 @@ class Roster {
   }
 
   [[nodiscard]] std::uint64_t id(std::string_view name) const {
-    return hash(seed_, hash_text(to_lower(std::string(name))));
+    return hash(seed_, hash_text(io::name_key(name)));
   }
 
   [[nodiscard]] double reserve(std::span<const std::uint64_t> fingerprints, Index games) const {
