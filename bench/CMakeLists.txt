@@ -15,11 +15,8 @@ find_package(benchmark REQUIRED)
 add_executable(maniera_bench benchmarks.cpp)
 target_link_libraries(maniera_bench PRIVATE maniera_kernels benchmark::benchmark_main)
 
-add_executable(personal_identification personal_identification.cpp)
-target_link_libraries(personal_identification PRIVATE maniera_kernels maniera::io)
-
-add_executable(personal_gains personal_gains.cpp)
-target_link_libraries(personal_gains PRIVATE maniera_kernels maniera::io)
-
-add_executable(search_bench EXCLUDE_FROM_ALL search_bench.cpp)
-target_link_libraries(search_bench PRIVATE maniera_kernels maniera::io)
+# Measurements that need real games are built on request.
+foreach(name personal_identification personal_gains search_bench)
+  add_executable(${name} EXCLUDE_FROM_ALL ${name}.cpp)
+  target_link_libraries(${name} PRIVATE maniera_kernels maniera::io)
+endforeach()

@@ -38,6 +38,7 @@ sanitize(kernel_tests_asan address,undefined)
 add_suite(unit_tests_asan unit/core_test.cpp unit/tape_test.cpp unit/chess_test.cpp unit/games_test.cpp
           unit/store_test.cpp unit/pgn_comments_test.cpp unit/safetensors_test.cpp)
 sanitize(unit_tests_asan address,undefined)
+target_compile_options(unit_tests_asan PRIVATE -O0)  # Optimising would take longer than it saves.
 
 # This one also stands in for a compiler without vector extensions.
 add_suite(thread_tests_tsan unit/thread_pool_test.cpp unit/operations_test.cpp)
@@ -48,7 +49,9 @@ add_executable(download_tool support/download_tool.cpp)
 target_link_libraries(download_tool PRIVATE maniera CURL::libcurl OpenSSL::Crypto)
 target_compile_options(download_tool PRIVATE -O0)
 
-add_subdirectory(fuzz)
+# libFuzzer needs clang, whichever compiler builds the rest, so this script does its own building.
+add_test(NAME fuzzers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/run.sh ${CMAKE_CURRENT_BINARY_DIR}/fuzz -runs=3000 -seed=1)
+
 add_test(NAME cpu_ladder COMMAND conv_ladder check)
 
 find_program(ARM_COMPILER aarch64-linux-gnu-g++)

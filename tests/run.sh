@@ -18,4 +18,4 @@ cmake -S . -B build -DMANIERA_BUILD_TESTS=ON -DMANIERA_CUDA=AUTO "$@"
 cores=$(nproc 2>/dev/null || sysctl -n hw.ncpu)
 cmake --build build --parallel "$cores"
 ctest --test-dir build --output-on-failure --no-tests=error --parallel "$cores"
-build/venv/bin/pytest -q -rs -p no:cacheprovider tests
+build/venv/bin/pytest -q -rs -p no:cacheprovider -n "$cores" --dist loadfile --durations 10 tests
