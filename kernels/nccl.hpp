@@ -8,10 +8,10 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <condition_variable>
 #include <cstring>
 #include <exception>
 #include <mutex>
-#include <semaphore>
 #include <string>
 #include <thread>
 #include <vector>
@@ -56,7 +56,11 @@ class Nccl : NcclFunctions {
   Nccl& operator=(const Nccl&) = delete;
   /// After an error the other ranks may never finish their part.
   ~Nccl() {
-    closing_.release();
+    {
+      const std::lock_guard lock(calls_);
+      closing_ = true;
+    }
+    closed_.notify_one();
     watchdog_.join();
     if (problem_ != ncclSuccess) return;
     (std::uncaught_exceptions() > 0 ? ncclCommAbort.unchecked : ncclCommDestroy.unchecked)(communicator_);
@@ -83,8 +87,9 @@ class Nccl : NcclFunctions {
  private:
   /// A lost rank would leave the device, and every wait for it, hanging. An abort ends that.
   void watch() {
-    while (problem_ == ncclSuccess && !closing_.try_acquire_for(std::chrono::milliseconds(100))) {
-      const std::lock_guard lock(calls_);
+    std::unique_lock lock(calls_);
+    while (problem_ == ncclSuccess &&
+           !closed_.wait_for(lock, std::chrono::milliseconds(100), [this] { return closing_; })) {
       ncclResult_t status = ncclSuccess;
       ncclCommGetAsyncError.unchecked(communicator_, &status);
       problem_ = status;
@@ -98,7 +103,8 @@ class Nccl : NcclFunctions {
   ncclComm_t communicator_ = nullptr;
   std::mutex calls_;
   std::atomic<ncclResult_t> problem_ = ncclSuccess;
-  std::binary_semaphore closing_{0};
+  std::condition_variable closed_;
+  bool closing_ = false;
   std::thread watchdog_;
 };
 

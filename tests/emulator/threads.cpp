@@ -255,6 +255,7 @@ bool __tsan_atomic32_compare_exchange_strong(int* at, int* expected, int value, 
 void __tsan_vptr_update(void*, void*) {}
 char __tsan_atomic8_load(const char* at, int) { return __atomic_load_n(at, __ATOMIC_SEQ_CST); }
 int __tsan_atomic32_load(const int* at, int) { return __atomic_load_n(at, __ATOMIC_SEQ_CST); }
+void __tsan_atomic32_store(int* at, int value, int) { __atomic_store_n(at, value, __ATOMIC_SEQ_CST); }
 long __tsan_atomic64_load(const long* at, int) { return __atomic_load_n(at, __ATOMIC_SEQ_CST); }
 int __tsan_atomic32_fetch_add(int* at, int value, int) {
   return __atomic_fetch_add(at, value, __ATOMIC_SEQ_CST);
