@@ -65,21 +65,23 @@ def picking(files: list[Path]) -> None:
 
 
 def start_up(out: Path, *words: object) -> str:
-    """The time until the first step is saved, and the private memory some steps later."""
+    """The time until the first step is saved; and in another run, the most private memory in ten seconds."""
     checkpoint = Path(f"{out}.checkpoint")
+    command = [PROGRAM, *words, "--out", out, "--steps", 10**6, "--checkpoint-every"]
     started = time.monotonic()
-    process = begin(PROGRAM, *words, "--out", out, "--steps", 10**6, "--checkpoint-every", 1)
-    while not checkpoint.exists():
-        assert process.poll() is None
-        time.sleep(0.002)
-    seconds = time.monotonic() - started
-    private = 0
-    while time.monotonic() < started + seconds + 4:
-        private = max(private, kilobytes(process, "RssAnon"))
-        time.sleep(0.02)
-    process.kill()
-    process.wait()
+    with begin(*command, 1) as process:
+        while not checkpoint.exists():
+            assert process.poll() is None
+            time.sleep(0.002)
+        seconds = time.monotonic() - started
+        process.kill()
     checkpoint.unlink()
+    private = 0
+    with begin(*command, 10**6) as process:
+        for _ in range(200):
+            time.sleep(0.05)
+            private = max(private, kilobytes(process, "RssAnon"))
+        process.kill()
     return f"{seconds:.2f} s, {private / 1024:.0f} MB private"
 
 
@@ -93,6 +95,7 @@ def stores(files: list[Path], folder: Path) -> None:
         for name, command in {
             "pretrain": ["pretrain", store],
             "style train": ["style", "train", store],
+            "style train, GE2E": ["style", "train", store, "--loss", "ge2e"],
             "finetune": ["finetune", store, "--player", player, "--base", BASE],
         }.items():
             print(f"  {name}: {start_up(folder / 'out', *command)}", flush=True)

@@ -62,14 +62,16 @@ class Checkpoints {
 
   /// make_state() gives Weights with the setting "step". A failure leaves the last checkpoint whole.
   template <class MakeState>
-  void save(MakeState make_state) {
+  void save(MakeState make_state, bool ends_stage) {
     if (!options_.writes) return;
     const auto start = Clock::now();
-    std::erase_if(file_.tensors, [&](const auto& entry) { return entry.first.starts_with(prefix_); });
     Weights state = make_state();
     for (auto& [key, value] : state.metadata) file_.metadata[prefix_ + key] = std::move(value);
     for (auto& [name, tensor] : state.tensors) file_.tensors[prefix_ + name] = std::move(tensor);
     io::save_safetensors(path_, file_);
+    // Only a finished stage has to be written again, with the next.
+    if (!ends_stage)
+      std::erase_if(file_.tensors, [&](const auto& entry) { return entry.first.starts_with(prefix_); });
     saved_at_ = Clock::now();
     saving_took_ = saved_at_ - start;
   }

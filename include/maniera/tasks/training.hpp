@@ -117,7 +117,7 @@ void run_training(Trainer& trainer, const TrainingPlan& plan, const Supervision&
     if (checkpoints) {
       std::array requests{Interrupts::requested() ? 1.0 : 0.0};
       ranks_of(device).sum(requests);
-      if (requests[0] > 0 || last || checkpoints->is_due(looked, step)) checkpoints->save(state);
+      if (requests[0] > 0 || last || checkpoints->is_due(looked, step)) checkpoints->save(state, last);
       if (requests[0] > 0) ranks_of(device).meet();  // None may end the job while the first still writes.
       require(requests[0] == 0, "interrupted at step ", step, " of ", plan.steps, " and saved in ",
               io::display(checkpoints->path()), "; add --resume to go on");
