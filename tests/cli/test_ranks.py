@@ -45,6 +45,16 @@ def test_ranks_match_one_process_after_40_steps(tmp_path, training, name):
     assert [path.name for path in tmp_path.iterdir()] == ["out"]
 
 
+def test_ranks_calibrate_as_one_process_does(tmp_path, training, few_players):
+    scores = []
+    for ranks in (1, 3):
+        trained([*training["style small"], "--steps", 2], tmp_path / "out", ranks)
+        options = ["--candidates", few_players, "--encoder", tmp_path / "out"]
+        report = answer("identify", few_players / "sim-1.pgn", *options)
+        scores.append({entry["player"]: entry["score"] for entry in report["ranking"]})
+    assert scores[1] == pytest.approx(scores[0], rel=0.01, abs=0.01)
+
+
 def test_emulated_gpus_sum_through_nccl(tmp_path, model):
     program = ROOT / "build/bin/maniera_emulated"
     if not program.exists() or b"ncclAllReduce" not in program.read_bytes():

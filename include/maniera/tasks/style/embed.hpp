@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "maniera/backend/ranks.hpp"
 #include "maniera/core/matrix.hpp"
 #include "maniera/models/style.hpp"
 
@@ -37,15 +38,19 @@ inline std::vector<const chess::PlayedGame*> usable_games(std::span<const chess:
 
 /// A unit vector for each game, leaving out the player's first k moves; each game must have more than k.
 /// Batch norm is frozen and nothing is padded, so a game's vector does not depend on the others.
+/// Ranks share the games, and each gets all the vectors.
 template <Backend B>
 class Embedder {
  public:
   Embedder(B& device, const StyleNetwork<B>& network, const StyleConfig& config)
       : network_(network), config_(config), tape_(device, Gradients::off) {}
 
+  Ranks& ranks() { return ranks_of(tape_.device()); }
+
   Rows operator()(Games games, Index k) {
     Rows vectors(std::ssize(games), config_.embedding);
-    for (Index number = 0; number < std::ssize(games); ++number) {
+    const auto [begin, end] = ranks().part_of(std::ssize(games));
+    for (Index number = begin; number < end; ++number) {
       // The last window is the first that reaches the game's end.
       for (Index first = k;; first += config_.stride) {
         windows_.add(*games[number], first, config_.window);
@@ -57,6 +62,8 @@ class Embedder {
       }
     }
     flush(vectors);
+    ranks().begin_sum(vectors.values);
+    ranks().finish_sums();
     for (Index number = 0; number < vectors.count(); ++number) normalise(vectors[number]);
     return vectors;
   }

@@ -82,17 +82,28 @@ std::optional<Scorer> fit_scorer(Cpu& host, Embedder<B>& embedder,
     if (std::ssize(games) >= fewest_games) players.push_back({describe(embedder, games, k), asks});
   }
   Rows& fusions = scorer.calibration.fusions;
+  Ranks& ranks = embedder.ranks();
+  std::vector<double> fitted(fusions.count());
+  std::ranges::fill(fusions.values, 0);
   for (Index cell = 0; cell < fusions.count(); ++cell) {
-    const Index query = cell / Calibration::count;
-    const Index reference = cell % Calibration::count;
-    const std::vector<Trial> trials = detail::calibration_trials(
-        players, scorer.whitening, Calibration::sizes[query], Calibration::sizes[reference], seed);
-    if (trials.empty() && cell == 0) return std::nullopt;
-    // Sizes that the players cannot fill take the fusion of the next smaller ones.
-    if (trials.empty())
-      std::ranges::copy(fusions[cell - (query > reference ? Calibration::count : 1)], fusions[cell].begin());
-    if (!trials.empty()) std::ranges::copy(fit_fusion(trials), fusions[cell].begin());
     report(progress, {stage, ++done, work});
+    if (cell % ranks.size() != ranks.rank()) continue;
+    const std::vector<Trial> trials =
+        detail::calibration_trials(players, scorer.whitening, Calibration::sizes[cell / Calibration::count],
+                                   Calibration::sizes[cell % Calibration::count], seed);
+    if (trials.empty()) continue;
+    std::ranges::copy(fit_fusion(trials), fusions[cell].begin());
+    fitted[cell] = 1;
+  }
+  ranks.begin_sum(fusions.values);
+  ranks.finish_sums();
+  ranks.sum(fitted);
+  if (fitted[0] == 0) return std::nullopt;
+  // Sizes that the players cannot fill take the fusion of the next smaller ones.
+  for (Index cell = 1; cell < fusions.count(); ++cell) {
+    const bool smaller_query = cell / Calibration::count > cell % Calibration::count;
+    if (fitted[cell] == 0)
+      std::ranges::copy(fusions[cell - (smaller_query ? Calibration::count : 1)], fusions[cell].begin());
   }
   return scorer;
 }

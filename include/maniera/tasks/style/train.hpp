@@ -56,7 +56,7 @@ struct Trained {
   Validation validation;
 };
 
-/// `host` does the statistics. Only the first of several ranks gets scorers.
+/// `host` does the statistics.
 template <Backend B>
 Trained train(B& device, Cpu& host, const Corpus& corpus, const StyleConfig& config, const Recipe& recipe,
               std::uint64_t seed, const Supervision& supervision = {}) {
@@ -89,7 +89,6 @@ Trained train(B& device, Cpu& host, const Corpus& corpus, const StyleConfig& con
   roster.write_to(weights.metadata);
   weights.metadata["steps"] = format_number(recipe.steps);
   for (const Index k : {Index{0}, paper_k}) {
-    if (!ranks_of(device).is_first()) break;
     const auto scorer = fit_scorer(host, embedder, corpus.training_sample(), everyone, roster, k, budget,
                                    seed, supervision.progress);
     if (scorer) scorer->write_to(weights, k);
