@@ -36,6 +36,7 @@ inline std::string warnings_of(const io::ReadReport& report) {
       lines += concat(std::exchange(mark, ','), ' ', count, ' ', reason);
     lines += '\n';
   }
+  for (const std::string& alias : report.unused_aliases) lines += "no games by " + in_quotes(alias) + '\n';
   if (report.duplicates > 0) lines += "dropped " + counted(report.duplicates, "duplicate game") + '\n';
   return lines;
 }

@@ -11,10 +11,11 @@ from support import PROGRAM, ROOT, answer, run
 from training_support import launcher
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-TRAINING = ("finetune", "pretrain", "style train")
+TRAINING = ("pretrain", "style train")
 # Later options cannot override earlier ones, so these replace a command's own.
 SHORTCUTS = {
     **dict.fromkeys(TRAINING, {"--steps": "2"}),
+    "finetune": {"--steps": "2", "--recipe": "one-pass"},
     "style evaluate": {"--draws": "1", "--query-games": "3", "--reference-games": "3"},
     "analyse": {"--nodes": "8", "--searches": "2"},
     "profile": {"--steps": "1"},
@@ -41,7 +42,7 @@ def shortened(words):
 def desk(tmp_path_factory, model):
     """The files that the docs speak of."""
     folder = tmp_path_factory.mktemp("desk")
-    answer("simulate", "--out", folder, "--players", 7, "--games", 24, "--unknown-games", 10)
+    answer("simulate", "--out", folder, "--players", 13, "--games", 60, "--unknown-games", 10)
     text = (folder / "players/simulated-1.pgn").read_text()
     for name, player in (
         ("games.pgn", "NAME"),

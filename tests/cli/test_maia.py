@@ -149,7 +149,7 @@ def test_bad_input_gets_one_clear_line(tmp_path, model, games):
     tune = ["finetune", games, "--player", "sim", "--base", model, "--out"]
     assert "No such file" in refusal("games", tmp_path / "missing.pgn")
     assert "No such file" in refusal("predict", tmp_path / "missing")
-    assert "is JSON" in refusal("games", "-", stdin='{\n  "games": []}')
+    assert "its JSON ends early" in refusal("games", "-", stdin='{\n  "games": [')
     assert answer("games", "-", stdin='{"Immortal" game} 1. e4 *')["games"] == 1
     assert "binary file" in refusal("games", model)
     assert "most frequent: sim (150)" in refusal("evaluate", model, games, "--player", "nobody")

@@ -130,7 +130,7 @@ def test_a_name_in_two_folders_is_one_player(tmp_path, few_players):
 
 
 def test_bad_input_is_told_once(tmp_path, training):
-    err = finish(start(*training["finetune"], "--player", "nobody", "--out", tmp_path / "out", ranks=3), 1)[1]
+    err = finish(start(*training["finetune"][:3], "nobody", "--out", tmp_path / "out", ranks=3), 1)[1]
     assert err.count("no games by 'nobody'") == 1
 
 

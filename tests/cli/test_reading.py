@@ -282,6 +282,7 @@ def test_players_match_by_alias_or_need_no_name(tmp_path, model):
     assert own["positions"] == 9 * 15 and answer(*command) == own
     assert answer("evaluate", model, "-", "--min-ply", 0, stdin=first) == own
     assert answer("evaluate", "--player", "zm", "--player", "zoëmüller", *command[1:])["positions"] == 11 * 15
+    assert "no games by 'zn'" in run(*command, "--player", "zm", "--player", "zn").stderr
     for slip in ("Zoë Miller", "müller", "Müller, Zoë"):
         assert "did you mean Zoë Müller (18)" in refusal(*command, "--player", slip)
     assert "did you mean" not in refusal(*command, "--player", "somebody")

@@ -26,6 +26,8 @@ struct ReadReport {
   std::map<std::string, Index> reasons{};
   /// "file:line: reason" for the first few skipped games.
   std::vector<std::string> examples{};
+  /// Those of a player's several names that gave no game.
+  std::vector<std::string> unused_aliases{};
 
   void count(const chess::Game& game) {
     ++games;

@@ -48,6 +48,12 @@ class PlayerPicker {
 
   /// Finding none is an error.
   std::vector<chess::PlayedGame> finish(std::span<const Path> paths) {
+    for (std::size_t i = 0; i < keys_.size() && keys_.size() > 1; ++i) {
+      const auto is_theirs = [&](const chess::PlayedGame& game) {
+        return name_key(game.players[game.side]) == keys_[i];
+      };
+      if (std::ranges::none_of(games_, is_theirs)) report_.unused_aliases.push_back(aliases_[i]);
+    }
     if (!games_.empty()) return std::move(games_);
     std::string message = "no games by ";
     for (const std::string& alias : aliases_)
