@@ -16,7 +16,8 @@ JOINED = [
     "examples/[0-9]*.cpp",
     "examples/embed.cpp",
     "examples/deep_pink/*.cpp",
-    "bench/**/*.cpp",
+    "bench/*.cpp",
+    "bench/ladder/main.cpp",
     "tests/unit/*.cpp",
     "tests/embedding/**/*.cpp",
     "tests/fuzz/*.cpp",
@@ -60,7 +61,7 @@ def main() -> None:
             commands[str(joined)] = (
                 command.replace(file, str(joined)) + " -Wno-return-type -Wno-unused-function"
             )
-            commands[str(joined)] += " " + shlex.quote(f"-I{ROOT / 'bench'}")
+            commands[str(joined)] += " " + shlex.join([f"-I{ROOT / 'bench'}", '-DMODELS=""'])
         if (
             "nvcc" not in command.split()[0]
             and Path(file) not in sources

@@ -61,8 +61,8 @@ class Bases {
     std::string piece(1 << 16, '\0');
     for (const io::Path& path : files) {
       std::uint32_t crc = 0;
-      for (io::InputFile file(path); const std::size_t count = file.read(piece);)
-        crc = extend_crc32(crc, {piece.data(), count});
+      io::InputFile file(path);
+      while (const std::size_t count = file.read(piece)) crc = extend_crc32(crc, {piece.data(), count});
       value = hash(value, crc);
     }
     return value;

@@ -40,11 +40,12 @@ namespace detail {
 struct MessagePart {
   template <class T>
   MessagePart(const T& part)
-      : value(static_cast<const void*>(&part)),
+      : value(&part),
         print([](std::ostream& out, const void* stored) { out << *static_cast<const T*>(stored); }) {}
   MessagePart(const char* part)
       : value(part),
         print([](std::ostream& out, const void* stored) { out << static_cast<const char*>(stored); }) {}
+  MessagePart(char* part) : MessagePart(static_cast<const char*>(part)) {}
 
   const void* value;
   void (*print)(std::ostream& out, const void* value);

@@ -115,7 +115,8 @@ class JsonRecords {
   }
 
   void count_bytes(std::size_t count) {
-    if ((record_bytes_ += count) > longest_game_text)
+    record_bytes_ += count;
+    if (record_bytes_ > longest_game_text)
       refuse("a game's text is longer than the limit of ", longest_game_text >> 20, " MB");
   }
 

@@ -136,7 +136,8 @@ class PgnLexer {
     require(added.find('\0') == std::string_view::npos, stream_.name(),
             " is a binary file, or has binary data or another encoding joined to it; it is not PGN. Export a "
             "database as PGN");
-    if ((game_bytes_ += added.size()) > longest_game_text)
+    game_bytes_ += added.size();
+    if (game_bytes_ > longest_game_text)
       refuse("a game's text is longer than the limit of ", longest_game_text >> 20, " MB");
   }
 

@@ -111,7 +111,8 @@ class StoreWriter {
       const std::string_view part = bytes.substr(0, Layout::block - written_ % Layout::block);
       block_checksum_ = extend_crc32(block_checksum_, part);
       bytes.remove_prefix(part.size());
-      if ((written_ += std::ssize(part)) % Layout::block == 0) end_block();
+      written_ += std::ssize(part);
+      if (written_ % Layout::block == 0) end_block();
     }
   }
 
