@@ -26,7 +26,7 @@ def disturbed(command, out, number):
 
 @pytest.mark.parametrize("name", ["finetune", "finetune paper", "pretrain", "style small", "style paper"])
 def test_a_disturbed_run_ends_on_the_same_bits(tmp_path, training, name):
-    command = [*training[name], "--steps", 25 if name == "finetune paper" else 90]
+    command = [*training[name], "--steps", 40 if name == "finetune paper" else 240]
     calm, out = tmp_path / "calm", tmp_path / "out"
     expected = json.loads(finish(start(*command, "--out", calm, "--metrics", tmp_path / "calm.log"))[0])
     disturbed(command, out, signal.SIGKILL)
@@ -42,7 +42,7 @@ def test_a_disturbed_run_ends_on_the_same_bits(tmp_path, training, name):
 
 
 def test_the_second_training_on_all_games_resumes_too(tmp_path, training):
-    command = [*training["finetune"], "--steps", 120]
+    command = [*training["finetune"], "--steps", 300]
     assert json.loads(finish(start(*command, "--out", tmp_path / "calm"))[0])["trained_on"] == "all"
     checkpoint = tmp_path / "out.checkpoint"
     process = start(*command, "--out", tmp_path / "out", "--checkpoint-every", 10)
@@ -51,7 +51,7 @@ def test_the_second_training_on_all_games_resumes_too(tmp_path, training):
     finish(process, -signal.SIGKILL)
     assert (
         json.loads(finish(start(*command, "--out", tmp_path / "out", "--resume"))[0])["resumed_from_step"]
-        > 120
+        > 300
     )
     assert (tmp_path / "out").read_bytes() == (tmp_path / "calm").read_bytes()
 
