@@ -152,13 +152,8 @@ struct AnalyseCommand {
     chess::Game game;
     if (chess::to_fen(history[0].board) != chess::to_fen({}))
       game.setup = std::make_shared<chess::Board>(history[0].board);
-    for (Index ply = 0; ply < history.plies(); ++ply) {
-      for (const chess::Move move : chess::legal_moves(history[ply].board)) {
-        chess::Board after = history[ply].board;
-        after.play(move);
-        if (after.same_position(history[ply + 1].board)) game.moves.push_back(move);
-      }
-    }
+    for (Index ply = 0; ply < history.plies(); ++ply)
+      game.moves.push_back(chess::move_between(history[ply].board, history[ply + 1].board));
     return game;
   }
 

@@ -30,4 +30,15 @@ inline History history_of_line(std::string_view fen, std::string_view line) {
   return history_of(fen, words);
 }
 
+inline Move move_between(const Board& before, const Board& after) {
+  const Bitboard changed = before.by_color[before.turn] ^ after.by_color[before.turn];
+  Move found;
+  for_each_legal_move(before, changed, changed, [&](Move move) {
+    Board board = before;
+    board.play(move);
+    if (board.by_piece == after.by_piece) found = move;
+  });
+  return found;
+}
+
 }  // namespace maniera::chess

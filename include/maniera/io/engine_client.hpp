@@ -10,6 +10,7 @@
 
 #include "maniera/chess/fen.hpp"
 #include "maniera/chess/game.hpp"
+#include "maniera/chess/line.hpp"
 #include "maniera/core/process.hpp"
 #include "maniera/io/file.hpp"
 
@@ -42,24 +43,13 @@ inline std::vector<std::string> engine_words(const std::string& command) {
   return words;
 }
 
-inline chess::Move move_between(const chess::Board& before, const chess::Board& after) {
-  const chess::Bitboard changed = before.by_color[before.turn] ^ after.by_color[before.turn];
-  chess::Move found;
-  chess::for_each_legal_move(before, changed, changed, [&](chess::Move move) {
-    chess::Board board = before;
-    board.play(move);
-    if (board.by_piece == after.by_piece) found = move;
-  });
-  return found;
-}
-
 /// With every move, so that the engine sees repetitions.
 inline std::string position_command(const chess::History& history) {
   const std::string start = chess::to_fen(history[0].board);
   std::string command = start == chess::to_fen({}) ? "position startpos" : "position fen " + start;
   for (Index ply = 0; ply < history.plies(); ++ply) {
     command += ply == 0 ? " moves " : " ";
-    command += chess::to_uci(move_between(history[ply].board, history[ply + 1].board));
+    command += chess::to_uci(chess::move_between(history[ply].board, history[ply + 1].board));
   }
   return command;
 }

@@ -18,7 +18,7 @@ class MaiaEvaluator {
 
   std::vector<Evaluation<chess::Move>> run() {
     std::vector<Evaluation<chess::Move>> evaluations;
-    for (const Prediction& prediction : predictor_.run()) {
+    for (const Prediction& prediction : predictor_.answer()) {
       const auto [win, draw, loss] = prediction.wdl;
       require(std::isfinite(win), "the model's value is not finite: its weights are unusable");
       Evaluation<chess::Move>& evaluation = evaluations.emplace_back();
