@@ -17,7 +17,6 @@ JOINED = [
     "examples/embed.cpp",
     "examples/deep_pink/*.cpp",
     "bench/*.cpp",
-    "bench/ladder/main.cpp",
     "tests/unit/*.cpp",
     "tests/embedding/**/*.cpp",
     "tests/fuzz/*.cpp",

@@ -1,4 +1,8 @@
-add_subdirectory(ladder)
+add_library(conv_ladder_code OBJECT EXCLUDE_FROM_ALL conv_ladder.cpp)
+target_link_libraries(conv_ladder_code PUBLIC cpu_ladder)
+target_compile_definitions(conv_ladder_code PRIVATE $<$<TARGET_EXISTS:maniera_cuda>:MANIERA_CUDA>)
+add_executable(conv_ladder)
+target_link_libraries(conv_ladder PRIVATE conv_ladder_code cpu_ladder $<TARGET_NAME_IF_EXISTS:cuda_ladder>)
 
 if(TARGET maniera_cuda)
   add_library(gpu_check_code OBJECT EXCLUDE_FROM_ALL gpu_check.cpp)

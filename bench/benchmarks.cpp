@@ -5,7 +5,7 @@
 #include <map>
 
 #include "maniera/backend/cpu.hpp"
-#include "maniera/tasks/profile/workloads.hpp"
+#include "maniera/report/workloads.hpp"
 
 namespace {
 

@@ -2,11 +2,11 @@
 #include <iostream>
 #include <string>
 
+#include "maniera/check/open_gpu.hpp"
 #include "maniera/chess/simulate.hpp"
-#include "maniera/tasks/check/open_gpu.hpp"
-#include "maniera/tasks/evaluate.hpp"
-#include "maniera/tasks/finetune.hpp"
-#include "maniera/tasks/style/trainer.hpp"
+#include "maniera/maia/evaluate.hpp"
+#include "maniera/maia/finetune.hpp"
+#include "maniera/style/trainer.hpp"
 
 #if defined(MANIERA_MPI)
 #include "maniera/backend/mpi.hpp"

@@ -4,9 +4,9 @@
 
 #include "maniera/backend/cpu.hpp"
 #include "maniera/io/players.hpp"
-#include "maniera/tasks/choose_base.hpp"
-#include "maniera/tasks/personalise.hpp"
-#include "maniera/tasks/selection.hpp"
+#include "maniera/maia/choose_base.hpp"
+#include "maniera/maia/personalise.hpp"
+#include "maniera/maia/selection.hpp"
 
 namespace {
 

@@ -5,8 +5,8 @@
 
 #include "maniera/backend/cpu.hpp"
 #include "maniera/io/players.hpp"
-#include "maniera/tasks/choose_base.hpp"
-#include "maniera/tasks/finetune.hpp"
+#include "maniera/maia/choose_base.hpp"
+#include "maniera/maia/finetune.hpp"
 
 namespace {
 

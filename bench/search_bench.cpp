@@ -4,13 +4,13 @@
 #include <iostream>
 
 #include "maniera/backend/cpu.hpp"
+#include "maniera/chess/match.hpp"
 #include "maniera/io/games.hpp"
 #include "maniera/io/model_file.hpp"
-#include "maniera/tasks/evaluate.hpp"
-#include "maniera/tasks/search/alpha_beta.hpp"
-#include "maniera/tasks/search/maia_evaluator.hpp"
-#include "maniera/tasks/search/match.hpp"
-#include "maniera/tasks/search/puct.hpp"
+#include "maniera/maia/evaluate.hpp"
+#include "maniera/maia/evaluator.hpp"
+#include "maniera/search/alpha_beta.hpp"
+#include "maniera/search/puct.hpp"
 
 namespace {
 

@@ -4,7 +4,7 @@
 #include "maniera/backend/cpu.hpp"
 #include "maniera/chess/line.hpp"
 #include "maniera/io/safetensors.hpp"
-#include "maniera/tasks/predict.hpp"
+#include "maniera/maia/predict.hpp"
 
 using namespace maniera;
 

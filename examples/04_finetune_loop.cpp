@@ -4,9 +4,9 @@
 #include "maniera/backend/cpu.hpp"
 #include "maniera/chess/simulate.hpp"
 #include "maniera/io/safetensors.hpp"
+#include "maniera/maia/dataset.hpp"
+#include "maniera/maia/evaluate.hpp"
 #include "maniera/optim/optimizer.hpp"
-#include "maniera/tasks/dataset.hpp"
-#include "maniera/tasks/evaluate.hpp"
 
 using namespace maniera;
 

@@ -5,7 +5,7 @@
 
 #include "maniera/backend/cpu.hpp"
 #include "maniera/io/safetensors.hpp"
-#include "maniera/tasks/game_session.hpp"
+#include "maniera/maia/game_session.hpp"
 
 using namespace maniera;
 

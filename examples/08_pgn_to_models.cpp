@@ -4,8 +4,8 @@
 #include "maniera/backend/cpu.hpp"
 #include "maniera/io/model_file.hpp"
 #include "maniera/io/player_games.hpp"
-#include "maniera/tasks/style_vector.hpp"
-#include "maniera/tasks/tune_on_games.hpp"
+#include "maniera/maia/tune_on_games.hpp"
+#include "maniera/style/style_vector.hpp"
 
 using namespace maniera;
 

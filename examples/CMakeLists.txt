@@ -2,6 +2,8 @@ add_library(maniera_kernels STATIC kernels.cpp)
 target_link_libraries(maniera_kernels PUBLIC maniera)
 target_compile_definitions(maniera_kernels PUBLIC MANIERA_EXTERN_KERNELS)
 
+add_subdirectory(ladder)
+
 if(NOT MANIERA_BUILD_PROGRAM)
   return()
 endif()
@@ -12,7 +14,7 @@ file(GLOB numbered CONFIGURE_DEPENDS [0-9][0-9]_*.cpp)
 foreach(source IN LISTS numbered)
   cmake_path(GET source STEM name)
   add_executable(${name} ${source})
-  target_link_libraries(${name} PRIVATE maniera_kernels maniera::io)
+  target_link_libraries(${name} PRIVATE maniera_kernels maniera::download)
   # Their time goes to the kernels, which are optimised already; unless they bring their own.
   if(NOT MSVC AND NOT name MATCHES kernel)
     target_compile_options(${name} PRIVATE -O0)

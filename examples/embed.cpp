@@ -6,7 +6,7 @@
 #include "maniera/backend/cpu.hpp"
 #include "maniera/chess/notation.hpp"
 #include "maniera/io/safetensors.hpp"
-#include "maniera/tasks/predict.hpp"
+#include "maniera/maia/predict.hpp"
 
 int main(int argc, char** argv) {
   maniera::error_handler = [](const std::string& message) {

@@ -4,8 +4,13 @@
 
 #include <bit>
 
+#include "arithmetic.cuh"
 #include "loss.cuh"
 #include "maniera/backend/operation_list.hpp"
+#include "matmul.cuh"
+#include "normalise.cuh"
+#include "rearrange.cuh"
+#include "reduce.cuh"
 #include "residual.cuh"
 #include "tower.cuh"
 #include "transformer.cuh"
@@ -47,15 +52,15 @@ std::optional<std::string> Cuda::obstacle() {
                 ", and 8.0 is needed");
 }
 
-std::optional<std::string> Cuda::missing_library() try {
-  const cuda::CublasFunctions cublas;
-  const cuda::CudnnFunctions cudnn;
+std::optional<std::string> Cuda::missing_library() {
+  const std::optional<Error> error = catch_error([] {
+    const cuda::CublasFunctions cublas;
+    const cuda::CudnnFunctions cudnn;
 #if defined(MANIERA_NCCL)
-  const cuda::NcclFunctions nccl;
+    const cuda::NcclFunctions nccl;
 #endif
-  return std::nullopt;
-} catch (const Error& error) {
-  return error.what();
+  });
+  return error ? std::optional<std::string>(error->what()) : std::nullopt;
 }
 
 void Cuda::choose_gpu(int local_rank) {
@@ -65,7 +70,8 @@ void Cuda::choose_gpu(int local_rank) {
 }
 
 Cuda::Cuda(const cuda::Options& options) {
-  if (const std::optional<std::string> reason = obstacle()) fail("cannot use a GPU: ", *reason);
+  if (const std::optional<std::string> reason = obstacle())
+    fail(ErrorKind::device, "cannot use a GPU: ", *reason);
   context_ = std::make_unique<cuda::Context>(options);
 }
 
@@ -95,7 +101,7 @@ void Cuda::upload_bytes(void* to, const void* from, std::size_t bytes) {
 }
 
 void Cuda::download_bytes(void* to, const void* from, std::size_t bytes) {
-  require(context_->recording == nullptr, "a repeated step cannot download");
+  precondition(context_->recording == nullptr, "a repeated step cannot download");
   MANIERA_CUDA_CALL(cudaMemcpyAsync, to, from, bytes, cudaMemcpyDeviceToHost, context_->stream.get());
   MANIERA_CUDA_CALL(cudaStreamSynchronize, context_->stream.get());
   if (context_->nccl) context_->nccl->check();
@@ -106,6 +112,10 @@ void Cuda::queue(const char* name, const std::function<void(cuda::Context&)>& la
   const Range range(name);
   const Arena::Scope scope(context_->scratch);
   launch(*context_);
+}
+
+void Cuda::on_stream(const char* name, const std::function<void(void*)>& launch) {
+  queue(name, [&](cuda::Context& context) { launch(context.stream.get()); });
 }
 
 template <class Operation>
@@ -144,12 +154,12 @@ void Cuda::join(Ranks& ranks) {
 }
 
 void Cuda::begin_sum(float* values, Index count) {
-  require(context_->nccl.has_value(), "a sum over the ranks needs join()");
+  precondition(context_->nccl.has_value(), "a sum over the ranks needs join()");
   queue("BeginSum", [&](cuda::Context& context) { context.nccl->begin_sum(values, count); });
 }
 
 void Cuda::finish_sums() {
-  require(context_->nccl.has_value(), "a sum over the ranks needs join()");
+  precondition(context_->nccl.has_value(), "a sum over the ranks needs join()");
   queue("FinishSums", [](cuda::Context& context) { context.nccl->finish_sums(); });
 }
 

@@ -31,22 +31,22 @@ struct Packing {
   const float* weight;
   int in, out;
   /// For the input's gradient: the taps reversed, and inputs and outputs swapped.
-  bool turned = false;
+  bool flipped = false;
 
   [[nodiscard]] constexpr Index size() const {
     return ceil_div(in, tile_channels) * ceil_div(out, tile_channels) * 9 * tap_elements;
   }
 
   __device__ void write(Index i, Values to, Precision precision) const {
-    const Index input_tiles = ceil_div(turned ? out : in, tile_channels);
+    const Index input_tiles = ceil_div(flipped ? out : in, tile_channels);
     const Index tile = i / (9 * tap_elements);
     const Index tap = i / tap_elements % 9;
     const Index k = tile % input_tiles * tile_channels + i % tile_channels;
     const Index n = tile / input_tiles * tile_channels + i / tile_channels % tile_channels;
-    const Index row = turned ? n : k;
-    const Index column = turned ? k : n;
+    const Index row = flipped ? n : k;
+    const Index column = flipped ? k : n;
     const float value =
-        row < in && column < out ? weight[((turned ? 8 - tap : tap) * in + row) * out + column] : 0;
+        row < in && column < out ? weight[((flipped ? 8 - tap : tap) * in + row) * out + column] : 0;
     to.set(i, precision == Precision::tf32 ? to_element<Precision::tf32>(value) : value);
   }
 };

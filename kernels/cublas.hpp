@@ -16,6 +16,13 @@ using GemmFunction = cublasStatus_t(cublasHandle_t, cublasOperation_t, cublasOpe
                                     cublasGemmAlgo_t);
 static_assert(std::is_pointer_v<decltype(static_cast<GemmFunction*>(::cublasGemmEx))>);
 
+using BatchedGemmFunction = cublasStatus_t(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int,
+                                           int, const void*, const void*, cudaDataType, int, long long,
+                                           const void*, cudaDataType, int, long long, const void*, void*,
+                                           cudaDataType, int, long long, int, cublasComputeType_t,
+                                           cublasGemmAlgo_t);
+static_assert(std::is_pointer_v<decltype(static_cast<BatchedGemmFunction*>(::cublasGemmStridedBatchedEx))>);
+
 struct CublasFunctions {
   Library library{concat("libcublas.so.", CUBLAS_VER_MAJOR), "cublasGetStatusString"};
   MANIERA_LIBRARY_CALL(cublasCreate_v2);
@@ -24,6 +31,7 @@ struct CublasFunctions {
   MANIERA_LIBRARY_CALL(cublasSetWorkspace_v2);
   MANIERA_LIBRARY_CALL(cublasSetMathMode);
   Call<GemmFunction> gemm{library, "cublasGemmEx"};
+  Call<BatchedGemmFunction> batched_gemm{library, "cublasGemmStridedBatchedEx"};
 };
 
 /// A matrix [rows, columns], or with `transposed` the transpose of one.
@@ -55,17 +63,25 @@ class Cublas : CublasFunctions {
   Cublas& operator=(const Cublas&) = delete;
   ~Cublas() { cublasDestroy_v2.unchecked(handle_); }
 
-  /// c = a b, or c += a b. cuBLAS is column-major, so it is asked for c' = b' a'.
-  void multiply(const Operand& a, const Operand& b, Values c, bool add) {
+  /// c = a b, or c += a b. cuBLAS is column-major, so it is asked for c' = b' a'. In a `batch`, each matrix
+  /// is followed by the next.
+  void multiply(const Operand& a, const Operand& b, Values c, bool add, Index batch = 1) {
     const auto type = [](Values values) { return values.half ? CUDA_R_16BF : CUDA_R_32F; };
     const float alpha = 1;
     const float beta = add ? 1 : 0;
     const int columns = Operand::as_int(b.columns);
-    gemm(handle_, b.operation(), a.operation(), columns, Operand::as_int(a.rows), Operand::as_int(a.columns),
-         &alpha, b.values.data, type(b.values), b.stride(), a.values.data, type(a.values), a.stride(), &beta,
-         c.data, type(c), columns,
-         precision_ == Precision::tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F,
-         CUBLAS_GEMM_DEFAULT);
+    const int rows = Operand::as_int(a.rows), depth = Operand::as_int(a.columns);
+    const cublasComputeType_t compute =
+        precision_ == Precision::tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
+    if (batch == 1) {
+      return gemm(handle_, b.operation(), a.operation(), columns, rows, depth, &alpha, b.values.data,
+                  type(b.values), b.stride(), a.values.data, type(a.values), a.stride(), &beta, c.data,
+                  type(c), columns, compute, CUBLAS_GEMM_DEFAULT);
+    }
+    batched_gemm(handle_, b.operation(), a.operation(), columns, rows, depth, &alpha, b.values.data,
+                 type(b.values), b.stride(), b.rows * b.columns, a.values.data, type(a.values), a.stride(),
+                 a.rows * a.columns, &beta, c.data, type(c), columns, a.rows * b.columns,
+                 Operand::as_int(batch), compute, CUBLAS_GEMM_DEFAULT);
   }
 
  private:

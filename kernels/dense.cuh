@@ -47,8 +47,8 @@ inline bool suits_our_kernel(const Context& context, const op::ConvShape& s) {
 
 inline Boards boards_of(Values values, Index channels) { return {values, static_cast<int>(channels)}; }
 
-inline Values packed_weights(Context& context, const op::Conv<float>& f, bool turned) {
-  const Packing packing{f.weight, static_cast<int>(f.shape.in), static_cast<int>(f.shape.out), turned};
+inline Values packed_weights(Context& context, const op::Conv<float>& f, bool flipped) {
+  const Packing packing{f.weight, static_cast<int>(f.shape.in), static_cast<int>(f.shape.out), flipped};
   return pack(context, packing, context.values(packing.size()));
 }
 

@@ -75,42 +75,11 @@ inline void run(Context& context, const op::GatedSkipBackward<float>& b) {
   });
 }
 
-inline void run(Context& context, const op::Gather<float>& f) {
-  for_each(context, f.rows * f.out,
-           [=] __device__(Index i) { f.y[i] = f.x[i / f.out * f.in + f.columns[i % f.out]]; });
-}
-
-/// A scatter would need atomics where a column is picked twice. So a warp first finds the range of each
-/// column's picks, which is nearly always one or none.
-inline void run(Context& context, const op::GatherBackward<float>& b) {
-  const op::Gather<float> f = b.forward;
-  require(f.out < Index{1} << 24, "gather: ", f.out, " columns are too many for the GPU");
-  Pair* ranges = context.pairs(f.in);
-  for_each_row(context, f.in, [=] __device__(Index column) {
-    Pair range{-static_cast<float>(f.out), 0};
-    for (Index j = lane(); j < f.out; j += 32) {
-      if (f.columns[j] == column)
-        range = {fmaxf(range.first, -static_cast<float>(j)), static_cast<float>(j + 1)};
-    }
-    const float begin = -warp_reduce(range.first, Larger{});
-    const float end = warp_reduce(range.second, Larger{});
-    if (lane() == 0) ranges[column] = {begin, end};
-  });
-  for_each(context, f.rows * f.in, [=] __device__(Index i) {
-    const Pair range = ranges[i % f.in];
-    float sum = 0;
-    for (auto j = static_cast<Index>(range.first); j < static_cast<Index>(range.second); ++j) {
-      if (f.columns[j] == i % f.in) sum += b.dy[i / f.in * f.out + j];
-    }
-    put(b.dx, i, sum);
-  });
-}
-
 inline void run(Context& context, const op::ExpandPlanes<float>& f) {
-  for_each(context, f.boards * 64 * f.planes, [=] __device__(Index i) {
+  for_each(context, f.boards * f.squares * f.planes, [=] __device__(Index i) {
     const Index row = i / f.planes;
-    const Index plane = row / 64 * f.planes + i % f.planes;
-    f.y[i] = ((f.sets[plane] >> (row % 64)) & 1) != 0 ? f.values[plane] : 0;
+    const Index plane = row / f.squares * f.planes + i % f.planes, square = row % f.squares;
+    f.y[i] = ((f.sets[plane * f.words() + square / 64] >> (square % 64)) & 1) != 0 ? f.values[plane] : 0;
   });
 }
 

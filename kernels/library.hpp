@@ -29,19 +29,20 @@ class Library {
     }
 #endif
     if (handle_ == nullptr)
-      fail("cannot load ", file, " (", dlerror(), "); install it, or add its folder to LD_LIBRARY_PATH");
+      fail(ErrorKind::device, "cannot load ", file, " (", dlerror(),
+           "); install it, or add its folder to LD_LIBRARY_PATH");
     describe_ = find<const char*(int)>(describer);
   }
 
   template <class Function>
   Function* find(const char* name) const {
     void* address = dlsym(handle_, name);
-    require(address != nullptr, file_, " lacks ", name);
+    require(address != nullptr, ErrorKind::device, file_, " lacks ", name);
     return reinterpret_cast<Function*>(address);
   }
 
   void check(int status, const char* call) const {
-    if (status != 0) fail("error in ", call, ": ", describe_(status));
+    if (status != 0) fail(ErrorKind::device, "error in ", call, ": ", describe_(status));
   }
 
  private:

@@ -45,7 +45,7 @@ class Nccl : NcclFunctions {
     const std::vector<std::string> gpus = ranks.exchange(own_gpu);
     for (const std::string& each : gpus)
       require(std::count(gpus.begin(), gpus.end(), each) == 1,
-              "two ranks share a GPU; start one rank for each GPU, or add --device cpu");
+              "two ranks share a GPU; start one rank for each GPU, or use the CPU");
     ncclUniqueId id{};
     if (ranks.is_first()) ncclGetUniqueId(&id);
     std::memcpy(&id, ranks.exchange({id.internal, sizeof id})[0].data(), sizeof id);
@@ -113,7 +113,7 @@ class Nccl : NcclFunctions {
 /// Without its header at build time, there can be no such object.
 struct Nccl {
   Nccl(Ranks& /*ranks*/, cudaStream_t /*work*/, const cudaUUID_t& /*gpu*/) {
-    fail("this build has no NCCL; install it and build again, or add --device cpu");
+    fail(ErrorKind::device, "this build has no NCCL; install it and build again, or use the CPU");
   }
   static void begin_sum(float* /*values*/, Index /*count*/) {}
   static void finish_sums() {}

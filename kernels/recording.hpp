@@ -34,7 +34,7 @@ class Recording {
     }
     MANIERA_CUDA_CALL(cudaEventSynchronize, slot().emptied.get());  // Two steps ago: bounds the host's lead.
     phase_ == Phase::capturing ? capture(step) : step();
-    require(trace_ == first_trace_, changed);
+    precondition(trace_ == first_trace_, changed);
     phase_ = Phase::replaying;
     launch();
   }
@@ -49,7 +49,7 @@ class Recording {
     trace_ = hash(trace_, reinterpret_cast<std::uintptr_t>(to), bytes);
     const std::size_t offset = std::exchange(used_, used_ + round_up(static_cast<Index>(bytes), 256));
     if (phase_ == Phase::warming) return uploads_.copy(to, from, bytes);
-    require(used_ <= inbox_bytes_, changed);
+    precondition(used_ <= inbox_bytes_, changed);
     std::memcpy(slot().pinned.get() + offset, from, bytes);
     if (phase_ == Phase::capturing)
       MANIERA_CUDA_CALL(cudaMemcpyAsync, to, inbox_.get() + offset, bytes, cudaMemcpyDeviceToDevice, stream_);

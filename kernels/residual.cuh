@@ -28,7 +28,7 @@ struct ResidualState {
                room.floats(f.boards * gates_size(f.weights.se)),
                boards_of(f.y, f.weights.se.channels)} {}
 
-  /// The two convolutions, then the two turned for their inputs' gradients.
+  /// The two convolutions, then the two flipped for their inputs' gradients.
   static constexpr Packing packing(const op::ResidualBlock<float>& f, Index which) {
     const auto channels = static_cast<int>(f.weights.se.channels);
     return {which % 2 == 0 ? f.weights.first.weight.value : f.weights.second.weight.value, channels, channels,

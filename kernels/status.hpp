@@ -13,7 +13,8 @@
 namespace maniera::cuda {
 
 inline void check_status(cudaError_t status, const char* call) {
-  if (status != cudaSuccess) fail("CUDA error in ", call, ": ", cudaGetErrorString(status));
+  if (status != cudaSuccess)
+    fail(ErrorKind::device, "CUDA error in ", call, ": ", cudaGetErrorString(status));
 }
 
 /// A destructor cannot report. An error that matters is sticky, so the next checked call sees it.

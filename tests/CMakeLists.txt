@@ -1,6 +1,4 @@
 find_package(Catch2 REQUIRED)
-find_package(CURL REQUIRED)
-find_package(OpenSSL REQUIRED)
 add_library(test_main OBJECT support/main.cpp)
 target_link_libraries(test_main PUBLIC Catch2::Catch2 maniera::io)
 target_include_directories(test_main PUBLIC .)
@@ -22,9 +20,9 @@ endfunction()
 
 # Whole models, on the kernels that the program uses.
 add_suite(model_tests unit/maia_test.cpp unit/style_model_test.cpp unit/identify_test.cpp
-          unit/operations_test.cpp unit/search_test.cpp support/allocations.cpp)
+          unit/operations_test.cpp unit/search_test.cpp unit/jobs_test.cpp support/allocations.cpp)
 set_source_files_properties(support/allocations.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_link_libraries(model_tests PRIVATE maniera_kernels)
+target_link_libraries(model_tests PRIVATE maniera_kernels maniera::download)
 
 # The sanitizers of GCC 12 and 13 cannot start under the wider address randomisation of newer kernels.
 execute_process(COMMAND setarch -R true RESULT_VARIABLE cannot_fix_addresses OUTPUT_QUIET ERROR_QUIET)
@@ -34,9 +32,10 @@ endif()
 
 add_suite(kernel_tests_asan unit/operations_test.cpp)
 sanitize(kernel_tests_asan address,undefined)
+target_compile_options(kernel_tests_asan PRIVATE -Og)
 
-add_suite(unit_tests_asan unit/core_test.cpp unit/tape_test.cpp unit/chess_test.cpp unit/games_test.cpp
-          unit/store_test.cpp unit/pgn_comments_test.cpp unit/safetensors_test.cpp)
+add_suite(unit_tests_asan unit/core_test.cpp unit/tape_test.cpp unit/parameters_test.cpp unit/chess_test.cpp
+          unit/games_test.cpp unit/store_test.cpp unit/pgn_comments_test.cpp unit/safetensors_test.cpp)
 sanitize(unit_tests_asan address,undefined)
 target_compile_options(unit_tests_asan PRIVATE -O0)  # Optimising would take longer than it saves.
 
@@ -46,7 +45,7 @@ sanitize(thread_tests_tsan thread)
 target_compile_definitions(thread_tests_tsan PRIVATE MANIERA_NO_VECTOR_EXTENSIONS)
 
 add_executable(download_tool support/download_tool.cpp)
-target_link_libraries(download_tool PRIVATE maniera CURL::libcurl OpenSSL::Crypto)
+target_link_libraries(download_tool PRIVATE maniera::download)
 target_compile_options(download_tool PRIVATE -O0)
 
 # libFuzzer needs clang, whichever compiler builds the rest, so this script does its own building.

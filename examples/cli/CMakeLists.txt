@@ -1,14 +1,12 @@
-if(NOT TARGET maniera_io)
+if(NOT TARGET maniera_download)
   message(FATAL_ERROR "The program needs the libraries that examples/install_packages.sh installs")
 endif()
 find_package(CLI11 REQUIRED)
-find_package(CURL REQUIRED)
-find_package(OpenSSL REQUIRED)
 file(GLOB commands CONFIGURE_DEPENDS *.cpp)
 add_library(maniera_commands OBJECT ${commands})
-target_link_libraries(maniera_commands PUBLIC cpu_ladder maniera::io maniera_mpi CLI11::CLI11 CURL::libcurl OpenSSL::Crypto)
+target_link_libraries(maniera_commands PUBLIC cpu_ladder maniera::download maniera_mpi CLI11::CLI11)
 target_compile_definitions(maniera_commands PRIVATE MANIERA_VERSION="${PROJECT_VERSION}"
-                           MANIERA_MODELS="${PROJECT_SOURCE_DIR}/examples/models" $<$<TARGET_EXISTS:maniera_cuda>:MANIERA_CUDA>)
+                           $<$<TARGET_EXISTS:maniera_cuda>:MANIERA_CUDA>)
 # One translation unit, because each would spend most of its time on CLI11 and nlohmann-json.
 set_target_properties(maniera_commands PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 

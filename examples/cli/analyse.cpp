@@ -5,7 +5,7 @@
 #include "analyse_output.hpp"
 #include "maniera/chess/line.hpp"
 #include "maniera/io/model_file.hpp"
-#include "maniera/tasks/search/maia_evaluator.hpp"
+#include "maniera/maia/evaluator.hpp"
 #include "options.hpp"
 #include "progress_bar.hpp"
 
@@ -162,14 +162,14 @@ struct AnalyseCommand {
     if (player.empty()) {
       io::ReadReport report = inputs.new_report();
       io::read_games(inputs.paths(), report, [&](chess::Game&& game) { games.push_back({std::move(game)}); });
-      std::cerr << warnings_of(report);
+      report.tell_warnings(print_note);
     } else {
       games = PlayerGames{inputs, player}.read().games;
     }
     require(!games.empty(), "there are no games to analyse in ", io::display(inputs.paths()[0]));
     if (!game_number) return games;
     require(*game_number <= std::ssize(games), "there is no game ", *game_number, " among ",
-            counted(std::ssize(games), "game"));
+            count_of(std::ssize(games), "game"));
     return {games[*game_number - 1]};
   }
 

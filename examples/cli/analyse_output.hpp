@@ -5,7 +5,7 @@
 #include <string>
 
 #include "maniera/io/pgn_writer.hpp"
-#include "maniera/tasks/search/inevitability.hpp"
+#include "maniera/search/inevitability.hpp"
 #include "output.hpp"
 
 namespace cli::analysis {

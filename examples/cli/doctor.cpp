@@ -39,7 +39,7 @@ struct DoctorCommand {
       if (obstacle) std::cout << "no GPU: " << *obstacle << '\n';
       if (missing) std::cout << *missing << '\n';
     }
-    require(failed == 0, counted(failed, "check"), " failed");
+    require(failed == 0, count_of(failed, "check"), " failed");
   }
 
   /// All that --precision and --kernels leave.

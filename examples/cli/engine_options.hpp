@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "maniera/tasks/quality/engine.hpp"
+#include "maniera/quality/engine.hpp"
 #include "options.hpp"
 
 namespace cli {

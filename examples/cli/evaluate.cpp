@@ -34,7 +34,7 @@ struct EvaluateCommand {
     const MoveMatching score = total(evaluate_games(model, selected(games), min_ply, bar.listener()));
     require_moves(score);
     if (compute.json) return print_json(to_json(score));
-    std::cout << counted(score.positions, "position") << " from ply " << min_ply << ": accuracy "
+    std::cout << count_of(score.positions, "position") << " from ply " << min_ply << ": accuracy "
               << fixed(score.accuracy(), 4) << ", NLL " << fixed(score.nll(), 4) << '\n';
   }
 
@@ -54,14 +54,14 @@ struct EvaluateCommand {
                          {"engine", engine->name()},
                          {"depth", engine->depth()}});
     }
-    std::cout << counted(score.positions, "position") << " from ply " << min_ply << ": accuracy "
+    std::cout << count_of(score.positions, "position") << " from ply " << min_ply << ": accuracy "
               << fixed(score.accuracy(), 4) << " for " << engine->name() << " at depth " << engine->depth()
               << '\n';
   }
 
   [[nodiscard]] std::vector<chess::PlayedGame> selected(const PlayerGames& source) const {
     std::vector<chess::PlayedGame> kept = selection.filtered(source.read().games);
-    warn_if_clockless(selection, kept);
+    selection.note_clockless(kept, print_note);
     selection.cut_at_low_clock(kept);
     return kept;
   }

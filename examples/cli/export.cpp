@@ -1,6 +1,6 @@
 // maniera export: a model from either format to the other.
 #include "maniera/io/model_file.hpp"
-#include "maniera/tasks/play/drift.hpp"
+#include "maniera/maia/drift.hpp"
 #include "options.hpp"
 
 namespace cli {
@@ -48,7 +48,7 @@ struct ExportCommand {
     if (!drift) return;
     std::cout << "rounding to 16 bits moves a probability by at most " << fixed(100 * drift->largest, 3)
               << " points (median " << fixed(100 * drift->median, 3) << ") in "
-              << counted(drift->positions, "position") << '\n';
+              << count_of(drift->positions, "position") << '\n';
   }
 };
 

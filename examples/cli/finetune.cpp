@@ -1,37 +1,30 @@
 // maniera finetune: from a player's games to a personal Maia, or from many players' to one each.
-#include "finetune_run.hpp"
-#include "many_players.hpp"
+#include "finetune_result.hpp"
+#include "maniera/maia/finetune_players.hpp"
+#include "run_options.hpp"
+#include "selection_options.hpp"
 
 namespace cli {
 namespace {
 
-/// A name from a game's tags must not lead out of the folder, or hide its file.
-std::string file_name_of(std::string_view player) {
-  std::string name;
-  for (const char letter : player) {
-    const bool unsafe = letter == '/' || letter == '\\' || letter == '%' || (letter >= 0 && letter < ' ') ||
-                        (letter == '.' && name.empty());
-    name +=
-        unsafe ? concat('%', std::hex, std::setfill('0'), std::setw(2), int{letter}) : std::string(1, letter);
-  }
-  return name + ".safetensors";
-}
-
-struct FinetuneCommand : FinetuneSettings {
+struct FinetuneCommand : TuneOptions {
   PlayerGames games;
-  std::string base, out, split_name = "random";
+  std::string base, out, split_name = "random", recipe_word = "default", learn_from_word = "auto";
   RunOptions run_options;
   ComputeOptions compute;
 
   void declare(CLI::App& app) {
     games.declare(app);
-    app.add_option("--base", base, Bases::help);
+    app.add_option("--base", base,
+                   "A model, a folder to pick the nearest from, the rating of an official Maia to download, "
+                   "or 'shipped' "
+                   "(default: the official Maia nearest the player's rating)");
     app.add_option("--out", out,
                    "Where to save the personal model (.safetensors), or a folder for those of many players")
         ->required();
-    add_word(app, "--recipe", recipe_name, {"default", "one-pass", "paper"}, "How to train");
+    add_word(app, "--recipe", recipe_word, {"default", "one-pass", "paper"}, "How to train");
     add_word(app, "--split", split_name, {"random", "future"}, "Which games to hold out: any, or the latest");
-    add_word(app, "--learn-from", learn_from, {"auto", "train", "all"},
+    add_word(app, "--learn-from", learn_from_word, {"auto", "train", "all"},
              "The saved model's games; auto is all for the default recipe below 1,000 games");
     add_filters(app, selection);
     add_count(app, "--train-games", train_games, 1, "Train on at most this many games");
@@ -47,48 +40,40 @@ struct FinetuneCommand : FinetuneSettings {
 
   void run() {
     job::start();
-    if (train_games && learn_from == "all")
+    recipe = recipe_word == "paper" ? paper : recipe_word == "one-pass" ? one_pass : blended;
+    learn_from = learn_from_word == "all" ? all : learn_from_word == "train" ? train : automatic;
+    if (train_games && learn_from == all)
       throw CLI::ValidationError("--train-games excludes --learn-from all");
     selection.seed = compute.seed;
     selection.future = split_name == "future";
     Device device = compute.open_device();
-    Bases bases(base);
-    if (games.are_many() && !io::model_name(out)) return run_many(device, bases);
-    for (const std::vector<io::Path>& inputs : {io::game_files(games.inputs.paths()), bases.inputs()})
-      run_options.check_outputs(out, inputs, job::ranks());
+    const FinetuneOptions options{base, *this, run_options.settings(out)};
+    ProgressBar bar;
+    if (games.are_many() && !io::model_name(out)) return run_many(device, options, bar);
     join_ranks(device);
-    const FinetuneResult result =
-        FinetuneRun(*this, run_options, device, bases, games.read().games).make(out);
+    const Supervision supervision =
+        RunOptions::supervision(bar, [&](const Metrics& now) { run_options.log(now); });
+    const FinetuneResult result{finetune_player(device, games.files(), out, options, supervision), out,
+                                min_ply};
     compute.json ? print_json(result.document()) : result.print_table();
   }
 
-  /// Each rank takes whole players, and writes their models itself.
-  void run_many(Device& device, Bases& bases) {
+  void run_many(Device& device, const FinetuneOptions& options, ProgressBar& bar) const {
     if (run_options.has_metrics())
       throw CLI::ValidationError("--metrics is for one player; each model holds its own curve");
-    ManyPlayers many(games.sources(), games.inputs.strict);
-    io::make_folder(out);
-    io::check_output(io::Path(out) / file_name_of("model"), {});
-    const auto work = [&](const chess::Player& player) -> Outcome {
-      const std::string path = (io::Path(out) / file_name_of(player.name)).string();
-      FinetuneRun run(*this, run_options, device, bases, player.games);
-      if (run.has_made(path)) return {Outcome::already_done, "{}"};
-      return {Outcome::done, run.make(path).document().dump(-1, ' ', false, Json::error_handler_t::replace)};
-    };
     Json results = Json::array();
-    const auto collect = [&](const std::string& name, const Outcome& outcome) {
-      Json result{{"player", name},
-                  {"out", (io::Path(out) / file_name_of(name)).string()},
-                  {"already_done", outcome.status != Outcome::done}};
-      result.update(Json::parse(outcome.bytes));
+    const auto made = [&](const std::string& name, const io::Path& model,
+                          const std::optional<FinetuneReport>& report) {
+      Json result{{"player", name}, {"out", model.string()}, {"already_done", !report}};
+      if (report) result.update(FinetuneResult{*report, model, min_ply}.document());
       results.push_back(result);
       if (!compute.json) std::cout << printable(name) << ": " << describe(result) << '\n' << std::flush;
     };
-    many.run("", 4, work, collect);
-    Json document = many.summary();
+    const io::PlayersSummary summary = finetune_players(device, games.many(bar), out, options, made, true);
+    Json document = to_json(summary);
     document["players"] = results;
     if (compute.json) print_json(document);
-    many.fail_if_any_did();
+    fail_if_any_did(summary);
   }
 
   static std::string describe(const Json& result) {

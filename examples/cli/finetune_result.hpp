@@ -1,18 +1,14 @@
 // What maniera finetune prints.
 #pragma once
 
-#include "maniera/tasks/gain.hpp"
+#include "maniera/maia/finetune_player.hpp"
 #include "output.hpp"
 
 namespace cli {
 
-struct FinetuneResult {
-  io::Path base, out;
-  Index train_games, validation_games, test_games;
-  Index min_ply, steps, resumed_from_step;
-  double blend;
-  bool learnt_from_all;
-  TestScores before, after;
+struct FinetuneResult : FinetuneReport {
+  io::Path out;
+  Index min_ply;
 
   [[nodiscard]] Json document() const {
     Json document = summary(&TestScores::from_min_ply);
@@ -21,7 +17,7 @@ struct FinetuneResult {
          {"unseen_positions", summary(&TestScores::unseen)},
          {"base_model", base.string()},
          {"steps", steps},
-         {"resumed_from_step", resumed_from_step},
+         {"resumed_from_step", resumed_steps},
          {"blend", blend},
          {"kept_base", blend == 0},
          {"trained_on", learnt_from_all ? "all" : "train"},
@@ -30,15 +26,15 @@ struct FinetuneResult {
   }
 
   void print_table() const {
-    const Gain gain = gain_over_games(before.from_min_ply, after.from_min_ply);
     const auto row = [](const MoveMatching& score) {
       return fixed(100 * score.accuracy(), 2, 7) + "%" + fixed(score.nll(), 4, 8);
     };
-    std::cout << counted(test_games, "held-out game") << ", " << counted(gain.before.positions, "position")
-              << " from ply " << min_ply << " on\n"
+    std::cout << count_of(test_games, "held-out game") << ", "
+              << count_of(total(before.from_min_ply).positions, "position") << " from ply " << min_ply
+              << " on\n"
               << "          accuracy     NLL\n"
-              << "base      " << row(gain.before) << "  " << io::display(base) << '\n'
-              << "personal  " << row(gain.after) << "  " << io::display(out) << '\n'
+              << "base      " << row(total(before.from_min_ply)) << "  " << io::display(base) << '\n'
+              << "personal  " << row(total(after.from_min_ply)) << "  " << io::display(out) << '\n'
               << "gain      " << points(&TestScores::from_min_ply) << '\n'
               << "          " << points(&TestScores::with_openings) << " with the openings\n";
     if (total(before.unseen).positions > 0)

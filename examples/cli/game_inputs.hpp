@@ -2,13 +2,11 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
-#include <map>
 #include <string>
 #include <vector>
 
 #include "job.hpp"
-#include "maniera/io/players.hpp"
-#include "output.hpp"
+#include "progress_bar.hpp"
 
 namespace cli {
 
@@ -58,33 +56,22 @@ struct PlayerGames {
     return aliases.empty() && std::ranges::all_of(inputs.paths(), io::holds_players);
   }
 
-  /// Files of one name in several folders are one player's.
-  [[nodiscard]] std::vector<io::PlayerSource> sources() const {
-    std::vector<io::PlayerSource> all;
-    std::map<std::string, std::size_t> places;
-    for (const io::Path& path : inputs.paths()) {
-      for (io::PlayerSource& source : io::list_players(path)) {
-        const auto [place, is_new] = places.try_emplace(io::name_key(source.name), all.size());
-        if (is_new) {
-          all.push_back(std::move(source));
-          continue;
-        }
-        io::PlayerSource& first = all[place->second];
-        require(!first.store && !source.store, in_quotes(source.name),
-                " is in a store and in another input; join them with `maniera prepare`");
-        first.paths.insert(first.paths.end(), source.paths.begin(), source.paths.end());
-      }
-    }
-    return all;
+  /// To be shared among the job's ranks.
+  [[nodiscard]] io::ManyPlayers many(ProgressBar& bar) const {
+    return {.sources = io::list_all_players(inputs.paths()),
+            .strict = inputs.strict,
+            .ranks = &job::ranks(),
+            .listeners = bar.listeners()};
   }
 
-  [[nodiscard]] chess::Player read() const {
-    io::ReadReport report = inputs.new_report();
-    chess::Player player = io::read_player(inputs.paths(), aliases, report);
-    if (aliases.empty()) std::cerr << "the player is " << in_quotes(player.name) << '\n';
-    std::cerr << warnings_of(report);
-    return player;
-  }
+  [[nodiscard]] io::PlayerFiles files() const { return {inputs.paths(), aliases, inputs.strict}; }
+  [[nodiscard]] chess::Player read() const { return files().read(print_note); }
 };
+
+/// Call it last, once the other players' results are safe and told.
+inline void fail_if_any_did(const io::PlayersSummary& summary) {
+  job::ranks().meet();
+  summary.require_no_failure();
+}
 
 }  // namespace cli

@@ -17,7 +17,7 @@ struct GamesCommand {
     io::ReadReport report = inputs.new_report();
     io::NameCounts names;
     io::read_games(inputs.paths(), report, [&](const chess::Game& game) { names.add(game); });
-    std::cerr << warnings_of(report);
+    report.tell_warnings(print_note);
     if (report.games + report.skipped == 0) std::cerr << "found no games\n";
     const std::vector<io::NameCounts::Entry> players = names.most_frequent_first();
     if (json) {
@@ -29,12 +29,12 @@ struct GamesCommand {
                          {"reasons", report.reasons},
                          {"players", by_name}});
     }
-    std::cout << counted(report.games, "game") << ", " << report.plies << " plies, " << report.skipped
+    std::cout << count_of(report.games, "game") << ", " << report.plies << " plies, " << report.skipped
               << " skipped\n";
     for (const auto& [reason, count] : report.reasons)
       std::cout << std::setw(8) << count << "  " << reason << '\n';
     constexpr std::size_t most_shown = 10;
-    std::cout << counted(std::ssize(players), "player")
+    std::cout << count_of(std::ssize(players), "player")
               << (players.size() > most_shown ? "; most games:\n" : "\n");
     for (const auto& [name, count] : std::span(players).first(std::min(players.size(), most_shown))) {
       std::cout << std::setw(8) << count << "  " << printable(name) << '\n';

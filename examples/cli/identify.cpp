@@ -1,7 +1,6 @@
 // maniera identify: who played these games, by style, by personal models or by centipawn loss.
 #include "engine_options.hpp"
-#include "maniera/io/model_file.hpp"
-#include "maniera/tasks/quality/loss_histogram.hpp"
+#include "maniera/style/rankings.hpp"
 #include "style_options.hpp"
 
 namespace cli {
@@ -53,28 +52,15 @@ struct IdentifyCommand {
     models.empty() ? identify_by_style(device, player) : identify_by_models(device, player);
   }
 
-  [[nodiscard]] bool is_left_out(const std::string& name, const chess::Player& player) const {
-    const auto is_same = [&](const std::string& alias) { return io::name_key(alias) == io::name_key(name); };
-    return others && (is_same(player.name) || std::ranges::any_of(games.aliases, is_same));
+  [[nodiscard]] style::RankingOptions ranking_options(const chess::Player& player,
+                                                      io::EngineClient* engine) const {
+    style::RankingOptions options{max_games, compute.seed, {}, engine, min_ply, blunders, by == "matches"};
+    if (others) (options.left_out = games.aliases).push_back(player.name);
+    return options;
   }
+
   [[nodiscard]] Index shown(Index count) const {
     return std::min(count, top.value_or(compute.json ? count : 10));
-  }
-
-  /// At most --max-games of the player's games. With `judged` and no engine, only those with evaluations.
-  [[nodiscard]] std::vector<chess::PlayedGame> sample_of(const chess::Player& player, bool judged) const {
-    const auto wanted = [&](const chess::Game& game) {
-      return !judged || engine_options.command || !game.evaluations.empty();
-    };
-    std::vector<chess::PlayedGame> sample;
-    for (const chess::PlayedGame* game :
-         style::usable_games(player.games, 0, max_games, compute.seed, wanted))
-      sample.push_back(*game);
-    return sample;
-  }
-
-  static std::string lacks_evaluations(const std::string& name) {
-    return "no move of " + in_quotes(name) + " has [%eval] comments around it; add --engine stockfish";
   }
 
   void identify_by_style(Device& device, const chess::Player& player) const {
@@ -86,11 +72,13 @@ struct IdentifyCommand {
                           encoder.k.value_or(stored ? stored->k() : 0));
     style::Gallery gallery = stored ? std::move(*stored) : identifier.empty_gallery();
     identifier.check(gallery, io::display(candidates));
-    const style::Profile query = profile_of(identifier, player, max_games, compute.seed);
+    const style::Profile query = style::profile_player(identifier, player, {max_games, compute.seed});
     if (query.games < 10) std::cerr << "only " << query.games << " usable games; expect a weak answer\n";
-    if (io::holds_players(candidates))
-      enroll_folder(identifier, candidates, max_games, compute.seed, games.inputs.strict, gallery);
-    gallery.remove_if([&](Index number) { return is_left_out(gallery.name(number), player); });
+    if (ProgressBar bar; io::holds_players(candidates))
+      style::enroll_players(identifier, io::players_in(candidates, games.inputs.strict, bar.listeners()),
+                            gallery, {max_games, compute.seed});
+    const style::RankingOptions options = ranking_options(player, nullptr);
+    if (others) gallery.remove_if([&](Index number) { return options.leaves_out(gallery.name(number)); });
 
     const style::Identification answer = identifier(gallery, query);
     const std::span<const style::Match> ranking = std::span(answer.ranking).first(shown(gallery.size()));
@@ -110,8 +98,8 @@ struct IdentifyCommand {
                          {"games", query.games},
                          {"k", identifier.k()}});
     }
-    std::cout << counted(query.games, "game") << " at k = " << identifier.k() << " against " << gallery.size()
-              << " candidates\nrank   score  probability  player\n";
+    std::cout << count_of(query.games, "game") << " at k = " << identifier.k() << " against "
+              << gallery.size() << " candidates\nrank   score  probability  player\n";
     for (Index rank = 0; const style::Match& match : ranking) {
       std::cout << std::setw(4) << ++rank << fixed(match.score, 2, 8) << fixed(match.probability, 3, 13)
                 << "  " << gallery.name(match.player) << '\n';
@@ -122,35 +110,11 @@ struct IdentifyCommand {
   }
 
   void identify_by_models(Device& device, const chess::Player& player) const {
-    struct Entry {
-      std::string name;
-      MoveMatching matching;
-      double score;
-    };
-    const std::vector<io::Path> files = io::model_files(models);
-    std::vector<chess::PlayedGame> sample = sample_of(player, blunders);
-    require(!blunders || !sample.empty(), lacks_evaluations(player.name));
+    using Entry = style::ModelRanking::Entry;
+    const auto engine = engine_options.start();
     ProgressBar bar;
-    if (const auto engine = engine_options.start())
-      quality::add_evaluations(*engine, sample, min_ply, bar.listener());
-    const std::vector<MovePlace> places =
-        blunders ? quality::blunders(sample, min_ply) : own_move_places(sample, min_ply);
-    require(!blunders || !places.empty(), in_quotes(player.name), " made no blunder from ply ", min_ply,
-            " on in ", counted(std::ssize(sample), "game"), "; give more games");
-    require(!places.empty(), "games too short: ", in_quotes(player.name), " made no move from ply ", min_ply,
-            " on; lower --min-ply");
-    std::vector<Entry> ranking;
-    for (Index done = 0; const io::Path& file : files) {
-      report(bar.listener(), {"scoring", done++, std::ssize(files)});
-      const std::string name = io::model_name(file).value_or(file.filename().string());
-      if (is_left_out(name, player)) continue;
-      const MoveMatching matching = match_moves(Maia(device, io::load_weights(file)), sample, places);
-      ranking.push_back({name, matching, by == "matches" ? matching.accuracy() : -matching.nll()});
-    }
-    report(bar.listener(), {"scoring", std::ssize(files), std::ssize(files)});
-    require(!ranking.empty(), "no other models in ", io::display(models));
-    std::ranges::stable_sort(ranking, std::greater(),
-                             [](const Entry& e) { return std::pair(e.score, e.matching.log_likelihood); });
+    auto [ranking, sampled] =
+        style::rank_by_models(device, models, player, ranking_options(player, engine.get()), bar.listener());
     ranking.resize(shown(std::ssize(ranking)));
 
     const Index positions = ranking[0].matching.positions;
@@ -163,10 +127,9 @@ struct IdentifyCommand {
                            {"accuracy", e.matching.accuracy()},
                            {"nll", e.matching.nll()}});
       }
-      return print_json(
-          {{"ranking", entries}, {"by", by}, {"games", sample.size()}, {"positions", positions}});
+      return print_json({{"ranking", entries}, {"by", by}, {"games", sampled}, {"positions", positions}});
     }
-    std::cout << counted(positions, blunders ? "blunder" : "position") << " from ply " << min_ply
+    std::cout << count_of(positions, blunders ? "blunder" : "position") << " from ply " << min_ply
               << ", ranked by " << by << "\nrank  accuracy     NLL  model\n";
     for (Index rank = 0; const Entry& e : ranking) {
       std::cout << std::setw(4) << ++rank << fixed(e.matching.accuracy(), 4, 10)
@@ -179,39 +142,20 @@ struct IdentifyCommand {
             io::display(candidates), " is not a folder");
     const auto engine = engine_options.start();
     ProgressBar bar;
-    const auto histogram_of = [&](const chess::Player& player, const OnProgress& progress) {
-      std::vector<chess::PlayedGame> sample = sample_of(player, true);
-      if (engine) quality::add_evaluations(*engine, sample, 0, progress);
-      return quality::LossHistogram(sample);
-    };
-    const quality::LossHistogram query = histogram_of(unknown, bar.listener());
-    require(query.moves > 0, lacks_evaluations(unknown.name));
-    std::vector<std::pair<double, std::string>> ranking;
-    for_each_player(candidates, "comparing", games.inputs.strict, bar, [&](const chess::Player& player) {
-      if (is_left_out(player.name, unknown)) return;
-      const quality::LossHistogram theirs = histogram_of(player, {});
-      if (theirs.moves > 0) {
-        ranking.emplace_back(query.distance(theirs), player.name);
-      } else {
-        bar.end_line();
-        std::cerr << "left out, " << lacks_evaluations(player.name) << '\n';
-      }
-    });
+    auto [ranking, moves] =
+        style::rank_by_centipawn_loss(io::players_in(candidates, games.inputs.strict, bar.listeners()),
+                                      unknown, ranking_options(unknown, engine.get()));
     const Index count = std::ssize(ranking);
-    require(count >= 2, "identification needs at least 2 candidates with evaluations, and there are ", count);
-    std::ranges::sort(ranking);
     ranking.resize(shown(count));
 
     if (compute.json) {
       Json entries = Json::array();
       for (const auto& [distance, name] : ranking)
         entries.push_back({{"player", name}, {"score", -distance}});
-      return print_json({{"ranking", entries},
-                         {"by", "centipawn-loss"},
-                         {"candidates", count},
-                         {"positions", query.moves}});
+      return print_json(
+          {{"ranking", entries}, {"by", "centipawn-loss"}, {"candidates", count}, {"positions", moves}});
     }
-    std::cout << counted(query.moves, "move") << " against " << count
+    std::cout << count_of(moves, "move") << " against " << count
               << " candidates, by centipawn loss\nrank  distance  player\n";
     for (Index rank = 0; const auto& [distance, name] : ranking)
       std::cout << std::setw(4) << ++rank << fixed(distance, 4, 10) << "  " << printable(name) << '\n';

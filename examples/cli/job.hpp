@@ -4,7 +4,6 @@
 #include <cstdlib>
 #include <iostream>
 #include <memory>
-#include <sstream>
 #include <string>
 #include <string_view>
 
@@ -83,24 +82,5 @@ inline int end(int status, std::string_view problem = {}) {
 }
 
 #endif
-
-/// Gathers what a rank that is not heard writes to standard error, for the first to pass on.
-class Messages {
- public:
-  Messages() : original_(ranks().is_first() ? nullptr : std::cerr.rdbuf(text_.rdbuf())) {}
-  Messages(const Messages&) = delete;
-  Messages& operator=(const Messages&) = delete;
-  ~Messages() {
-    if (original_ == nullptr) return;
-    std::cerr.rdbuf(original_);
-    std::cerr.setstate(std::ios::failbit);
-  }
-
-  [[nodiscard]] std::string text() const { return text_.str(); }
-
- private:
-  std::ostringstream text_;
-  std::streambuf* original_;
-};
 
 }  // namespace cli::job

@@ -62,6 +62,7 @@ int main(int argc, char** argv) {
 #if defined(SIGXFSZ)
   std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size should be an error like a full disk.
 #endif
+  maniera::name_of_setting = [](std::string_view key) { return cli::flag_of(std::string(key)); };
   try {
     return run(argc, argv);
   } catch (const std::bad_alloc&) {

@@ -11,7 +11,7 @@
 
 #include "game_inputs.hpp"
 #include "ladder/select.hpp"
-#include "maniera/tasks/check/open_gpu.hpp"
+#include "maniera/check/open_gpu.hpp"
 #include "output.hpp"
 
 namespace cli {
@@ -45,12 +45,9 @@ template <class Number, class Target>
 CLI::Option* add_number(CLI::App& app, const std::string& name, Target& target, Number least, Number most,
                         const std::string& help) {
   const auto store = [=, &target](const std::string& text) {
-    const std::optional<Number> value = parse_number<Number>(text);
-    if (!value || !(*value >= least && *value <= most)) {
-      throw CLI::ValidationError(
-          name, concat(in_quotes(text), " is not a ", std::is_integral_v<Number> ? "whole " : "",
-                       "number from ", least, " to ", most));
-    }
+    const NumberRange<Number> range{least, most};
+    const std::optional<Number> value = range.parse(text);
+    if (!value) throw CLI::ValidationError(name, concat(in_quotes(text), " is not ", range));
     const Number number = *value;
     target = number;
   };
@@ -136,21 +133,20 @@ struct ComputeOptions {
 
  private:
   [[nodiscard]] std::shared_ptr<Cuda> open_gpu(Work work) const {
-    const auto warn = [](const std::string& text) { std::cerr << text << '\n'; };
     const cuda::Options options{precision.value_or(cuda::Precision::fp32),
                                 kernels.value_or(cuda::Kernels::fused)};
 #if defined(MANIERA_CUDA)
     if (device != "cpu" && job::local_size() > 1) Cuda::choose_gpu(job::local_rank());
 #endif
-    if (device == "cuda") return check::open_gpu(options, warn);
+    if (device == "cuda") return check::open_gpu(options, print_note);
     if (device == "auto" && work == Work::heavy && !check::gpu_obstacle()) {
       try {
-        return check::open_gpu(options, warn);
+        return check::open_gpu(options, print_note);
       } catch (const Error& error) {
-        warn(concat(error.what(), "; using the CPU"));
+        print_note(concat(error.what(), "; using the CPU"));
       }
     }
-    if (precision || kernels) warn("--precision and --kernels have no effect on the CPU");
+    if (precision || kernels) print_note("--precision and --kernels have no effect on the CPU");
     return nullptr;
   }
 };

@@ -6,8 +6,8 @@
 #include <nlohmann/json.hpp>
 #include <string>
 
-#include "maniera/io/games.hpp"
-#include "maniera/tasks/evaluate.hpp"
+#include "maniera/io/many_players.hpp"
+#include "maniera/maia/evaluate.hpp"
 
 namespace cli {
 
@@ -22,23 +22,13 @@ inline std::string fixed(double value, int decimals, int width = 0) {
   return concat(std::fixed, std::setprecision(decimals), std::setw(width), value);
 }
 
-inline std::string counted(Index count, const std::string& noun) {
-  return concat(count, ' ', noun, count == 1 ? "" : "s");
-}
+inline void print_note(const std::string& line) { std::cerr << line + '\n'; }
 
-/// Whole lines, or nothing.
-inline std::string warnings_of(const io::ReadReport& report) {
-  std::string lines;
-  for (const std::string& example : report.examples) lines += "skipped " + example + '\n';
-  if (const Index more = report.skipped - std::ssize(report.examples); more > 0) {
-    lines += "skipped " + counted(more, "more game") + "; in all";
-    for (char mark = ':'; const auto& [reason, count] : report.reasons)
-      lines += concat(std::exchange(mark, ','), ' ', count, ' ', reason);
-    lines += '\n';
-  }
-  for (const std::string& alias : report.unused_aliases) lines += "no games by " + in_quotes(alias) + '\n';
-  if (report.duplicates > 0) lines += "dropped " + counted(report.duplicates, "duplicate game") + '\n';
-  return lines;
+inline Json to_json(const io::PlayersSummary& summary) {
+  Json failures = Json::array();
+  for (const auto& [player, error] : summary.failures)
+    failures.push_back({{"player", player}, {"error", error}});
+  return {{"done", summary.done}, {"already_done", summary.already_done}, {"failed", failures}};
 }
 
 inline Json to_json(const MoveMatching& score) {

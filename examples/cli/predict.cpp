@@ -1,5 +1,5 @@
 // maniera predict: a model's move probabilities for one position, or for a file of them.
-#include "maniera/tasks/predict.hpp"
+#include "maniera/maia/predict.hpp"
 
 #include <fstream>
 

@@ -34,7 +34,7 @@ struct PrepareCommand {
           inputs.paths(), report, [&](const chess::Game& game) { writer.add(game); },
           [&](const chess::Game& game) { return selection.takes(game); });
     }
-    std::cerr << warnings_of(report);
+    report.tell_warnings(print_note);
     require(writer.games() > 0, "there are no games to store");
     writer.commit();
 
@@ -48,8 +48,8 @@ struct PrepareCommand {
                          {"players", store.players()},
                          {"bytes", bytes}});
     }
-    std::cout << "wrote " << io::display(out) << ": " << counted(store.games(), "game") << " of "
-              << counted(store.players(), "player") << ", "
+    std::cout << "wrote " << io::display(out) << ": " << count_of(store.games(), "game") << " of "
+              << count_of(store.players(), "player") << ", "
               << fixed(static_cast<double>(bytes) / static_cast<double>(store.plies()), 2)
               << " bytes a ply\n";
   }

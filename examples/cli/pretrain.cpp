@@ -1,5 +1,5 @@
 // maniera pretrain: a population Maia from scratch.
-#include "maniera/tasks/pretrain.hpp"
+#include "maniera/maia/pretrain.hpp"
 
 #include "maniera/io/store_writer.hpp"
 #include "progress_bar.hpp"
@@ -40,7 +40,7 @@ class SampledGames {
     io::read_games(
         inputs.paths(), report, [&](const chess::Game& game) { writer.add(game); },
         [&](const chess::Game& game) { return population.takes(game); });
-    std::cerr << warnings_of(report);
+    report.tell_warnings(print_note);
     writer.commit();
   }
 
@@ -91,7 +91,7 @@ struct PretrainCommand {
     if (population.min_rating > population.max_rating)
       throw CLI::ValidationError("--min-rating is above --max-rating");
     Device device = compute.open_device();
-    run_options.check_outputs(out, io::game_files(inputs.paths()), job::ranks());
+    check_run_files(out, run_options.settings(out), io::game_files(inputs.paths()), job::ranks());
     const SampledGames games(inputs, population, out);
     join_ranks(device);
     const PopulationSampler sampler(games.store(), population, compute.seed);
@@ -99,20 +99,20 @@ struct PretrainCommand {
     const FinetuneRecipe recipe = recipe_name == "paper" ? FinetuneRecipe::population_paper(overrides)
                                                          : FinetuneRecipe::from_scratch(positions, overrides);
     const std::string digest =
-        concat(counted(games.store().games(), "game"), ' ', digest_text(hash(games.store().checksum())));
-    Checkpoints checkpoints = run_options.open(out, run_options.identity({{"the data", digest}}), device);
-    std::cerr << "pretraining on about " << counted(positions, "position") << ": "
-              << counted(recipe.steps, "step") << " of " << recipe.batch_size << '\n';
+        concat(count_of(games.store().games(), "game"), ' ', short_digest(hash(games.store().checksum())));
+    Checkpoints checkpoints = run_options.open(out, digest, device);
+    std::cerr << "pretraining on about " << count_of(positions, "position") << ": "
+              << count_of(recipe.steps, "step") << " of " << recipe.batch_size << '\n';
 
     ProgressBar bar;
     Metrics last;
     std::string curve;
     const auto note = [&](const Metrics& now) {
       run_options.log(last = now);
-      extend_curve(curve, now);
+      append_to_curve(curve, now);
     };
-    Weights weights =
-        pretrain(device, config, sampler, recipe, compute.seed, {bar.listener(), note, &checkpoints});
+    Weights weights = pretrain(device, config, sampler, recipe, compute.seed,
+                               RunOptions::supervision(bar, note, &checkpoints));
     weights.metadata.insert(
         {{"recipe", recipe_name}, {"steps", format_number(recipe.steps)}, {"curve", curve}});
     if (job::ranks().is_first())
@@ -133,7 +133,7 @@ struct PretrainCommand {
                          {"validation", validation},
                          {"resumed_from_step", resumed}});
     }
-    std::cout << "saved " << io::display(out) << ": " << counted(last.step, "step") << ", loss "
+    std::cout << "saved " << io::display(out) << ": " << count_of(last.step, "step") << ", loss "
               << fixed(*last.loss, 3) << '\n';
     if (last.validation_nll)
       std::cout << "held-out games from ply " << default_min_ply << ": accuracy "

@@ -1,5 +1,6 @@
 // maniera profile: where a step's time goes.
-#include "maniera/tasks/profile/pictures.hpp"
+#include "maniera/profile/pictures.hpp"
+#include "maniera/report/workloads.hpp"
 #include "options.hpp"
 
 namespace cli {

@@ -7,8 +7,8 @@
 #include <string>
 
 #include "job.hpp"
+#include "maniera/core/progress.hpp"
 #include "maniera/core/system.hpp"
-#include "maniera/tasks/progress.hpp"
 #include "output.hpp"
 
 namespace cli {
@@ -24,6 +24,15 @@ class ProgressBar {
     if (!job::ranks().is_first()) return [](const Progress&) {};
     return [this](const Progress& progress) { update(progress); };
   }
+
+  OnNote note() {
+    return [this](const std::string& line) {
+      end_line();
+      print_note(line);
+    };
+  }
+
+  Listeners listeners() { return {listener(), note()}; }
 
   /// Call it before printing anything else.
   void end_line() {

@@ -1,7 +1,7 @@
 // maniera report: one HTML page on how a player plays.
 #include "engine_options.hpp"
 #include "maniera/io/model_file.hpp"
-#include "maniera/tasks/report/page.hpp"
+#include "maniera/report/page.hpp"
 #include "report_json.hpp"
 #include "style_options.hpp"
 
@@ -73,14 +73,14 @@ struct ReportCommand {
     const reporting::PairedMatching& overall = findings.comparison.overall;
     std::cout << "wrote " << io::display(out) << ": accuracy " << fixed(overall.base.accuracy(), 4)
               << " (base), " << fixed(overall.personal.accuracy(), 4) << " (personal) on "
-              << counted(overall.positions(), "position") << '\n';
+              << count_of(overall.positions(), "position") << '\n';
   }
 
   [[nodiscard]] io::Path find_base(const Weights& personal) const {
     const io::Path recorded =
         personal.metadata.contains("base") ? io::Path(personal.text("base")).filename() : "";
     if (base.empty()) {
-      for (const io::Path& folder : {shipped_models(), cache_folder()}) {
+      for (const io::Path& folder : {io::shipped_models(), io::cache_folder()}) {
         if (!recorded.empty() && exists(folder / recorded)) return folder / recorded;
       }
       fail("give --base: ", personal.source, " did not start from a shipped or downloaded model");
@@ -119,11 +119,11 @@ struct ReportCommand {
   [[nodiscard]] reporting::StyleFindings study_style(Device& device, const chess::Player& player) const {
     reporting::StyleStudy study(device, io::load_safetensors(encoder), player, max_games, compute.seed);
     ProgressBar bar;
-    for_each_player(candidates, "enrolling", games.inputs.strict, bar, [&](const chess::Player& other) {
-      if (study.add(other)) return;
-      bar.end_line();
-      std::cerr << "left out, too few games: " << in_quotes(other.name) << '\n';
-    });
+    io::players_in(candidates, games.inputs.strict, bar.listeners())
+        .run("enrolling", 1, [&](const chess::Player& other, const OnNote&) -> io::PlayerOutcome {
+          if (study.add(other)) return {};
+          return {io::PlayerOutcome::left_out, "too few games: " + in_quotes(other.name)};
+        });
     return study.finish();
   }
 };

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "maniera/io/compressed.hpp"
-#include "maniera/tasks/report/page.hpp"
+#include "maniera/report/page.hpp"
 #include "output.hpp"
 
 namespace cli {

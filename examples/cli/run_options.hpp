@@ -6,13 +6,12 @@
 #include <string>
 #include <vector>
 
-#include "maniera/tasks/finetune_recipe.hpp"
-#include "maniera/tasks/training.hpp"
+#include "maniera/maia/finetune_recipe.hpp"
+#include "maniera/train/run_files.hpp"
+#include "maniera/train/training.hpp"
 #include "options.hpp"
 
 namespace cli {
-
-inline std::string digest_text(std::uint64_t digest) { return concat('#', std::hex, digest >> 16); }
 
 class RunOptions {
  public:
@@ -26,21 +25,20 @@ class RunOptions {
 
   [[nodiscard]] bool has_metrics() const { return !metrics_path_.empty(); }
 
-  void check_outputs(const std::string& out, std::span<const io::Path> inputs, Ranks& ranks) const {
-    require(!out.ends_with(".gz") && !out.ends_with(".pb"),
-            "end --out in .safetensors; `maniera export` converts that for lc0");
-    std::vector<io::Path> outputs{out, checkpoint_of(out), checkpoint_of(out) += ".old"};
-    if (has_metrics()) {
-      for (const io::Path& other : outputs)
-        require(weakly_canonical(absolute(io::Path(metrics_path_))) != weakly_canonical(absolute(other)),
-                "--metrics and --out name the same file");
-      outputs.emplace_back(metrics_path_);
-    }
-    for (const io::Path& output : outputs) {
-      // Every rank looks, so that all fail alike.
-      io::check_output(output, inputs);
-      if (ranks.is_first()) io::remove_leftovers(output);
-    }
+  [[nodiscard]] RunSettings settings(const std::string& out) const {
+    RunSettings run{every_.value_or(0), resume_, {}, identity({})};
+    if (!has_metrics()) return run;
+    for (const io::Path& other : {io::Path(out), checkpoint_of(out), checkpoint_of(out) += ".old"})
+      require(weakly_canonical(absolute(io::Path(metrics_path_))) != weakly_canonical(absolute(other)),
+              "--metrics and --out name the same file");
+    run.other_outputs.emplace_back(metrics_path_);
+    return run;
+  }
+
+  /// A signal saves a checkpoint before it ends the program.
+  static Supervision supervision(ProgressBar& bar, std::function<void(const Metrics&)> measured,
+                                 Checkpoints* checkpoints = nullptr) {
+    return {bar.listener(), std::move(measured), checkpoints, bar.note(), true};
   }
 
   /// Every option that can change the result, so that a new one cannot be forgotten. Paths and names are left
@@ -66,30 +64,8 @@ class RunOptions {
     return inputs;
   }
 
-  /// Without --resume, an unfinished run's checkpoint is put aside rather than overwritten.
-  [[nodiscard]] Checkpoints open(const std::string& out, const Metadata& identity, Device& device) const {
-    const io::Path path = checkpoint_of(out);
-    const int ranks = device.ranks().size();
-    const std::string machine = device.name() + (ranks > 1 ? concat(" on each of ", ranks, " ranks") : "");
-    if (!resume_ && device.ranks().is_first() && exists(path)) {
-      rename(path, path.string() + ".old");
-      std::cerr << "starting over; the unfinished run's checkpoint is now " << io::display(path) << ".old\n";
-    }
-    Checkpoints checkpoints(path, identity,
-                            {every_.value_or(0), resume_, device.ranks().is_first(), machine});
-    const std::vector<std::string> steps =
-        device.ranks().exchange(format_number(checkpoints.resumed_steps()));
-    require(std::ranges::count(steps, steps[0]) == ranks, "the ranks do not all see ", io::display(path),
-            "; --out must be on a shared file system");
-    if (checkpoints.resumed_steps() > 0) {
-      std::cerr << "resuming after " << counted(checkpoints.resumed_steps(), "step") << '\n';
-      if (checkpoints.earlier_machine() != machine)
-        std::cerr << "it ran on " << printable(checkpoints.earlier_machine())
-                  << " before, so the result will differ by rounding\n";
-    } else if (resume_) {
-      std::cerr << "there is no " << io::display(path) << ", so the run starts from its beginning\n";
-    }
-    return checkpoints;
+  [[nodiscard]] Checkpoints open(const std::string& out, const std::string& data, Device& device) const {
+    return open_checkpoints(device, out, identity({{"the data", data}}), settings(out), print_note);
   }
 
   /// The file is replaced whole for each new line, so it can be watched and is never seen cut short.
@@ -105,8 +81,6 @@ class RunOptions {
   }
 
  private:
-  static io::Path checkpoint_of(const std::string& out) { return out + ".checkpoint"; }
-
   const CLI::App* app_ = nullptr;
   std::optional<Index> every_;
   bool resume_ = false;
@@ -117,12 +91,6 @@ inline void add_overrides(CLI::App& app, RecipeOverrides& overrides) {
   add_count(app, "--steps", overrides.steps, 1, "Steps, in place of the recipe's");
   add_count(app, "--batch-size", overrides.batch_size, 1, "Positions in a step, in place of the recipe's");
   add_number(app, "--rate", overrides.rate, 1e-12, 10.0, "Peak learning rate, in place of the recipe's");
-}
-
-/// Adds to the setting `curve`: step:loss:validation_nll triples.
-inline void extend_curve(std::string& curve, const Metrics& now) {
-  curve += concat(curve.empty() ? "" : " ", now.step, ':', now.loss ? fixed(*now.loss, 4) : "", ':',
-                  now.validation_nll ? fixed(*now.validation_nll, 4) : "");
 }
 
 }  // namespace cli

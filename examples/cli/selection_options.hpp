@@ -1,7 +1,7 @@
 // The options that filter a player's games.
 #pragma once
 
-#include "maniera/tasks/selection.hpp"
+#include "maniera/maia/selection.hpp"
 #include "options.hpp"
 
 namespace cli {
@@ -42,13 +42,6 @@ inline void add_filters(CLI::App& app, Selection& selection) {
   add_game_filters(app, selection);
   add_number(app, "--min-clock", selection.min_clock, 0.0, 1e6,
              "End each game once the player has fewer seconds left");
-}
-
-inline void warn_if_clockless(const Selection& selection, std::span<const chess::PlayedGame> games) {
-  const auto without =
-      std::ranges::count_if(games, [](const chess::Game& game) { return game.clocks.empty(); });
-  if (selection.min_clock > 0 && without > 0)
-    std::cerr << "--min-clock cannot apply to " << counted(without, "game") << " without clock times\n";
 }
 
 }  // namespace cli

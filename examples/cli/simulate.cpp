@@ -30,8 +30,9 @@ struct SimulateCommand {
     const Index unknown = 1 + Random(seed).below(players);
     write(io::Path(out) / "unknown.pgn", unknown, "simulated-unknown", games, unknown_games);
     if (json) return print_json({{"players", players}, {"games", games}, {"unknown", name_of(unknown)}});
-    std::cout << "wrote " << counted(games, "simulated game") << " for each of " << counted(players, "player")
-              << " to " << io::display(folder) << "; unknown.pgn is by " << name_of(unknown) << '\n';
+    std::cout << "wrote " << count_of(games, "simulated game") << " for each of "
+              << count_of(players, "player") << " to " << io::display(folder) << "; unknown.pgn is by "
+              << name_of(unknown) << '\n';
   }
 
   static std::string name_of(Index player) { return concat("simulated-", player); }

@@ -1,5 +1,5 @@
 // maniera style evaluate: how often each method names the right player.
-#include "maniera/tasks/style/benchmark.hpp"
+#include "maniera/style/benchmark.hpp"
 #include "style_options.hpp"
 
 namespace cli {
@@ -33,15 +33,18 @@ struct StyleEvaluateCommand {
     style::Benchmark benchmark(device.host(), identifier, style::Roster(weights), protocol);
     ProgressBar bar;
     Index left_out = 0;
-    for_each_player(folder, "describing", strict, bar,
-                    [&](const chess::Player& player) { left_out += !benchmark.add(player); });
+    io::players_in(folder, strict, bar.listeners())
+        .run("describing", 1, [&](const chess::Player& player, const OnNote&) {
+          left_out += !benchmark.add(player);
+          return io::PlayerOutcome();
+        });
     const std::vector<style::PlayerResult> results = benchmark.run(bar.listener());
     const Index short_of_games = std::ranges::count(results, true, &style::PlayerResult::short_of_games);
     if (left_out > 0)
-      std::cerr << "left out " << counted(left_out, "player") << " with too few usable games\n";
+      std::cerr << "left out " << count_of(left_out, "player") << " with too few usable games\n";
     if (short_of_games > 0) {
       std::cerr << "too few usable games for the protocol: smaller sets for "
-                << counted(short_of_games, "player") << '\n';
+                << count_of(short_of_games, "player") << '\n';
     }
 
     Json groups;

@@ -1,7 +1,7 @@
 // maniera style train: from a folder of players to a calibrated style encoder.
 #include <map>
 
-#include "maniera/tasks/style/train.hpp"
+#include "maniera/style/train.hpp"
 #include "run_options.hpp"
 #include "style_options.hpp"
 
@@ -83,23 +83,24 @@ struct StyleTrainCommand {
   void run() {
     job::start();
     Device device = compute.open_device();
-    run_options.check_outputs(out, io::game_files(std::vector<io::Path>{folder}), job::ranks());
+    check_run_files(out, run_options.settings(out), io::game_files(std::vector<io::Path>{folder}),
+                    job::ranks());
     ProgressBar bar;
     style::Recipe chosen = recipe();
     std::optional<io::Store> store;
     if (io::is_store(folder)) store.emplace(folder);
-    const style::Corpus corpus = store
-                                     ? style::Corpus(*store, roster, chosen.games, compute.seed)
-                                     : style::Corpus(read_everyone(bar), roster, chosen.games, compute.seed);
+    const style::Corpus corpus =
+        store ? style::Corpus(*store, roster, chosen.games, compute.seed)
+              : style::Corpus(read_everyone(folder, strict, bar), roster, chosen.games, compute.seed);
     if (corpus.left_out() > 0)
-      std::cerr << "left out " << counted(corpus.left_out(), "player") << " with too few games\n";
+      std::cerr << "left out " << count_of(corpus.left_out(), "player") << " with too few games\n";
     const Index seen = corpus.training_players().count;
     if (!players) chosen.players = std::min(chosen.players, seen);
     join_ranks(device);
     const std::string digest =
-        concat(counted(std::ssize(corpus.names()), "player"), ' ', digest_text(hash(corpus.digest())));
-    Checkpoints checkpoints = run_options.open(out, run_options.identity({{"the data", digest}}), device);
-    std::cerr << "training on " << counted(seen, "player") << ": " << counted(chosen.steps, "step") << '\n';
+        concat(count_of(std::ssize(corpus.names()), "player"), ' ', short_digest(hash(corpus.digest())));
+    Checkpoints checkpoints = run_options.open(out, digest, device);
+    std::cerr << "training on " << count_of(seen, "player") << ": " << count_of(chosen.steps, "step") << '\n';
 
     Metrics last;
     const auto note = [&](const Metrics& now) {
@@ -107,20 +108,14 @@ struct StyleTrainCommand {
       run_options.log(last = now);
       std::cerr << "step " << now.step << ": " << describe(now) << '\n';
     };
-    const style::Trained trained = style::train(device, device.host(), corpus, network(), chosen,
-                                                compute.seed, {bar.listener(), note, &checkpoints});
+    const style::Trained trained =
+        style::train(device, device.host(), corpus, network(), chosen, compute.seed,
+                     RunOptions::supervision(bar, note, &checkpoints));
     const bool half = storage.empty() ? preset == "small" : storage == "half";
     if (job::ranks().is_first())
       io::save_safetensors(out, trained.weights, half ? io::Precision::half : io::Precision::single);
     checkpoints.remove();
     print(corpus, last, trained.validation, checkpoints.resumed_steps());
-  }
-
-  std::vector<chess::Player> read_everyone(ProgressBar& bar) const {
-    std::vector<chess::Player> everyone;
-    for_each_player(folder, "reading", strict, bar,
-                    [&](chess::Player&& player) { everyone.push_back(std::move(player)); });
-    return everyone;
   }
 
   void print(const style::Corpus& corpus, const Metrics& last, const style::Validation& validation,
@@ -138,7 +133,7 @@ struct StyleTrainCommand {
                          {"players", names},
                          {"resumed_from_step", resumed}});
     }
-    std::cout << "saved " << io::display(out) << ": " << counted(last.step, "step") << " on "
+    std::cout << "saved " << io::display(out) << ": " << count_of(last.step, "step") << " on "
               << corpus.training_players().count << " players, " << names["unseen"].size()
               << " more held out\n"
               << describe(last) << " among " << validation.players << " players, from up to "

@@ -1,5 +1,5 @@
 // maniera uci: a model as a chess engine, on standard input and output.
-#include "maniera/tasks/play/uci.hpp"
+#include "maniera/uci/engine.hpp"
 
 #include <cstdlib>
 

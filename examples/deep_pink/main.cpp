@@ -1,16 +1,16 @@
 // An evaluation function learned from moves alone: train it, judge it, and search with it.
-// The loss that makes it work is in maniera/tasks/search/deep_pink_training.hpp.
+// The loss that makes it work is in maniera/deep_pink/training.hpp.
 #include <iostream>
 
 #include "maniera/backend/cpu.hpp"
 #include "maniera/chess/line.hpp"
+#include "maniera/chess/match.hpp"
+#include "maniera/deep_pink/scorer.hpp"
+#include "maniera/deep_pink/training.hpp"
 #include "maniera/io/games.hpp"
 #include "maniera/io/safetensors.hpp"
-#include "maniera/tasks/dataset.hpp"
-#include "maniera/tasks/search/alpha_beta.hpp"
-#include "maniera/tasks/search/deep_pink_scorer.hpp"
-#include "maniera/tasks/search/deep_pink_training.hpp"
-#include "maniera/tasks/search/match.hpp"
+#include "maniera/maia/dataset.hpp"
+#include "maniera/search/alpha_beta.hpp"
 
 namespace {
 

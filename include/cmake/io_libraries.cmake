@@ -10,3 +10,11 @@ endif()
 if(ZLIB_FOUND AND BZIP2_FOUND AND nlohmann_json_FOUND AND PKG_CONFIG_FOUND AND MANIERA_IO_FOUND)
   set(maniera_io_libraries ZLIB::ZLIB BZip2::BZip2 nlohmann_json::nlohmann_json PkgConfig::MANIERA_IO)
 endif()
+
+# The same for downloads, which the fine-tuning job adds.
+set(maniera_download_libraries "")
+find_package(CURL QUIET)
+find_package(OpenSSL QUIET)
+if(maniera_io_libraries AND CURL_FOUND AND OPENSSL_FOUND)
+  set(maniera_download_libraries CURL::libcurl OpenSSL::Crypto)
+endif()

@@ -1,4 +1,4 @@
-# find_package(maniera [COMPONENTS io cuda]). Each optional target exists wherever its libraries do.
+# find_package(maniera [COMPONENTS io download cuda]). Each optional target exists wherever its libraries do.
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)
 include(${CMAKE_CURRENT_LIST_DIR}/maniera-targets.cmake)
@@ -8,6 +8,10 @@ include(${CMAKE_CURRENT_LIST_DIR}/io_libraries.cmake)
 if(maniera_io_libraries AND NOT TARGET maniera::io)
   add_library(maniera::io INTERFACE IMPORTED)
   target_link_libraries(maniera::io INTERFACE maniera::maniera ${maniera_io_libraries})
+endif()
+if(maniera_download_libraries AND NOT TARGET maniera::download)
+  add_library(maniera::download INTERFACE IMPORTED)
+  target_link_libraries(maniera::download INTERFACE maniera::io ${maniera_download_libraries})
 endif()
 
 if(EXISTS ${CMAKE_CURRENT_LIST_DIR}/cuda-targets.cmake)
@@ -24,6 +28,7 @@ foreach(maniera_component IN LISTS maniera_FIND_COMPONENTS)
     set(maniera_FOUND FALSE)
     string(CONCAT maniera_NOT_FOUND_MESSAGE "There is no maniera::${maniera_component}. "
       "maniera::io needs zlib, bzip2, zstd, minizip, utf8proc, nlohmann-json and pkg-config; "
+      "maniera::download needs those, libcurl and OpenSSL; "
       "maniera::cuda needs the CUDA Toolkit, and a maniera that was built with it.")
   endif()
 endforeach()

@@ -9,6 +9,7 @@ import lc0_oracle
 import numpy as np
 import pytest
 from embedding_support import call, exported, output
+from safetensors.numpy import load_file
 from support import ROOT, answer, simulated_pgn
 
 BIN = ROOT / "build/bin"
@@ -99,6 +100,39 @@ def test_08_pgn_to_models(model, games, tmp_path):
     assert list(map(float, style[1:])) == pytest.approx(np.load(tmp_path / "me.npy")[0], abs=1e-4)
 
 
+def test_09_regression():
+    untrained, *_, error = last_numbers(output(BIN / "09_regression"))
+    assert untrained > 0.2 and 0.0025 * 0.8 < error < 0.01
+
+
+def test_10_char_gpt():
+    text = output(BIN / "10_char_gpt")
+    guessing, *_, loss = map(float, re.findall(r"unseen loss (\S+)", text))
+    assert guessing > 5 and loss < 0.6
+    # Only attention can carry the number across the line.
+    assert re.search(r"\n(\d+) bottles on the wall, \1 bottles\.\n", text)
+
+
+def test_11_own_operation():
+    error, *slopes = last_numbers(output(BIN / "11_own_operation"))
+    assert error < 1e-7 and slopes == [4, 13, 28]
+
+
+def test_12_finetune_job(model, games, tmp_path):
+    command = [BIN / "12_finetune_job", games, "sim", model, tmp_path / "ours.safetensors"]
+    assert call(*command, 0).returncode == 2
+    resumed = call(*command)
+    assert "resuming after" in resumed.stderr
+    answer("finetune", games, "--player", "sim", "--base", model, "--out", tmp_path / "theirs.safetensors")
+    ours, theirs = (load_file(tmp_path / f"{name}.safetensors") for name in ("ours", "theirs"))
+    assert ours.keys() == theirs.keys() and all((ours[name] == theirs[name]).all() for name in ours)
+
+
+def test_numbered_examples_are_short_and_use_only_public_names():
+    for path in (ROOT / "examples").glob("[0-9][0-9]_*.cpp"):
+        assert len(path.read_text().splitlines()) < 80 and "detail" not in path.read_text(), path
+
+
 def test_examples_explain_bad_input(maia, tmp_path):
     (tmp_path / "two.pgn").write_text(simulated_pgn("sim", games=2))
     for command, cause in [
@@ -127,7 +161,7 @@ def code_of(text):
 def test_code_in_the_docs_is_taken_from_programs_that_the_tests_run(page):
     """Each paragraph of a block is a run of lines, and a block's paragraphs come from one file."""
     sources = {
-        "cpp": ["examples/**/*.cpp", "bench/ladder/cpu/*.cpp", "tests/unit/*.cpp"],
+        "cpp": ["examples/**/*.cpp", "examples/ladder/cpu/*.cpp", "tests/unit/*.cpp"],
         "cmake": ["tests/embedding/consumer/CMakeLists.txt"],
     }
     for language, block in re.findall(r"^```(cpp|cmake)\n(.*?)^```", page.read_text(), re.M | re.S):

@@ -16,7 +16,7 @@ HUBS = [
     "chess/game.hpp",
     "io/file.hpp",
     "backend/operations.hpp",
-    "tasks/predict.hpp",
+    "maia/predict.hpp",
     "models/style.hpp",
 ]
 

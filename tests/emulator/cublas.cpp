@@ -141,3 +141,23 @@ cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t transa, cub
   return enqueue(handle->stream, work) == cudaSuccess ? CUBLAS_STATUS_SUCCESS
                                                       : CUBLAS_STATUS_EXECUTION_FAILED;
 }
+
+cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation_t transa,
+                                          cublasOperation_t transb, int m, int n, int k, const void* alpha,
+                                          const void* a, cudaDataType a_type, int lda, long long a_stride,
+                                          const void* b, cudaDataType b_type, int ldb, long long b_stride,
+                                          const void* beta, void* c, cudaDataType c_type, int ldc,
+                                          long long c_stride, int count, cublasComputeType_t compute,
+                                          cublasGemmAlgo_t algorithm) {
+  cublasStatus_t status = count < 0 ? CUBLAS_STATUS_INVALID_VALUE : CUBLAS_STATUS_SUCCESS;
+  for (int i = 0; i < count && status == CUBLAS_STATUS_SUCCESS; ++i) {
+    // Strides count elements.
+    const auto matrix = [i](const void* first, cudaDataType type, long long stride) {
+      return static_cast<char*>(const_cast<void*>(first)) + i * stride * (type == CUDA_R_16BF ? 2 : 4);
+    };
+    status = cublasGemmEx(handle, transa, transb, m, n, k, alpha, matrix(a, a_type, a_stride), a_type, lda,
+                          matrix(b, b_type, b_stride), b_type, ldb, beta, matrix(c, c_type, c_stride), c_type,
+                          ldc, compute, algorithm);
+  }
+  return status;
+}

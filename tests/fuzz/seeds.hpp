@@ -9,7 +9,7 @@
 #include "maniera/io/model_file.hpp"
 #include "maniera/io/store_writer.hpp"
 #include "maniera/models/maia.hpp"
-#include "maniera/tasks/style/gallery.hpp"
+#include "maniera/style/gallery.hpp"
 
 namespace fuzz {
 

@@ -4,13 +4,13 @@
 #include <map>
 
 #include "maniera/io/engine_client.hpp"
-#include "maniera/tasks/play/uci_commands.hpp"
-#include "maniera/tasks/play/uci_options.hpp"
-#include "maniera/tasks/report/curve.hpp"
-#include "maniera/tasks/selection.hpp"
-#include "maniera/tasks/style/roster.hpp"
-#include "maniera/tasks/style/similarity.hpp"
-#include "maniera/tasks/training.hpp"
+#include "maniera/maia/selection.hpp"
+#include "maniera/report/curve.hpp"
+#include "maniera/style/roster.hpp"
+#include "maniera/style/similarity.hpp"
+#include "maniera/train/training.hpp"
+#include "maniera/uci/commands.hpp"
+#include "maniera/uci/options.hpp"
 #include "seeds.hpp"
 
 namespace {

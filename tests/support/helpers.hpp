@@ -6,11 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "maniera/check/compare.hpp"
 #include "maniera/chess/game.hpp"
 #include "maniera/chess/notation.hpp"
 #include "maniera/chess/simulate.hpp"
 #include "maniera/core/system.hpp"
-#include "maniera/tasks/check/compare.hpp"
 #include "support/catch.hpp"
 
 using namespace maniera;

@@ -2,7 +2,7 @@
 #include <iostream>
 
 #include "maniera/backend/cpu.hpp"
-#include "maniera/tasks/check/compare.hpp"
+#include "maniera/check/compare.hpp"
 
 int main() try {
   maniera::Cpu device(2);

@@ -3,9 +3,11 @@
 #include <numeric>
 #include <set>
 
+#include "maniera/chess/fen.hpp"
 #include "maniera/core/arena.hpp"
 #include "maniera/core/checksum.hpp"
 #include "maniera/core/half.hpp"
+#include "maniera/io/file.hpp"
 #include "support/helpers.hpp"
 
 TEST_CASE("an arena settles when passes of huge tensors vary in size") {
@@ -97,4 +99,22 @@ TEST_CASE("text from files is made safe to show") {
         "H\xc3\xbc"
         "bner");
   CHECK(!parse_number<int>("12x"));
+}
+
+TEST_CASE("bytes that are not UTF-8 are Windows-1252, wherever they are shown") {
+  CHECK(to_utf8("\x8a\x9e\x80\x81\xe9") == "Šž€\uFFFDé");
+  CHECK(escape_xml("<\x8a&\">") == "&lt;Š&amp;&quot;&gt;");
+  CHECK(to_utf8(std::string(5000, '\x80')).size() == 15'000);
+}
+
+TEST_CASE("an error has a kind, and the handler hears only those that the caller gets") {
+  static std::vector<std::string> heard;
+  error_handler = [](const std::string& message) { heard.push_back(message); };
+  const std::optional<Error> caught = catch_error([] { Shape{-1}; });
+  const std::string passed_on = error_of([] { require(false, "passed on"); });
+  error_handler = nullptr;
+  CHECK(caught.value().kind == ErrorKind::misuse);
+  CHECK(heard == std::vector{passed_on});
+  CHECK(catch_error([] { io::InputFile("/absent/file"); }).value().kind == ErrorKind::file);
+  CHECK(catch_error([] { chess::from_fen("nonsense"); }).value().kind == ErrorKind::input);
 }

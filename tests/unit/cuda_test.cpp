@@ -1,10 +1,12 @@
 // The CUDA back end's real sources, on the emulator.
 #include "maniera/backend/cuda.hpp"
 #include "emulator/machine.hpp"
-#include "maniera/tasks/evaluate.hpp"
-#include "maniera/tasks/finetune.hpp"
-#include "maniera/tasks/style/trainer.hpp"
+#include "emulator/own_kernel.hpp"
+#include "maniera/maia/evaluate.hpp"
+#include "maniera/maia/finetune.hpp"
+#include "maniera/style/trainer.hpp"
 #include "support/models.hpp"
+#include "support/pytorch.hpp"
 
 namespace {
 
@@ -103,6 +105,27 @@ TEST_CASE("every check matches ref on every path, with the same bits in any orde
   }
 }
 
+TEST_CASE("the general operations agree with PyTorch on the GPU", "[operations]") {
+  Cuda device;
+  check_against_pytorch(device, 2e-5);
+}
+
+TEST_CASE("an operation brings its own GPU kernel, which a graph replays", "[operations]") {
+  Cuda device;
+  Tape tape(device);
+  Replay replay;
+  for (const float value : {2.F, 3.F, 4.F, 5.F}) {
+    Var<Cuda> y;
+    device.repeat(replay, [&] {
+      tape.reset();
+      const Var<Cuda> x = 2 * tape.input({2}, {1, value});
+      y = tape.result(x.shape(), x);
+      tape.run(OwnSquare{x.size(), x.data(), y.data()});
+    });
+    CHECK(y.to_vector() == std::vector{4.F, 4 * value * value});
+  }
+}
+
 TEST_CASE("Maia's steps track ref, captured or not", "[training]") {
   for (const bool paper : {true, false}) {
     const Outcome expected = maia_steps(Ref<double>(), paper);
@@ -189,6 +212,6 @@ TEST_CASE("running out of memory names the batch size", "[training]") {
   const auto games = simulated_games(6, 30, 1);
   Finetuner run(model, games, FinetuneRecipe::paper({.batch_size = 512}), 0);
   emulator::settings.memory_bytes = std::size_t{20} << 20;
-  CHECK_FAILS_WITH(run.step(), "more; lower the batch size (--batch-size, now 512)");
+  CHECK_FAILS_WITH(run.step(), "more; lower the batch size (batch_size, now 512)");
   emulator::settings = {};
 }

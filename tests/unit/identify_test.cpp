@@ -1,8 +1,8 @@
-#include "maniera/tasks/style/identify.hpp"
+#include "maniera/style/identify.hpp"
 
 #include <set>
 
-#include "maniera/tasks/style/benchmark.hpp"
+#include "maniera/style/benchmark.hpp"
 #include "support/helpers.hpp"
 
 namespace {

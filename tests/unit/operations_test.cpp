@@ -2,7 +2,7 @@
 
 #include "maniera/autograd/gradient_check.hpp"
 #include "maniera/backend/cpu.hpp"
-#include "support/helpers.hpp"
+#include "support/pytorch.hpp"
 
 namespace {
 
@@ -75,4 +75,67 @@ TEST_CASE("batch norm keeps its precision under a large mean") {
                {statistics, statistics + 1}, Segments::uniform(2, 2), false);
     CHECK(tape.download(statistics, 2) == std::vector<float>{10000, 2.5});
   });
+}
+
+TEST_CASE("the general operations agree with PyTorch, also on what they refuse") {
+  Exact exact;
+  check_against_pytorch(exact, 1e-6);
+  for_each_cpu([](Cpu& device) { check_against_pytorch(device, 2e-5); });
+}
+
+TEST_CASE("the vectorised functions follow the C library over all of float's range") {
+  std::vector<float> values{0, -0.F, INFINITY, -INFINITY, NAN, 1e-42F, 1, 88.7F, 89, -87, -100, -200};
+  for (Random random(0); values.size() < 4000;)
+    values.push_back(
+        std::ldexp(static_cast<float>(random.normal()), static_cast<int>(random.below(250)) - 125));
+  for (Random random(1); values.size() < 6000;) values.push_back(static_cast<float>(20 * random.normal()));
+  for_each_cpu([&](Cpu& device) {
+    Tape tape(device);
+    const Var<Cpu> x = tape.input({std::ssize(values)}, values);
+    const auto first_wrong = [&](const Var<Cpu>& y, double (*function)(double)) {
+      for (Index i = 0; i < y.size(); ++i) {
+        const float actual = y.data()[i], expected = static_cast<float>(function(values[i]));
+        const bool is_near = std::abs(actual - expected) <= 1e-6F * std::abs(expected) + 1e-37F;
+        if (std::isnan(expected) ? !std::isnan(actual)
+                                 : actual != expected && (std::isinf(expected) || !is_near))
+          return concat(values[i], " gives ", actual, ", not ", expected);
+      }
+      return std::string();
+    };
+    CHECK(first_wrong(exp(x), [](double v) { return std::exp(v); }) == "");
+    CHECK(first_wrong(log(x), [](double v) { return std::log(v); }) == "");
+    CHECK(first_wrong(sqrt(x), [](double v) { return std::sqrt(v); }) == "");
+    CHECK(first_wrong(log_sigmoid(x), [](double v) {
+            return v < 0 ? v - std::log1p(std::exp(v)) : -std::log1p(std::exp(-v));
+          }) == "");
+  });
+}
+
+TEST_CASE("a logit of minus infinity masks its class, and a NaN is not hidden") {
+  const auto test = [](auto& device) {
+    Tape tape(device);
+    const auto logits = tape.variable({1, 3}, {0, -INFINITY, 0});
+    const auto loss = cross_entropy(logits, tape.input({1, 3}, {1, 0, 0}));
+    tape.backward(loss);
+    CHECK(softmax(logits).to_vector()[1] == 0);
+    CHECK(std::abs(loss.item() - std::numbers::ln2) < 1e-6);
+    CHECK(mismatch(logits.gradient_to_vector(), std::vector{-0.5, 0.0, 0.5}) < 1e-6);
+    const auto diverged = tape.input({3}, {1, NAN, 2});
+    CHECK((std::isnan(max(diverged).item()) && std::isnan(softmax(diverged).to_vector()[0])));
+  };
+  Exact exact;
+  test(exact);
+  for_each_cpu(test);
+}
+
+TEST_CASE("dropout drops its share, keeps the mean, and follows its seed") {
+  Cpu device(2);
+  Tape tape(device), inference(device, Gradients::off);
+  const std::vector<float> ones(40'000, 1);
+  const Var<Cpu> x = tape.input({40'000}, ones), y = dropout(x, 0.25, 1);
+  CHECK(std::abs(std::ranges::count(y.to_vector(), 0) - 10'000) < 300);
+  CHECK(std::abs(mean(y).item() - 1) < 0.01);
+  CHECK((dropout(x, 0.25, 1).to_vector() == y.to_vector()));
+  CHECK(std::abs(mean(y * dropout(x, 0.25, 2)).item() - 1) < 0.02);
+  CHECK((dropout(inference.input({40'000}, ones), 0.25, 1).to_vector() == ones));
 }

@@ -3,12 +3,12 @@
 #include "maniera/autograd/gradient_check.hpp"
 #include "maniera/backend/cpu.hpp"
 #include "maniera/chess/line.hpp"
+#include "maniera/chess/match.hpp"
+#include "maniera/deep_pink/scorer.hpp"
+#include "maniera/deep_pink/training.hpp"
 #include "maniera/io/pgn_writer.hpp"
-#include "maniera/tasks/search/alpha_beta.hpp"
-#include "maniera/tasks/search/deep_pink_scorer.hpp"
-#include "maniera/tasks/search/deep_pink_training.hpp"
-#include "maniera/tasks/search/match.hpp"
-#include "maniera/tasks/search/puct.hpp"
+#include "maniera/search/alpha_beta.hpp"
+#include "maniera/search/puct.hpp"
 #include "support/models.hpp"
 
 namespace search_test {

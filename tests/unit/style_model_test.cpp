@@ -2,8 +2,8 @@
 
 #include "maniera/backend/cpu.hpp"
 #include "maniera/io/safetensors.hpp"
-#include "maniera/tasks/style/embed.hpp"
-#include "maniera/tasks/style/trainer.hpp"
+#include "maniera/style/embed.hpp"
+#include "maniera/style/trainer.hpp"
 #include "support/models.hpp"
 
 namespace {

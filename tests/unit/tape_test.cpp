@@ -17,8 +17,8 @@ struct TapeFixture {
   /// A kernel and an offset that both start at 1, after a step for each of `gradients`.
   Values optimised(const OptimizerOptions& options, const Values& gradients) {
     Parameters parameters(device);
-    const auto& kernel = parameters.declare("kernel", {1}, Role::kernel, {.centre = 1});
-    const auto& offset = parameters.declare("offset", {1}, Role::offset, {.centre = 1});
+    const auto& kernel = parameters.declare("kernel", {1}, Role::weight, {.centre = 1});
+    const auto& offset = parameters.declare("offset", {1}, Role::bias, {.centre = 1});
     parameters.initialise(0);
     Optimizer optimizer(parameters, options);
     for (const double gradient : gradients) {
@@ -65,6 +65,36 @@ TEST_CASE_METHOD(TapeFixture, "errors name the operation and the shapes") {
   CHECK_FAILS_WITH(gather(zeros({1, 2}), std::vector{2}), "no column 2");
   CHECK_FAILS_WITH(attention(zeros({2, 7}), 1, Segments::uniform(2, 2)), "attention: qkv [2, 7]");
   CHECK_FAILS_WITH(tape.backward(zeros({2})), "single value");
+}
+
+TEST_CASE_METHOD(TapeFixture, "the gradient of an input or of a result is kept on request") {
+  const auto x = tape.variable(tape.input({2}, {1, 2}));
+  const auto squares = tape.variable(x * x);
+  const auto y = 3 * squares;
+  tape.backward(sum(y * y));
+  CHECK(squares.gradient_to_vector() == Values{18, 72});
+  CHECK(x.gradient_to_vector() == Values{36, 288});
+  CHECK_FAILS_WITH(y.gradient_to_vector(), "make it with Tape::variable()");
+}
+
+TEST_CASE_METHOD(TapeFixture, "a Var that is empty, stale or of another tape is refused") {
+  Tape other(device);
+  const auto x = zeros({2});
+  CHECK_FAILS_WITH(x * other.input({2}, {1, 2}), "must be on one tape");
+  CHECK_FAILS_WITH(exp(Var<Ref<double>>()), "an empty Var");
+  CHECK_FAILS_WITH(mse(zeros({2, 1}), x), "mse: [2, 1] and [2] differ");
+  CHECK_FAILS_WITH(mean(zeros({2, 0}), 1), "has no elements");
+  CHECK_FAILS_WITH(dropout(x, 1, 0), "below 1");
+  tape.reset();
+  CHECK_FAILS_WITH(x + zeros({2}), "after its tape was reset");
+  CHECK_FAILS_WITH(x.to_vector(), "after its tape was reset");
+}
+
+TEST_CASE_METHOD(TapeFixture, "bit planes fill a board of any size") {
+  const std::vector<std::uint64_t> corners{1, 0, 0, 0, 0, std::uint64_t{1} << (360 - 320)};
+  const auto y = expand_planes(tape, corners, std::vector<float>{3}, 1, {19, 19});
+  CHECK(y.shape() == Shape{1, 19, 19, 1});
+  CHECK((y.data()[0] == 3 && y.data()[360] == 3 && sum(y).item() == 6));
 }
 
 TEST_CASE_METHOD(TapeFixture, "running statistics move once a step, toward the groups' mean") {

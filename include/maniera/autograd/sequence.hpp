@@ -11,10 +11,10 @@ namespace maniera {
 /// Segments from their boundaries: 0, the end of the first, ..., the number of rows.
 template <Backend B>
 Segments make_segments(Tape<B>& tape, std::span<const std::int32_t> offsets) {
-  require(offsets.size() >= 2 && offsets[0] == 0, "segments need offsets that start at 0");
+  precondition(offsets.size() >= 2 && offsets[0] == 0, "segments need offsets that start at 0");
   Segments segments{std::ssize(offsets) - 1, offsets.back(), 0, tape.upload(offsets)};
   for (Index i = 0; i < segments.count; ++i) {
-    require(offsets[i + 1] > offsets[i], "segment ", i, " is empty");
+    precondition(offsets[i + 1] > offsets[i], "segment ", i, " is empty");
     segments.longest = std::max<Index>(segments.longest, offsets[i + 1] - offsets[i]);
   }
   return segments;
@@ -23,8 +23,8 @@ Segments make_segments(Tape<B>& tape, std::span<const std::int32_t> offsets) {
 template <Backend B>
 Var<B> layer_norm(const Var<B>& x, const Var<B>& gamma, const Var<B>& beta) {
   const Shape& s = x.shape();
-  require(gamma.shape() == Shape{s.channels()} && beta.shape() == gamma.shape(), "layer_norm: x ", s,
-          ", gamma ", gamma.shape(), " and beta ", beta.shape(), " do not fit");
+  precondition(gamma.shape() == Shape{s.channels()} && beta.shape() == gamma.shape(), "layer_norm: x ", s,
+               ", gamma ", gamma.shape(), " and beta ", beta.shape(), " do not fit");
   const Var<B> y = x.tape().result(s, x, gamma, beta);
   const op::LayerNorm<ScalarOf<B>> forward{s.rows(),     s.channels(), x.data(),
                                            gamma.data(), beta.data(),  y.data()};
@@ -35,8 +35,8 @@ Var<B> layer_norm(const Var<B>& x, const Var<B>& gamma, const Var<B>& beta) {
 template <Backend B>
 Var<B> attention(const Var<B>& qkv, Index heads, const Segments& segments) {
   const Shape& s = qkv.shape();
-  require(heads > 0 && s.channels() % (3 * heads) == 0 && s.rows() == segments.rows, "attention: qkv ", s,
-          ", ", heads, " heads and segments of ", segments.rows, " rows do not fit");
+  precondition(heads > 0 && s.channels() % (3 * heads) == 0 && s.rows() == segments.rows, "attention: qkv ",
+               s, ", ", heads, " heads and segments of ", segments.rows, " rows do not fit");
   const Var<B> y = qkv.tape().result(s.with_channels(s.channels() / 3), qkv);
   const op::Attention<ScalarOf<B>> forward{segments,
                                            heads,
@@ -51,10 +51,10 @@ Var<B> attention(const Var<B>& qkv, Index heads, const Segments& segments) {
 template <Backend B>
 Var<B> add_positions(const Var<B>& x, const Var<B>& table, const Segments& segments) {
   const Shape& t = table.shape();
-  require(t.channels() == x.shape().channels() && t.rows() >= segments.longest &&
-              x.shape().rows() == segments.rows,
-          "add_positions: x ", x.shape(), ", table ", t, " and segments of up to ", segments.longest,
-          " rows do not fit");
+  precondition(t.channels() == x.shape().channels() && t.rows() >= segments.longest &&
+                   x.shape().rows() == segments.rows,
+               "add_positions: x ", x.shape(), ", table ", t, " and segments of up to ", segments.longest,
+               " rows do not fit");
   const Var<B> y = x.tape().result(x.shape(), x, table);
   const op::AddPositions<ScalarOf<B>> forward{segments, t.rows(),     t.channels(),
                                               x.data(), table.data(), y.data()};
@@ -78,9 +78,9 @@ Var<B> unit_rows(const Var<B>& x) {
 template <Backend B>
 Var<B> centroid_logits(const Var<B>& x, const Var<B>& scale_and_offset) {
   const Shape& s = x.shape();
-  require(s.rank() == 3 && s[1] >= 2 && scale_and_offset.size() == 2,
-          "centroid_logits: needs [players, at least 2 games, channels] and 2 values, not ", s, " and ",
-          scale_and_offset.shape());
+  precondition(s.rank() == 3 && s[1] >= 2 && scale_and_offset.size() == 2,
+               "centroid_logits: needs [players, at least 2 games, channels] and 2 values, not ", s, " and ",
+               scale_and_offset.shape());
   const Var<B> y = x.tape().result({s.rows(), s[0]}, x, scale_and_offset);
   const op::CentroidLogits<ScalarOf<B>> forward{s[0],    s[1], s[2], x.data(), scale_and_offset.data(),
                                                 y.data()};

@@ -1,14 +1,15 @@
 // Reverse-mode differentiation. Each operation computes its result at once and leaves a closure on the tape;
 // backward() calls the closures in reverse order.
 //
-// An operation of your own has the form of those in operations.hpp:
+// An operation of your own has the form of those in this folder:
 //
 //   Var<B> y = x.tape().result(shape, x);        // room for y, which depends on x
-//   ... compute y.data() from x.data() ...
+//   x.tape().run(Mine{x.data(), y.data()});     // a struct with its kernels: see BringsKernel
 //   y.on_backward([=](const T* dy) { ... write x.gradient(), over or onto what is there as it says ... });
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <new>
@@ -16,7 +17,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "maniera/backend/operations.hpp"
+#include "maniera/backend/operation_list.hpp"
 
 namespace maniera {
 
@@ -45,8 +46,10 @@ struct Node {
   void (*call)(const void* closure, const T* gradient) = nullptr;
   Node* previous = nullptr;
   Hints hints{};
-  /// The end of the kernels' gradients that this node and earlier ones will write.
+  /// The end of the weights' gradients that this node and earlier ones will write.
   const T* kernels_end = nullptr;
+  /// If its gradient is passed on and also wanted: the leaf that gets a copy.
+  const Node* keeper = nullptr;
 };
 
 }  // namespace detail
@@ -60,7 +63,10 @@ class Var {
   Var() = default;
 
   explicit operator bool() const { return node_ != nullptr; }
-  [[nodiscard]] Tape<B>& tape() const { return *tape_; }
+  [[nodiscard]] Tape<B>& tape() const {
+    check_usable();
+    return *tape_;
+  }
   [[nodiscard]] const Shape& shape() const { return shape_; }
   [[nodiscard]] Index size() const { return shape_.size(); }
   [[nodiscard]] T* data() const { return node_ ? node_->value : nullptr; }
@@ -69,12 +75,12 @@ class Var {
 
   /// The same values and gradient under another shape.
   [[nodiscard]] Var reshaped(const Shape& shape) const {
-    require(shape.size() == size(), "cannot reshape ", shape_, " to ", shape);
-    return {tape_, node_, shape};
+    precondition(shape.size() == size(), "cannot reshape ", shape_, " to ", shape);
+    return {&tape(), node_, shape};
   }
 
   /// The same values, with no gradient flowing back.
-  [[nodiscard]] Var detached() const { return tape_->constant({data(), shape_}); }
+  [[nodiscard]] Var detached() const { return tape().constant({data(), shape_}); }
 
   /// For a backward closure to write into. The first to ask overwrites, so no buffer is ever zeroed.
   [[nodiscard]] Gradient<T> gradient() const {
@@ -93,25 +99,36 @@ class Var {
     node_->call = [](const void* stored, const T* dy) { (*static_cast<const Closure*>(stored))(dy); };
   }
 
-  [[nodiscard]] std::vector<T> to_vector() const { return tape_->download(data(), size()); }
+  [[nodiscard]] std::vector<T> to_vector() const { return tape().download(data(), size()); }
   [[nodiscard]] T item() const {
-    require(size() == 1, "item() needs a single value, not ", shape_);
+    precondition(size() == 1, "item() needs a single value, not ", shape_);
     T value{};
-    tape_->device().download(&value, data(), 1);
+    tape().device().download(&value, data(), 1);
     return value;
   }
-  /// After backward(), for a value made by Tape::variable().
+  /// After backward(), for a value made by Tape::variable() or for a parameter.
   [[nodiscard]] std::vector<T> gradient_to_vector() const {
-    return node_->gradient ? tape_->download(node_->gradient, size()) : std::vector<T>(size());
+    check_usable();
+    const detail::Node<T>& leaf = node_->keeper != nullptr ? *node_->keeper : *node_;
+    precondition(leaf.needs_gradient && leaf.call == nullptr,
+                 "this value's gradient is not kept; make it with Tape::variable() before it is used");
+    return leaf.gradient ? tape_->download(leaf.gradient, size()) : std::vector<T>(size());
   }
 
  private:
   friend Tape<B>;
-  Var(Tape<B>* tape, detail::Node<T>* node, const Shape& shape) : tape_(tape), node_(node), shape_(shape) {}
+  Var(Tape<B>* tape, detail::Node<T>* node, const Shape& shape)
+      : tape_(tape), node_(node), shape_(shape), pass_(tape->pass_) {}
+
+  MANIERA_NOINLINE void check_usable() const {
+    precondition(tape_ != nullptr, "an empty Var was used");
+    precondition(pass_ == tape_->pass_, "a Var was used after its tape was reset");
+  }
 
   Tape<B>* tape_ = nullptr;
   detail::Node<T>* node_ = nullptr;
   Shape shape_;
+  std::uint64_t pass_ = 0;
 };
 
 template <Backend B>
@@ -127,6 +144,7 @@ class Tape {
 
   /// Forgets everything. The next pass reuses the same memory at the same addresses.
   void reset() {
+    ++pass_;
     values_.reset();
     records_.reset();
     spare_gradients_.clear();
@@ -160,13 +178,32 @@ class Tape {
 
   /// Host values that need no gradient.
   Var<B> input(const Shape& shape, const std::vector<T>& host) {
-    require(std::ssize(host) == shape.size(), "the shape ", shape, " does not fit ", host.size(), " values");
+    precondition(std::ssize(host) == shape.size(), "the shape ", shape, " does not fit ", host.size(),
+                 " values");
     return constant({upload(host), shape});
   }
   /// Host values whose gradient is wanted.
   Var<B> variable(const Shape& shape, const std::vector<T>& host) {
     return record(input(shape, host).data(), shape, true);
   }
+  /// The values of x, which may be an input or a result, with their gradient wanted. Go on with what it
+  /// returns.
+  [[nodiscard]] Var<B> variable(const Var<B>& x) {
+    check_own(x);
+    const Var<B> leaf = record(x.data(), x.shape(), true);
+    if (!x.needs_gradient()) return leaf;
+    const Var<B> y = record(x.data(), x.shape(), true);
+    y.node_->keeper = leaf.node_;
+    y.on_backward([x, leaf, this](const T* dy) {
+      accumulate(x, dy);
+      accumulate(leaf, dy);
+    });
+    return y;
+  }
+
+  /// A constant without axes.
+  Var<B> number(double value) { return constant({upload(std::array{static_cast<T>(value)}), {}}); }
+
   /// Values that are already in the back end's memory.
   Var<B> constant(const Tensor<T>& tensor) { return record(tensor.data, tensor.shape, false); }
   /// The same, with backward() adding to `gradient`.
@@ -176,13 +213,13 @@ class Tape {
     return var;
   }
 
-  /// Says that the next operation adds to kernels' gradients up to `end` in the flat buffer.
+  /// Says that the next operation adds to weights' gradients up to `end` in the flat buffer.
   void will_write_kernels(const T* end) { kernels_end_ = std::max(kernels_end_, end, std::less()); }
 
   /// Uninitialised room for the result of an operation on `inputs`.
   template <class... Inputs>
   Var<B> result(const Shape& shape, const Inputs&... inputs) {
-    require(((!inputs || inputs.tape_ == this) && ...), "an operation's inputs must be on one tape");
+    ((inputs ? check_own(inputs) : void()), ...);
     return record(allocate(shape.size()), shape, (inputs.needs_gradient() || ...));
   }
 
@@ -191,12 +228,22 @@ class Tape {
     return record(allocate(shape.size()), shape, differentiates_ || x.needs_gradient());
   }
 
-  /// Hears after each operation where the kernels' gradients end that are still to be written; null for none.
+  /// A back end need have only the operations that are run on it.
+  template <class Operation>
+  void run(const Operation& operation) {
+    if constexpr (requires { device_.run(operation); }) {
+      device_.run(operation);
+    } else {
+      fail(ErrorKind::misuse, "this back end lacks the operation ", op::name_of(operation));
+    }
+  }
+
+  /// Hears after each operation where the weights' gradients end that are still to be written; null for none.
   using OnBackward = std::function<void(const T* unfinished_end)>;
 
   /// Differentiates a single value. Each recorded operation is differentiated at most once.
   void backward(const Var<B>& loss, const OnBackward& listener = {}) {
-    require(loss.size() == 1, "backward() needs a single value or its gradient, not ", loss.shape());
+    precondition(loss.size() == 1, "backward() needs a single value or its gradient, not ", loss.shape());
     T* one = allocate(1);
     device_.run(op::Fill<T>{1, 1, one});
     backward(loss, one, listener);
@@ -204,7 +251,8 @@ class Tape {
 
   /// Continues a backward pass from `output`, whose gradient is `seed` in the back end's memory.
   void backward(const Var<B>& output, const T* seed, const OnBackward& listener = {}) {
-    require(differentiates_, "backward() needs a tape with gradients on");
+    precondition(differentiates_, "backward() needs a tape with gradients on");
+    check_own(output);
     accumulate(output, seed);
     for (detail::Node<T>* node = output.node_; node != nullptr; node = node->previous) {
       if (node->call == nullptr || node->gradient == nullptr) continue;
@@ -224,6 +272,10 @@ class Tape {
 
  private:
   friend Var<B>;
+
+  void check_own(const Var<B>& var) const {
+    precondition(&var.tape() == this, "an operation's inputs must be on one tape");
+  }
 
   Var<B> record(T* value, const Shape& shape, bool needs_gradient) {
     last_ = new (records_.allocate<detail::Node<T>>(1)) detail::Node<T>{.value = value,
@@ -252,6 +304,7 @@ class Tape {
   std::vector<Tensor<T>> spare_gradients_;
   detail::Node<T>* last_ = nullptr;
   const T* kernels_end_ = nullptr;
+  std::uint64_t pass_ = 0;
 };
 
 }  // namespace maniera

@@ -10,29 +10,11 @@
 
 namespace maniera::op {
 
-struct Cost {
-  double flops = 0, bytes = 0;
-  /// Tells apart the uses of one operation.
-  std::string shape{};
-
-  Cost operator+(const Cost& other) const { return {flops + other.flops, bytes + other.bytes, shape}; }
-  Cost operator*(double times) const { return {flops * times, bytes * times, shape}; }
-};
-
 /// The CPU's kernels do less than the direct method: Winograd's a quarter of the products, and first layers
 /// only those of inputs that are not zero. FLOPs are the ones done, or a kernel could beat the roofline.
 enum class Method : bool { direct, cpu };
 
 namespace detail {
-
-inline Cost pass(Index size, double flops_each, double tensors) {
-  return {static_cast<double>(size) * flops_each, static_cast<double>(size) * 4 * tensors};
-}
-
-inline Cost product(Index rows, Index in, Index out) {
-  return {pass(rows * in * out, 2, 0).flops, pass(rows * in + in * out + rows * out, 0, 1).bytes,
-          concat(rows, 'x', in, '>', out)};
-}
 
 inline Cost convolution(const ConvShape& s, Method method, const BitPlanes& planes = {}) {
   Index products = s.squares() * s.taps() * s.in * s.out;
@@ -42,8 +24,8 @@ inline Cost convolution(const ConvShape& s, Method method, const BitPlanes& plan
     for (const std::uint64_t set : std::span(planes.sets, s.boards * planes.count))
       products += (~set == 0 ? 1 : std::popcount(set)) * s.taps() * s.out;
   }
-  return {pass(products, 2, 0).flops,
-          pass(s.squares() * (s.in + s.out) + s.taps() * s.in * s.out, 0, 1).bytes,
+  return {Cost::of_pass(products, 2, 0).flops,
+          Cost::of_pass(s.squares() * (s.in + s.out) + s.taps() * s.in * s.out, 0, 1).bytes,
           concat(s.boards, 'x', s.in, '>', s.out, ' ', s.kernel_height, 'x', s.kernel_width)};
 }
 
@@ -60,60 +42,60 @@ double gradients(const Backward& b) {
 }  // namespace detail
 
 // clang-format off
-inline Cost cost(const Fill<float>& f, Method) { return detail::pass(f.size, 0, 1); }
-inline Cost cost(const Combine<float>& f, Method) { return detail::pass(f.size, f.b ? 3 : 1, f.b ? 3 : 2); }
-inline Cost cost(const SumRows<float>& f, Method) { return detail::pass(f.rows * f.channels, 1, 1); }
-inline Cost cost(const ExpandPlanes<float>& f, Method) { return detail::pass(f.boards * 64 * f.planes, 0, 1); }
-inline Cost cost(const SquaredNorm<float>& f, Method) { return detail::pass(f.size, 2, 1); }
-inline Cost cost(const SgdUpdate<float>& f, Method) { return detail::pass(f.update.size, 9, 6); }
-inline Cost cost(const AdamWUpdate<float>& f, Method) { return detail::pass(f.update.size, 16, 8); }
-inline Cost cost(const Activation<float>& f, Method) { return detail::pass(f.size, f.function == Function::relu ? 1 : 30, 2); }
-inline Cost cost(const BatchNorm<float>& f, Method) { return detail::pass(f.boards * f.squares * f.channels, f.frozen() ? 4 : 8, 2); }
-inline Cost cost(const GatedSkip<float>& f, Method) { return detail::pass(f.boards * f.squares * f.channels, 4, 3); }
-inline Cost cost(const SegmentMean<float>& f, Method) { return detail::pass(f.segments.rows * f.channels, 1, 1); }
-inline Cost cost(const Gather<float>& f, Method) { return detail::pass(f.rows * f.out, 0, 2); }
-inline Cost cost(const CrossEntropy<float>& f, Method) { return detail::pass(f.rows * f.classes, 24, 2); }
-inline Cost cost(const LayerNorm<float>& f, Method) { return detail::pass(f.rows * f.channels, 8, 2); }
-inline Cost cost(const AddPositions<float>& f, Method) { return detail::pass(f.segments.rows * f.channels, 1, 2); }
-inline Cost cost(const UnitRows<float>& f, Method) { return detail::pass(f.rows * f.channels, 3, 2); }
-inline Cost cost(const CentroidLogits<float>& f, Method) { return detail::product(f.players * f.games, f.channels, f.players); }
+inline Cost cost(const Fill<float>& f, Method) { return Cost::of_pass(f.size, 0, 1); }
+inline Cost cost(const Combine<float>& f, Method) { return Cost::of_pass(f.size, f.b ? 3 : 1, f.b ? 3 : 2); }
+inline Cost cost(const SumRows<float>& f, Method) { return Cost::of_pass(f.rows * f.channels, 1, 1); }
+inline Cost cost(const ExpandPlanes<float>& f, Method) { return Cost::of_pass(f.boards * f.squares * f.planes, 0, 1); }
+inline Cost cost(const SquaredNorm<float>& f, Method) { return Cost::of_pass(f.size, 2, 1); }
+inline Cost cost(const SgdUpdate<float>& f, Method) { return Cost::of_pass(f.update.size, 9, 6); }
+inline Cost cost(const AdamWUpdate<float>& f, Method) { return Cost::of_pass(f.update.size, 16, 8); }
+inline Cost cost(const Activation<float>& f, Method) { return Cost::of_pass(f.size, f.function == Function::relu ? 1 : 30, 2); }
+inline Cost cost(const BatchNorm<float>& f, Method) { return Cost::of_pass(f.boards * f.squares * f.channels, f.frozen() ? 4 : 8, 2); }
+inline Cost cost(const GatedSkip<float>& f, Method) { return Cost::of_pass(f.boards * f.squares * f.channels, 4, 3); }
+inline Cost cost(const SegmentMean<float>& f, Method) { return Cost::of_pass(f.segments.rows * f.channels, 1, 1); }
+inline Cost cost(const Gather<float>& f, Method) { return Cost::of_pass(f.rows * f.out, 0, 2); }
+inline Cost cost(const CrossEntropy<float>& f, Method) { return Cost::of_pass(f.rows * f.classes, 24, 2); }
+inline Cost cost(const LayerNorm<float>& f, Method) { return Cost::of_pass(f.rows * f.channels, 8, 2); }
+inline Cost cost(const AddPositions<float>& f, Method) { return Cost::of_pass(f.segments.rows * f.channels, 1, 2); }
+inline Cost cost(const UnitRows<float>& f, Method) { return Cost::of_pass(f.rows * f.channels, 3, 2); }
+inline Cost cost(const CentroidLogits<float>& f, Method) { return Cost::of_product(f.players * f.games, f.channels, f.players); }
 inline Cost cost(const Conv<float>& f, Method method) { return detail::convolution(f.shape, method, f.planes); }
 // clang-format on
 
 inline Cost cost(const Linear<float>& f, Method method) {
-  Cost result = detail::product(f.rows, f.in, f.out);
+  Cost result = Cost::of_product(f.rows, f.in, f.out);
   if (method == Method::cpu && f.sparse)
     result.flops =
-        detail::pass(std::count_if(f.x, f.x + f.rows * f.in, [](float x) { return x != 0; }) * f.out, 2, 0)
+        Cost::of_pass(std::count_if(f.x, f.x + f.rows * f.in, [](float x) { return x != 0; }) * f.out, 2, 0)
             .flops;
   return result;
 }
 
 inline Cost cost(const Attention<float>& f, Method) {
-  return detail::pass(f.segments.rows * f.heads * f.head_width, 4 * static_cast<double>(f.segments.longest),
-                      4);
+  return Cost::of_pass(f.segments.rows * f.heads * f.head_width, 4 * static_cast<double>(f.segments.longest),
+                       4);
 }
 
 inline Cost cost(const ResidualBlock<float>& f, Method method) {
   return detail::block_convolution(f.boards, f.weights.first, method) * 2 +
-         detail::pass(f.boards * 64 * f.weights.se.channels, 16, 3);
+         Cost::of_pass(f.boards * 64 * f.weights.se.channels, 16, 3);
 }
 
 inline Cost cost(const Tower<float>& f, Method method) {
   Cost result = detail::block_convolution(f.boards, f.stem, method, f.planes);
   for (const ResidualWeights<float>& block : f.blocks)
     result = result + Cost{detail::block_convolution(f.boards, block.first, method).flops,
-                           detail::pass(block.first.in * block.first.out, 0, 9).bytes} *
+                           Cost::of_pass(block.first.in * block.first.out, 0, 9).bytes} *
                           2;
   return result;
 }
 
 inline Cost cost(const TransformerBlock<float>& f, Method method) {
   const Index rows = f.games.rows, inner = f.heads * f.head_width;
-  return detail::product(rows, f.width, f.mlp_width) * 2 + detail::product(rows, f.width, 3 * inner) +
-         detail::product(rows, inner, f.width) +
+  return Cost::of_product(rows, f.width, f.mlp_width) * 2 + Cost::of_product(rows, f.width, 3 * inner) +
+         Cost::of_product(rows, inner, f.width) +
          cost(Attention<float>{f.games, f.heads, f.head_width}, method) +
-         detail::pass(rows * f.width, 20, 9) + detail::pass(rows * f.mlp_width, 30, 2);
+         Cost::of_pass(rows * f.width, 20, 9) + Cost::of_pass(rows * f.mlp_width, 30, 2);
 }
 
 inline Cost cost(const LinearBackward<float>& b, Method method) {
@@ -124,17 +106,24 @@ inline Cost cost(const ConvBackward<float>& b, Method method) {
 }
 inline Cost cost(const SegmentMeanBackward<float>& b, Method method) { return cost(b.forward, method); }
 inline Cost cost(const CrossEntropyBackward<float>& b, Method) {
-  return detail::pass(b.forward.rows * b.forward.classes, 1, 2);
+  return Cost::of_pass(b.forward.rows * b.forward.classes, 1, 2);
 }
 inline Cost cost(const GatherBackward<float>& b, Method) {
-  return detail::pass(b.forward.rows * (b.forward.in + b.forward.out), 0, 1);
+  return Cost::of_pass(b.forward.rows * (b.forward.in + b.forward.out), 0, 1);
 }
 
-/// The other backward passes do about twice the arithmetic of the forward one, on half as many tensors again.
-template <class Backward>
-Cost cost(const Backward& b, Method method) {
-  const Cost forward = cost(b.forward, method);
-  return {2 * forward.flops, 1.5 * forward.bytes, forward.shape};
+/// Other operations may say it themselves. Else a backward pass does about twice the arithmetic of its
+/// forward one, on half as many tensors again.
+template <class Operation>
+Cost cost(const Operation& operation, [[maybe_unused]] Method method) {
+  if constexpr (requires { operation.cost(); }) {
+    return operation.cost();
+  } else if constexpr (requires { operation.forward; }) {
+    const Cost forward = cost(operation.forward, method);
+    return {2 * forward.flops, 1.5 * forward.bytes, forward.shape};
+  } else {
+    return {};
+  }
 }
 
 }  // namespace maniera::op

@@ -47,6 +47,12 @@ class Cpu : public HostBackend {
   template <class Operation>
   void run(const Operation& operation);
 
+  template <BringsKernel<Cpu> Operation>
+  void run(const Operation& operation) {
+    const std::lock_guard lock(turn_);
+    operation.run_on(*this);
+  }
+
   static std::optional<Index> room_for(const op::ResidualBlock<float>& f) {
     return cpu::fills_vectors(f.weights.se.channels) ? std::optional(cpu::ResidualState(f).size())
                                                      : std::nullopt;
@@ -64,7 +70,8 @@ class Cpu : public HostBackend {
  private:
   cpu::Context context_;
   cpu::Isa isa_;
-  std::mutex turn_;
+  /// Recursive, since a kernel of your own may run ours.
+  std::recursive_mutex turn_;
 };
 
 /// A Cpu for playing with a Maia, which is quicker to compile. It has no backward kernels, and only
@@ -76,11 +83,11 @@ class InferenceCpu : public Cpu {
   template <class Operation>
   void run(const Operation& operation) {
     if constexpr (requires { operation.forward; }) {
-      fail("an InferenceCpu cannot run a backward pass; train on a Cpu");
+      fail(ErrorKind::misuse, "an InferenceCpu cannot run a backward pass; train on a Cpu");
     } else if constexpr (std::is_same_v<Operation, op::Conv<float>>) {
       Cpu::run(cpu::LeanConv{operation});
     } else if constexpr (std::is_same_v<Operation, op::Tower<float>> ||
-                         std::is_same_v<Operation, op::Linear<float>>) {
+                         std::is_same_v<Operation, op::Linear<float>> || BringsKernel<Operation, Cpu>) {
       Cpu::run(operation);
     } else {
       run_portable(operation);

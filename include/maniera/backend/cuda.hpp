@@ -78,7 +78,15 @@ class Cuda {
 
   template <class Operation>
   void run(const Operation& operation);
-  /// For kernels of your own: launch(the context of kernels/context.cuh) counts as an operation of that name.
+  template <BringsKernel<Cuda> Operation>
+  void run(const Operation& operation) {
+    operation.run_on(*this);
+  }
+
+  /// For kernels of your own: launch(a cudaStream_t) counts as an operation of that name.
+  void on_stream(const char* name, const std::function<void(void* stream)>& launch);
+
+  /// The same for those that use our helpers: launch(the context of kernels/context.cuh).
   void queue(const char* name, const std::function<void(cuda::Context&)>& launch);
 
   [[nodiscard]] std::optional<Index> room_for(const op::ResidualBlock<float>& operation) const;

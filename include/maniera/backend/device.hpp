@@ -128,7 +128,13 @@ class Device {
         return convolution_(*this, operation);
     }
     visit([&]<class B>(B& device) {
-      if constexpr (Runs<B, Operation>) device.run(operation);
+      constexpr bool is_own = BringsKernel<Operation, Cpu> || BringsKernel<Operation, Cuda>;
+      if constexpr (is_own && !BringsKernel<Operation, B>) {
+        fail(ErrorKind::misuse, "the operation ", op::name_of(operation), " has no kernel for ",
+             device.name());
+      } else if constexpr (Runs<B, Operation>) {
+        device.run(operation);
+      }
     });
   }
 

@@ -1,11 +1,14 @@
 // The seam. An operation is a plain struct of sizes and pointers into a back end's memory, and a back end
 // is whatever can run() them all. `ref` defines their results. Nothing here checks shapes: autograd does.
+//
+// These are the operations of the layers. The general ones stand beside their formulas, in ref/.
 #pragma once
 
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <memory>
+#include <string>
 
 #include "maniera/core/arena.hpp"
 #include "maniera/core/tensor.hpp"
@@ -51,6 +54,25 @@ struct Segments {
 };
 
 namespace op {
+
+/// What an operation has to compute and to move, for the profiler.
+struct Cost {
+  double flops = 0, bytes = 0;
+  /// Tells apart the uses of one operation.
+  std::string shape{};
+
+  /// Of going once through so many fp32 tensors of `size` values.
+  static Cost of_pass(Index size, double flops_each, double tensors) {
+    return {static_cast<double>(size) * flops_each, static_cast<double>(size) * 4 * tensors};
+  }
+  static Cost of_product(Index rows, Index in, Index out) {
+    return {of_pass(rows * in * out, 2, 0).flops, of_pass(rows * in + in * out + rows * out, 0, 1).bytes,
+            concat(rows, 'x', in, '>', out)};
+  }
+
+  Cost operator+(const Cost& other) const { return {flops + other.flops, bytes + other.bytes, shape}; }
+  Cost operator*(double times) const { return {flops * times, bytes * times, shape}; }
+};
 
 inline constexpr double norm_epsilon = 1e-5;
 
@@ -220,6 +242,12 @@ struct SegmentMeanBackward {
   Gradient<T> dx{};
 };
 
+/// A list of indices turned inside out: order[starts[k]] up to order[starts[k + 1]] are the places at which
+/// it has k. With it, a lookup's backward pass is linear in time, parallel, and the same on every run.
+struct Picks {
+  const std::int32_t *starts{}, *order{};
+};
+
 /// y[row, j] = x[row, columns[j]] for x[rows, in] and y[rows, out].
 template <class T>
 struct Gather {
@@ -227,6 +255,8 @@ struct Gather {
   const T* x{};
   const std::int32_t* columns{};
   T* y{};
+  /// If given, a GPU's backward pass has a thread for each value, not for each row.
+  Picks picks{};
 };
 template <class T>
 struct GatherBackward {
@@ -254,12 +284,16 @@ struct CrossEntropyBackward {
 };
 
 /// y[board, square, plane] = values[board, plane] if that square's bit of sets[board, plane] is on, else 0.
+/// A set is as many words as its squares need, the lowest first.
 template <class T>
 struct ExpandPlanes {
   Index boards{}, planes{};
   const std::uint64_t* sets{};
   const float* values{};
   T* y{};
+  Index squares = 64;
+
+  [[nodiscard]] constexpr Index words() const { return ceil_div(squares, 64); }
 };
 
 /// result = the sum of squares of x.
@@ -399,6 +433,11 @@ concept Backend = requires(B device, typename B::Scalar* values, op::Fill<typena
   device.download(values, values, Index{});
   device.run(operation);
 };
+
+/// An operation of your own brings its kernels as members run_on(Cpu&), run_on(Cuda&) and so on.
+/// run_on(HostBackend&) serves both Ref and Cpu.
+template <class Operation, class B>
+concept BringsKernel = requires(const Operation operation, B& device) { operation.run_on(device); };
 
 /// What back ends that compute in the host's memory share.
 struct HostBackend {

@@ -1,10 +1,15 @@
 // The reference back end: plain loops in float or double. It is the textbook and the oracle.
 #pragma once
 
+#include "maniera/backend/ref/arithmetic.hpp"
 #include "maniera/backend/ref/dense.hpp"
 #include "maniera/backend/ref/elementwise.hpp"
 #include "maniera/backend/ref/loss.hpp"
+#include "maniera/backend/ref/matmul.hpp"
 #include "maniera/backend/ref/norm.hpp"
+#include "maniera/backend/ref/normalise.hpp"
+#include "maniera/backend/ref/rearrange.hpp"
+#include "maniera/backend/ref/reduce.hpp"
 #include "maniera/backend/ref/sequence.hpp"
 #include "maniera/backend/ref/update.hpp"
 
@@ -16,7 +21,11 @@ struct Ref : HostBackend {
 
   template <class Operation>
   void run(const Operation& operation) {
-    ref::run(operation);
+    if constexpr (BringsKernel<Operation, Ref>) {
+      operation.run_on(*this);
+    } else {
+      ref::run(operation);
+    }
   }
 };
 

@@ -35,8 +35,8 @@ class MemoryAdvice {
   ~MemoryAdvice() { current() = previous_; }
 
   [[noreturn]] static void fail_for(std::string_view kind, std::size_t bytes) {
-    fail("out of ", kind, ": could not get ", (bytes >> 20) + 1, " MB more", current().empty() ? "" : "; ",
-         current());
+    fail(ErrorKind::memory, "out of ", kind, ": could not get ", (bytes >> 20) + 1, " MB more",
+         current().empty() ? "" : "; ", current());
   }
 
  private:

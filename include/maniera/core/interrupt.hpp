@@ -1,4 +1,5 @@
-// Turns Ctrl-C and SIGTERM into a request, so that a run can save itself before it stops.
+// Turns Ctrl-C and SIGTERM into a request, so that a run can save itself before it stops. The library
+// does so only where Supervision::handles_signals asks.
 #pragma once
 
 #include <csignal>

@@ -17,7 +17,7 @@ constexpr Index round_up(Index value, Index multiple) { return ceil_div(value, m
 
 class Shape {
  public:
-  static constexpr int max_rank = 4;
+  static constexpr int max_rank = 6;
 
   Shape() = default;
   Shape(std::initializer_list<Index> extents) {
@@ -25,8 +25,8 @@ class Shape {
   }
 
   MANIERA_NOINLINE void append(Index extent) {
-    require(rank_ < max_rank, "a shape has at most ", max_rank, " axes");
-    require(extent >= 0, "a shape cannot have the extent ", extent);
+    precondition(rank_ < max_rank, "a shape has at most ", max_rank, " axes");
+    precondition(extent >= 0, "a shape cannot have the extent ", extent);
     extents_[rank_++] = extent;
   }
 
@@ -45,10 +45,30 @@ class Shape {
     return product;
   }
   [[nodiscard]] Shape with_channels(Index channels) const {
+    return part(0, rank_ - 1).followed_by({channels});
+  }
+
+  /// The place of an axis, which if negative counts from the end.
+  [[nodiscard]] int axis(Index number) const {
+    precondition(number >= -rank_ && number < rank_, "the shape ", *this, " has no axis ", number);
+    return static_cast<int>(number < 0 ? number + rank_ : number);
+  }
+
+  /// The axes [first, last).
+  [[nodiscard]] Shape part(int first, int last) const {
     Shape result;
-    for (int axis = 0; axis + 1 < rank_; ++axis) result.append(extents_[axis]);
-    result.append(channels);
+    for (; first < last; ++first) result.append(extents_[first]);
     return result;
+  }
+
+  [[nodiscard]] Shape followed_by(const Shape& more) const {
+    Shape result = *this;
+    for (const Index extent : more) result.append(extent);
+    return result;
+  }
+
+  [[nodiscard]] Shape with_extent(int axis, Index extent) const {
+    return part(0, axis).followed_by({extent}).followed_by(part(axis + 1, rank_));
   }
 
   bool operator==(const Shape&) const = default;

@@ -2,13 +2,17 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <locale>
 #include <optional>
 #include <sstream>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <vector>
+
+#include "maniera/core/encoding.hpp"
 
 namespace maniera {
 
@@ -40,12 +44,41 @@ std::optional<Number> parse_number(std::string_view text) {
   return value;
 }
 
+/// The numbers that a setting may have. In a message it reads "a whole number from 1 to 8".
+template <class Number>
+struct NumberRange {
+  Number least, most;
+
+  /// Nothing unless `text` is one of them.
+  [[nodiscard]] std::optional<Number> parse(std::string_view text) const {
+    const std::optional<Number> value = parse_number<Number>(text);
+    return value && *value >= least && *value <= most ? value : std::nullopt;
+  }
+
+  friend std::ostream& operator<<(std::ostream& out, const NumberRange& range) {
+    return out << (std::is_integral_v<Number> ? "a whole number from " : "a number from ") << range.least
+               << " to " << range.most;
+  }
+};
+
 /// The shortest text that parse_number reads back as `value`.
 template <class Number>
 std::string format_number(Number value) {
   std::string text(32, '\0');
   text.resize(std::to_chars(text.data(), text.data() + text.size(), value).ptr - text.data());
   return text;
+}
+
+inline std::string with_decimals(double value, int decimals) {
+  std::array<char, 400> text{};
+  return {
+      text.data(),
+      std::to_chars(text.data(), text.data() + text.size(), value, std::chars_format::fixed, decimals).ptr};
+}
+
+/// "1 game", "2 games".
+inline std::string count_of(std::ptrdiff_t count, std::string_view noun) {
+  return concat(count, ' ', noun, count == 1 ? "" : "s");
 }
 
 /// The non-empty pieces of `text` between any of the separators.
@@ -90,11 +123,28 @@ inline void append_utf8(std::string& text, char32_t code) {
   for (int i = continuations - 1; i >= 0; --i) text += static_cast<char>(0x80 | ((code >> (6 * i)) & 0x3f));
 }
 
-/// `text` itself if it is UTF-8; otherwise read as Latin-1, the encoding of the PGN standard.
+/// `text` itself if it is UTF-8. Otherwise it is read as Windows-1252, which has the letters of the PGN
+/// standard's Latin-1 and those with which ChessBase writes Šahović.
 inline std::string to_utf8(std::string_view text) {
   if (is_utf8(text)) return std::string(text);
+  thread_local TextDecoder windows("CP1252");
   std::string result;
-  for (const unsigned char byte : text) append_utf8(result, byte);
+  for (; !windows.decode(text, result); text.remove_prefix(1)) result += "\xef\xbf\xbd";
+  return result;
+}
+
+/// Text as it may stand in XML or HTML, between tags or in double quotes.
+inline std::string escape_xml(std::string_view text) {
+  std::string result;
+  for (const char letter : printable(to_utf8(text))) {
+    switch (letter) {
+      case '&': result += "&amp;"; break;
+      case '<': result += "&lt;"; break;
+      case '>': result += "&gt;"; break;
+      case '"': result += "&quot;"; break;
+      default: result += letter;
+    }
+  }
   return result;
 }
 

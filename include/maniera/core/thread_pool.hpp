@@ -31,7 +31,7 @@ class ThreadPool {
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool() {
     job_ = nullptr;
-    announce();
+    wake_workers();
     for (std::thread& worker : workers_) worker.join();
   }
 
@@ -50,7 +50,7 @@ class ThreadPool {
     const FunctionRef<int> job = run_share;
     job_ = &job;
     busy_.store(size_ - 1, std::memory_order_relaxed);
-    announce();
+    wake_workers();
     run_share(0);
     for (std::uint32_t busy = busy_.load(); busy != 0;) busy = await_change(busy_, busy);
   }
@@ -77,7 +77,7 @@ class ThreadPool {
     std::atomic<Index> next;
   };
 
-  void announce() {
+  void wake_workers() {
     ++generation_;
     generation_.notify_all();
   }

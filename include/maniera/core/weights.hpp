@@ -33,9 +33,9 @@ struct Weights {
 
   template <class Number>
   [[nodiscard]] Number number(const std::string& key, Number least, Number most) const {
-    const std::optional<Number> value = parse_number<Number>(text(key));
-    require(value && *value >= least && *value <= most, source, " has ", key, " = ", in_quotes(text(key)),
-            ", which is not a number from ", least, " to ", most);
+    const NumberRange<Number> range{least, most};
+    const std::optional<Number> value = range.parse(text(key));
+    require(value.has_value(), source, " has ", key, " = ", in_quotes(text(key)), ", which is not ", range);
     return *value;
   }
 

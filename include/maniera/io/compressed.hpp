@@ -70,7 +70,8 @@ class ZstdCodec {
     ZSTD_outBuffer out{output.data(), output.size(), 0};
     const std::size_t status = ZSTD_decompressStream(state_.get(), &out, &in);
     if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation)
-      fail("out of memory for a zstd window, which may be up to 2 GB; compress without --long");
+      fail(ErrorKind::memory,
+           "out of memory for a zstd window, which may be up to 2 GB; compress without long mode");
     return {in.pos, out.pos, status == 0, ZSTD_isError(status) != 0 ? ZSTD_getErrorName(status) : nullptr};
   }
 

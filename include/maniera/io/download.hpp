@@ -1,4 +1,4 @@
-// Fetches a file whose SHA-256 is known. Links libcurl and libcrypto; nothing else in the library includes
+// Fetches a file whose SHA-256 is known. Links libcurl and libcrypto; only the choice of a base includes
 // this.
 #pragma once
 
@@ -37,7 +37,7 @@ inline std::string sha256_of(const Path& path) {
 inline void download(const std::string& url, std::string_view expected_sha256, const Path& path) {
   OutputFile out(path);
   const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl(curl_easy_init(), curl_easy_cleanup);
-  require(curl != nullptr, "cannot start libcurl");
+  require(curl != nullptr, ErrorKind::network, "cannot start libcurl");
   std::string bytes;
   const curl_write_callback receive = [](char* data, std::size_t, std::size_t count, void* target) {
     std::string& received = *static_cast<std::string*>(target);
@@ -60,11 +60,11 @@ inline void download(const std::string& url, std::string_view expected_sha256, c
     curl_easy_setopt(curl.get(), option, value);
   const CURLcode status = curl_easy_perform(curl.get());
   const std::string failure = "cannot download " + printable(url) + ": ";
-  require(status != CURLE_WRITE_ERROR, failure, "it is larger than the limit of ", largest_download >> 20,
-          " MB");
-  require(status == CURLE_OK, failure,
+  require(status != CURLE_WRITE_ERROR, ErrorKind::network, failure, "it is larger than the limit of ",
+          largest_download >> 20, " MB");
+  require(status == CURLE_OK, ErrorKind::network, failure,
           printable(problem[0] != 0 ? problem.data() : curl_easy_strerror(status)));
-  require(sha256(bytes) == expected_sha256, failure, "what came has the wrong SHA-256");
+  require(sha256(bytes) == expected_sha256, ErrorKind::network, failure, "what came has the wrong SHA-256");
   out.write(bytes);
   out.commit();
 }

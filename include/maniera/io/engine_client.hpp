@@ -152,7 +152,7 @@ class EngineClient {
       hear(words);
     }
     fail(subject_, " did not say '", awaited, "' within ", limits_.timeout_seconds,
-         " s; if it is a UCI engine, raise --engine-timeout");
+         " s; if it is a UCI engine, raise ", Setting{"engine_timeout", "the timeout"});
   }
 
   std::string subject_;

@@ -103,13 +103,14 @@ class InputFile final : public Stream {
  public:
   explicit InputFile(const Path& path)
       : Stream(display(path)), file_(path == "-" ? stdin : std::fopen(path.string().c_str(), "rb")) {
-    if (!file_) fail("cannot open ", name(), ": ", std::strerror(errno));
+    if (!file_) fail(ErrorKind::file, "cannot open ", name(), ": ", std::strerror(errno));
   }
 
  private:
   std::size_t read_some(std::span<char> buffer) override {
     const std::size_t count = std::fread(buffer.data(), 1, buffer.size(), file_.get());
-    if (std::ferror(file_.get()) != 0) fail("cannot read ", name(), ": ", std::strerror(errno));
+    if (std::ferror(file_.get()) != 0)
+      fail(ErrorKind::file, "cannot read ", name(), ": ", std::strerror(errno));
     return count;
   }
 
@@ -134,8 +135,8 @@ class OutputFile {
       : path_(path), temporary_(concat(path.string(), '.', system::process_id(), ".tmp")) {
     std::error_code ignored;
     // Renaming would replace a device or a pipe rather than write to it.
-    require(!path.empty() && (!exists(path, ignored) || is_regular_file(path, ignored)), "cannot write ",
-            display(path), ": it is not a regular file");
+    require(!path.empty() && (!exists(path, ignored) || is_regular_file(path, ignored)), ErrorKind::file,
+            "cannot write ", display(path), ": it is not a regular file");
     file_.reset(std::fopen(temporary_.string().c_str(), "wb"));
     check(file_ != nullptr);
   }
@@ -156,14 +157,14 @@ class OutputFile {
     file_.reset();
     std::error_code error;
     rename(temporary_, path_, error);
-    if (error) fail("cannot write ", display(path_), ": ", error.message());
+    if (error) fail(ErrorKind::file, "cannot write ", display(path_), ": ", error.message());
   }
 
  private:
   void check(bool succeeded) const {
     if (succeeded) return;
     const int cause = errno;
-    fail("cannot write ", display(path_), ": ", std::strerror(cause));
+    fail(ErrorKind::file, "cannot write ", display(path_), ": ", std::strerror(cause));
   }
 
   Path path_;
@@ -203,7 +204,7 @@ inline bool is_folder(const Path& path) {
 inline void make_folder(const Path& path) {
   std::error_code error;
   create_directories(path, error);
-  require(is_folder(path), "cannot make the folder ", display(path), ": ", error.message());
+  require(is_folder(path), ErrorKind::file, "cannot make the folder ", display(path), ": ", error.message());
 }
 
 /// The file's name without a compression suffix and then without one of `extensions`, if it has one.
@@ -226,7 +227,7 @@ inline std::vector<Path> list_folder(const Path& folder) {
        entry.increment(error)) {
     if (!entry->path().filename().string().starts_with('.')) entries.push_back(entry->path());
   }
-  if (error) fail("cannot open the folder ", display(folder), ": ", error.message());
+  if (error) fail(ErrorKind::file, "cannot open the folder ", display(folder), ": ", error.message());
   std::sort(entries.begin(), entries.end());
   return entries;
 }

@@ -86,7 +86,7 @@ class GameBuilder {
     chess::Game& game = record_.game;
     value = trimmed(value);
     if (name == "White" || name == "Black") {
-      game.players[name == "Black"] = decode_text(value);
+      game.players[name == "Black"] = to_utf8(value);
     } else if (name == "WhiteElo" || name == "BlackElo") {
       game.ratings[name == "BlackElo"] = std::max(0, parse_number<int>(value).value_or(0));
     } else if (name == "Result") {
@@ -95,7 +95,7 @@ class GameBuilder {
     } else if ((name == "Date" || name == "UTCDate") && game.date == 0) {
       game.date = parse_date(value);
     } else if (name == "TimeControl") {
-      game.time_control = decode_text(value);
+      game.time_control = to_utf8(value);
     } else if ((name == "Variant" || name == "Rules") && !is_standard_variant(value)) {
       record_.problem.clear();  // A variant explains a bad FEN.
       reject("variant", value, line);

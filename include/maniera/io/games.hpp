@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "maniera/core/progress.hpp"
 #include "maniera/io/json_games.hpp"
 #include "maniera/io/names.hpp"
 #include "maniera/io/sources.hpp"
@@ -32,6 +33,19 @@ struct ReadReport {
   void count(const chess::Game& game) {
     ++games;
     plies += game.plies();
+  }
+
+  /// What was left out, a line at a time.
+  void tell_warnings(const OnNote& note) const {
+    for (const std::string& example : examples) tell(note, "skipped ", example);
+    if (const Index more = skipped - std::ssize(examples); more > 0) {
+      std::string line = "skipped " + count_of(more, "more game") + "; in all";
+      for (char mark = ':'; const auto& [reason, count] : reasons)
+        line += concat(std::exchange(mark, ','), ' ', count, ' ', reason);
+      tell(note, line);
+    }
+    for (const std::string& alias : unused_aliases) tell(note, "no games by ", in_quotes(alias));
+    if (duplicates > 0) tell(note, "dropped ", count_of(duplicates, "duplicate game"));
   }
 
   void skip(const std::string& source, const GameRecord& record) {

@@ -23,7 +23,7 @@ namespace maniera::io {
 inline std::string name_key(std::string_view name) {
   std::string key(name);
   if (std::ranges::any_of(name, [](char letter) { return (letter & 0x80) != 0; })) {
-    key = detail::decode_text(name);
+    key = to_utf8(name);
     const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> folded(
         utf8proc_NFKC_Casefold(reinterpret_cast<const utf8proc_uint8_t*>(key.c_str())), std::free);
     if (folded) key = reinterpret_cast<const char*>(folded.get());

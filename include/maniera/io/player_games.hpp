@@ -16,6 +16,8 @@ namespace maniera::io {
 
 namespace detail {
 
+inline constexpr Setting player_setting{"player", "the player's name"};
+
 inline std::string describe_inputs(std::span<const Path> paths) {
   return paths.size() == 1 ? display(paths[0]) : concat(paths.size(), " inputs");
 }
@@ -34,6 +36,14 @@ class PlayerPicker {
       read_games(
           std::span(&file, 1), report_, [&](chess::Game&& game) { add(std::move(game)); },
           [&](const chess::Game& game) { return wants(game); });
+    }
+  }
+
+  void read(const Store& store, std::span<const Store::Seat> seats) {
+    for (const Store::Seat seat : seats) {
+      chess::PlayedGame game = store.game(seat);
+      report_.count(game);
+      add(std::move(game));
     }
   }
 
@@ -96,11 +106,7 @@ class PlayerPicker {
       std::ranges::copy(store.seats(*player), std::back_inserter(seats));
     }
     std::ranges::sort(seats);
-    for (const Store::Seat seat : seats) {
-      chess::PlayedGame game = store.game(seat);
-      report_.count(game);
-      add(std::move(game));
-    }
+    read(store, seats);
     return true;
   }
 
@@ -125,8 +131,8 @@ inline chess::Player read_owner(std::span<const Path> paths, ReadReport& report)
       fail("no games in ", describe_inputs(paths), " can be used; the first is ", report.examples[0]);
     require(!frequent.empty(), "there are no games that name their players in ", describe_inputs(paths));
     require(static_cast<double>(frequent[0].second) >= least_share * static_cast<double>(games.size()),
-            "no name is in nearly every game of ", describe_inputs(paths),
-            ", so give --player; most frequent: ", names.leaders());
+            "no name is in nearly every game of ", describe_inputs(paths), ", so give ", player_setting,
+            "; most frequent: ", names.leaders());
     return frequent;
   };
   read_games(paths, report, [&](chess::Game&& game) {
@@ -135,8 +141,8 @@ inline chess::Player read_owner(std::span<const Path> paths, ReadReport& report)
   });
   const std::vector<NameCounts::Entry> frequent = leader(0.8);
   require(frequent.size() == 1 || 5 * frequent[1].second < 4 * std::ssize(games),
-          "two names are in nearly every game of ", describe_inputs(paths),
-          ", so give --player; most frequent: ", names.leaders());
+          "two names are in nearly every game of ", describe_inputs(paths), ", so give ", player_setting,
+          "; most frequent: ", names.leaders());
   PlayerPicker picker(std::span(&frequent[0].first, 1), report);
   for (chess::Game& game : games) picker.add(std::move(game));
   return {frequent[0].first, picker.finish(paths)};
@@ -158,5 +164,22 @@ inline std::vector<chess::PlayedGame> read_player(std::span<const Path> paths, s
                                                   ReadReport& report) {
   return read_player(paths, std::array{std::string(player)}, report).games;
 }
+
+/// One player's games, as a user names them.
+struct PlayerFiles {
+  std::vector<Path> paths;
+  /// With none, the player is the one who is in nearly every game.
+  std::vector<std::string> aliases{};
+  /// Makes an error of the first game that would be skipped.
+  bool strict = false;
+
+  [[nodiscard]] chess::Player read(const OnNote& note) const {
+    ReadReport report{.strict = strict};
+    chess::Player player = read_player(paths, aliases, report);
+    if (aliases.empty()) tell(note, "the player is ", in_quotes(player.name));
+    report.tell_warnings(note);
+    return player;
+  }
+};
 
 }  // namespace maniera::io

@@ -30,8 +30,8 @@ inline std::vector<PlayerSource> list_players(const Path& folder) {
       const std::string name = store->name(number);
       by_key[name_key(name)] = {name, {}, store, number};
     }
-    require(!by_key.empty(), "no players in ", display(folder),
-            ": its games name none, or --min-games left none");
+    require(!by_key.empty(), "no players in ", display(folder), ": its games name none, or ",
+            Setting{"min_games"}, " left none");
   } else {
     for (const Path& entry : list_folder(folder)) {
       if (!is_folder(entry) && !holds_games(entry)) continue;
@@ -49,24 +49,41 @@ inline std::vector<PlayerSource> list_players(const Path& folder) {
   return sources;
 }
 
+/// Files of one name in several folders are one player's.
+inline std::vector<PlayerSource> list_all_players(std::span<const Path> folders) {
+  std::vector<PlayerSource> all;
+  std::map<std::string, std::size_t> places;
+  for (const Path& folder : folders) {
+    for (PlayerSource& source : list_players(folder)) {
+      const auto [place, is_new] = places.try_emplace(name_key(source.name), all.size());
+      if (is_new) {
+        all.push_back(std::move(source));
+        continue;
+      }
+      PlayerSource& first = all[place->second];
+      require(!first.store && !source.store, in_quotes(source.name),
+              " is in a store and in another input; prepare one store of both");
+      first.paths.insert(first.paths.end(), source.paths.begin(), source.paths.end());
+    }
+  }
+  return all;
+}
+
 /// The name in a file's games is the source's own, or else the one that nearly all of them have: Tal.pgn may
 /// call him "Tal, Mihail".
 inline chess::Player read_player(const PlayerSource& source, ReadReport& report) {
-  if (source.store) {
-    chess::Player player{source.name, {}};
-    for (const Store::Seat seat : source.store->seats(source.number))
-      report.count(player.games.emplace_back(source.store->game(seat)));
-    return player;
-  }
   detail::PlayerPicker picker(std::span(&source.name, 1), report);
+  if (source.store) {
+    picker.read(*source.store, source.store->seats(source.number));
+    return {source.name, picker.finish(source.paths)};
+  }
   picker.read(source.paths);
   if (!picker.has_met()) {
-    try {
-      return {source.name, detail::read_owner(source.paths, report).games};
-    } catch (const Error&) {
-      // There is no owner either, and the picker's message says more.
-      if (report.strict && report.skipped > 0) throw;
-    }
+    chess::Player owner;
+    const std::optional<Error> error = catch_error([&] { owner = detail::read_owner(source.paths, report); });
+    if (!error) return {source.name, std::move(owner.games)};
+    // Otherwise there is no owner either, and the picker's message says more.
+    if (report.strict && report.skipped > 0) fail(*error);
   }
   return {source.name, picker.finish(source.paths)};
 }

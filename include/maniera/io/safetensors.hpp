@@ -50,7 +50,7 @@ std::vector<T> values_of(std::string_view bytes) {
 inline std::string checksum(const TensorFile& file) {
   std::uint32_t crc = 0;
   for (const auto& [key, value] : file.metadata) {
-    if (key != "checksum") crc = extend_crc32(crc, to_utf8(key) + '\0' + to_utf8(value) + '\0');
+    if (key != "checksum") crc = extend_crc32(crc, key + '\0' + value + '\0');
   }
   for (const auto& [name, tensor] : file.tensors)
     crc = extend_crc32(extend_crc32(crc, name + '\0'), tensor.bytes);
@@ -58,6 +58,8 @@ inline std::string checksum(const TensorFile& file) {
 }
 
 inline void write_tensor_file(const Path& path, TensorFile file) {
+  for (const auto& [key, value] : std::exchange(file.metadata, {}))
+    file.metadata[to_utf8(key)] = to_utf8(value);
   file.metadata["format"] = "maniera";
   file.metadata["format_version"] = format_number(format_version);
   file.metadata["checksum"] = checksum(file);

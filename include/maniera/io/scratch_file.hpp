@@ -64,7 +64,8 @@ class ScratchFile {
   void check(bool succeeded) const {
     if (succeeded) return;
     const int cause = errno;
-    fail("cannot use a temporary file in ", display(path_.parent_path()), ": ", std::strerror(cause));
+    fail(ErrorKind::file, "cannot use a temporary file in ", display(path_.parent_path()), ": ",
+         std::strerror(cause));
   }
 
   void remove_name() {

@@ -7,6 +7,7 @@
 #include <set>
 #include <span>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -83,12 +84,12 @@ inline bool holds_games(const Path& file) {
   if (detail::is_named_as_games(file)) return true;
   if (!is_regular_file(file, ignored) || file.extension() == ".tmp") return false;
   if (is_store(file)) return true;
-  try {
+  bool found = true;
+  std::ignore = catch_error([&] {
     InputFile stream(file);
-    return !detail::for_each_text(stream, [](Stream&) { return false; }, true);
-  } catch (const Error&) {
-    return true;
-  }
+    found = !detail::for_each_text(stream, [](Stream&) { return false; }, true);
+  });
+  return found;
 }
 
 /// Files stand for themselves, and folders for the files of games below them.

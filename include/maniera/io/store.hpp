@@ -55,7 +55,8 @@ class Store {
     std::error_code error;
     const std::size_t size = file ? file_size(path, error) : 0;
     const char* start = file && !error ? system::map_file(file.get(), size) : nullptr;
-    if (start == nullptr) fail("cannot map ", source_, " into memory: ", std::strerror(errno));
+    if (start == nullptr)
+      fail(ErrorKind::file, "cannot map ", source_, " into memory: ", std::strerror(errno));
     mapping_.reset(start, [size](const char* mapped) { system::unmap_file(mapped, size); });
     open({start, size});
   }

@@ -10,15 +10,6 @@
 
 namespace maniera::io::detail {
 
-/// Like to_utf8, but reads 0x80 to 0x9f as Windows does: ChessBase writes Šahović with them.
-inline std::string decode_text(std::string_view text) {
-  constexpr std::u16string_view windows = u"€\uFFFD‚ƒ„…†‡ˆ‰Š‹Œ\uFFFDŽ\uFFFD\uFFFD‘’“”•–—˜™š›œ\uFFFDžŸ";
-  if (is_utf8(text)) return std::string(text);
-  std::string result;
-  for (const unsigned char byte : text) append_utf8(result, byte >> 5 == 4 ? windows[byte - 0x80] : byte);
-  return result;
-}
-
 /// Figurines become letters, and signs of judgement become spaces. Other letters stay.
 inline std::string in_plain_notation(std::string_view text) {
   constexpr std::array<std::pair<std::string_view, std::string_view>, 12> replacements{{
@@ -35,7 +26,7 @@ inline std::string in_plain_notation(std::string_view text) {
       {"“”„", "\""},
       {"\u00A0\u2009\u202F\uFEFF…±∓⩲⩱∞□‼⁇⁉⁈→↑⇆⇄∆Δ⨀⊙⌓⟳", " "},
   }};
-  const std::string decoded = decode_text(text);
+  const std::string decoded = to_utf8(text);
   std::string plain;
   for (std::size_t start = 0, end = 1; start < decoded.size(); start = end++) {
     while (end < decoded.size() && (decoded[end] & 0xc0) == 0x80) ++end;

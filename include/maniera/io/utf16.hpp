@@ -24,7 +24,9 @@ inline std::optional<std::endian> utf16_order(Stream& stream) {
 class Utf16Decoder final : public Stream {
  public:
   Utf16Decoder(Stream& source, std::endian order)
-      : Stream(source.name()), source_(source), high_byte_(order == std::endian::little ? 1 : 0) {}
+      : Stream(source.name()),
+        source_(source),
+        decoder_(order == std::endian::little ? "UTF-16LE" : "UTF-16BE") {}
 
  private:
   std::size_t read_some(std::span<char> buffer) override {
@@ -35,30 +37,20 @@ class Utf16Decoder final : public Stream {
   }
 
   bool decode_more() {
-    const std::size_t count = source_.read(units_);
-    require(count % 2 == 0 && (count > 0 || lead_ == 0), name(),
-            " is truncated: it ends inside a UTF-16 letter");
-    for (std::size_t i = 0; i < count; i += 2) {
-      const char32_t unit = static_cast<unsigned char>(units_[i + high_byte_]) << 8 |
-                            static_cast<unsigned char>(units_[i + 1 - high_byte_]);
-      const bool trails = unit >> 10 == 0xdc00 >> 10;
-      require(trails == (lead_ != 0), name(), " is damaged: it is not valid UTF-16");
-      if (unit >> 10 == 0xd800 >> 10) {
-        lead_ = unit;
-      } else {
-        append_utf8(text_,
-                    trails ? 0x10000 + ((std::exchange(lead_, 0) & 0x3ff) << 10) + (unit & 0x3ff) : unit);
-      }
-    }
+    const std::size_t count = source_.read(std::span(bytes_).subspan(held_));
+    require(count > 0 || held_ == 0, name(), " is truncated: it ends inside a UTF-16 letter");
+    std::string_view rest(bytes_.data(), held_ + count);
+    require(decoder_.decode(rest, text_), name(), " is damaged: it is not valid UTF-16");
+    held_ = std::string(rest).copy(bytes_.data(), rest.size());
     return count > 0;
   }
 
   Stream& source_;
-  std::size_t high_byte_;
-  std::string units_ = std::string(1 << 14, '\0');
+  TextDecoder decoder_;
+  std::string bytes_ = std::string(1 << 14, '\0');
+  /// How many of them, at the front, are the start of a letter that the last read cut short.
+  std::size_t held_ = 0;
   std::string text_;
-  /// The first half of a surrogate pair, or 0.
-  char32_t lead_ = 0;
 };
 
 }  // namespace maniera::io

@@ -4,8 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "maniera/chess/planes.hpp"
-#include "maniera/chess/policy.hpp"
+#include "maniera/chess/encoding.hpp"
 #include "maniera/nn/residual.hpp"
 
 namespace maniera {
@@ -38,6 +37,8 @@ struct MaiaConfig {
 template <Backend B>
 class Maia {
  public:
+  using Encoding = chess::MaiaEncoding;
+
   struct Output {
     /// Logits of the 1,858 moves, [boards, 1858].
     Var<B> policy;

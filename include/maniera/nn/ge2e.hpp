@@ -13,10 +13,8 @@ namespace maniera {
 template <Backend B>
 class Ge2eLoss {
  public:
-  /// The scale starts at 10 and the offset at -5.
   explicit Ge2eLoss(const Scope<B>& scope)
-      : scale_and_offset_(
-            scope.declare("scale_and_offset", {2}, Role::offset, {.centre = 10, .slope = -15})) {}
+      : scale_and_offset_(scope.declare("scale_and_offset", {2}, Role::bias, Init::values({10, -5}))) {}
 
   /// vectors: [players, games, width], each of length 1.
   Var<B> operator()(const Var<B>& vectors) {

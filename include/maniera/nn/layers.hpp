@@ -10,7 +10,7 @@ namespace maniera {
 
 enum class Bias : bool { no, yes };
 
-/// A kernel with variance 1 / fan-in (LeCun), and perhaps a bias.
+/// A weight with variance 1 / fan-in (LeCun), and perhaps a bias.
 template <Backend B>
 class Affine {
  public:
@@ -19,14 +19,17 @@ class Affine {
   [[nodiscard]] op::Affine<ScalarOf<B>> trained() const {
     return {weight_.trained(), bias_ ? bias_->trained() : op::Trained<ScalarOf<B>>{}};
   }
-  /// For a fused operation whose last kernel this is.
-  void announce(Tape<B>& tape) const { tape.will_write_kernels(weight_.gradient + weight_.tensor.size()); }
+  /// For a fused operation whose last weight this is: tells the tape how far its gradients reach.
+  void mark_gradient_end(Tape<B>& tape) const {
+    if (!weight_.frozen) tape.will_write_kernels(weight_.trained().gradient + weight_.tensor.size());
+  }
+  void announce(Tape<B>& tape) const { mark_gradient_end(tape); }
 
  protected:
   Affine(const Scope<B>& scope, const Shape& shape, Bias bias)
-      : weight_(scope.declare("weight", shape, Role::kernel,
+      : weight_(scope.declare("weight", shape, Role::weight,
                               {.radius = std::sqrt(3.0 / static_cast<double>(shape.rows()))})),
-        bias_(bias == Bias::yes ? &scope.declare("bias", {shape.channels()}, Role::offset) : nullptr) {}
+        bias_(bias == Bias::yes ? &scope.declare("bias", {shape.channels()}, Role::bias) : nullptr) {}
 
   [[nodiscard]] Var<B> weight(Tape<B>& tape) const { return weight_.on(tape); }
   [[nodiscard]] Var<B> bias(Tape<B>& tape) const { return bias_ ? bias_->on(tape) : Var<B>{}; }
@@ -44,6 +47,40 @@ struct Linear : Affine<B> {
   Var<B> operator()(const Var<B>& x) const { return linear(x, this->weight(x.tape()), this->bias(x.tape())); }
 };
 
+/// A vector for each of so many tokens.
+template <Backend B>
+class Embedding {
+ public:
+  Embedding(const Scope<B>& scope, Index tokens, Index width)
+      : table_(scope.declare("table", {tokens, width}, Role::weight,
+                             {.radius = std::sqrt(3.0 / static_cast<double>(width))})) {}
+
+  /// [ids, width].
+  Var<B> operator()(Tape<B>& tape, std::span<const std::int32_t> ids) const {
+    return embedding(table_.on(tape), ids);
+  }
+
+  /// An output layer that is tied to the table: from [..., width] to [..., tokens].
+  [[nodiscard]] Var<B> logits(const Var<B>& x) const { return matmul_transposed(x, table_.on(x.tape())); }
+
+ private:
+  const Parameter<B>& table_;
+};
+
+template <Backend B>
+class RmsNorm {
+ public:
+  RmsNorm(const Scope<B>& scope, Index width, double epsilon = op::norm_epsilon)
+      : gamma_(scope.declare("gamma", {width}, Role::bias, {.centre = 1})), epsilon_(epsilon) {}
+
+  Var<B> operator()(const Var<B>& x) const { return rms_norm(x, gamma_.on(x.tape()), epsilon_); }
+
+ private:
+  const Parameter<B>& gamma_;
+  double epsilon_;
+};
+
+/// The size of a convolution's filter.
 struct Kernel {
   Index height = 3;
   Index width = 3;
@@ -61,7 +98,7 @@ struct Conv : Affine<B> {
 struct NormMode {
   /// The boards that share statistics.
   Segments groups{};
-  /// Each group's weight in the step's statistics: 1 / the step's groups, or 0 when recomputing.
+  /// Each group's weight in the mean of the step's statistics; 0 when recomputing.
   double group_weight = 0;
 
   /// Training on a whole batch in groups of `group_size` boards.
@@ -77,10 +114,12 @@ template <Backend B>
 class BatchNorm {
  public:
   BatchNorm(const Scope<B>& scope, Index channels)
-      : gamma_(scope.declare("gamma", {channels}, Role::offset, {.centre = 1})),
-        beta_(scope.declare("beta", {channels}, Role::offset)),
+      : gamma_(scope.declare("gamma", {channels}, Role::bias, {.centre = 1})),
+        beta_(scope.declare("beta", {channels}, Role::bias)),
         mean_(scope.declare("mean", {channels}, Role::statistic)),
-        variance_(scope.declare("variance", {channels}, Role::statistic, {.centre = 1})) {}
+        variance_(scope.declare("variance", {channels}, Role::statistic, {.centre = 1})) {
+    mean_.gathered = variance_.gathered = 0;
+  }
 
   Var<B> operator()(const Var<B>& x, const NormMode& mode, Then then = Then::nothing) const {
     using T = ScalarOf<B>;
@@ -90,12 +129,23 @@ class BatchNorm {
     Statistics<T> statistics{mean_.tensor.data, variance_.tensor.data};
     if (groups > 0) statistics = {tape.allocate(groups * channels), tape.allocate(groups * channels)};
     Var<B> y = batch_norm(x, gamma_.on(tape), beta_.on(tape), statistics, mode.groups, then == Then::relu);
-    if (const auto weight = static_cast<T>(mode.group_weight); groups > 0 && weight > 0) {
-      tape.device().run(op::SumRows<T>{groups, channels, statistics.mean, weight, {mean_.gradient, true}});
-      tape.device().run(
-          op::SumRows<T>{groups, channels, statistics.variance, weight, {variance_.gradient, true}});
-    }
+    const auto gather_into = [&](const Parameter<B>& running, const T* measured) {
+      if (groups == 0 || mode.group_weight == 0 || running.frozen) return;
+      tape.run(op::SumRows<T>{
+          groups, channels, measured, static_cast<T>(mode.group_weight), {running.gradient, true}});
+    };
+    gather_into(mean_, statistics.mean);
+    gather_into(variance_, statistics.variance);
+    count_pass(mode);
     return y;
+  }
+
+  /// Notes the weight of a pass's statistics. A fused operation that gathers them has to call it.
+  void count_pass(const NormMode& mode) const {
+    const double weight = mode.group_weight * static_cast<double>(mode.groups.count);
+    for (const Parameter<B>* running : {&mean_, &variance_}) {
+      if (weight > 0 && !running->frozen) *running->gathered += weight;
+    }
   }
 
   [[nodiscard]] op::NormedConv<ScalarOf<B>> after(const Conv<B>& conv) const {

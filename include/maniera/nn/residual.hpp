@@ -1,4 +1,4 @@
-// The residual tower of AlphaZero, lc0 and Maia.
+// The residual tower of AlphaZero, lc0 and Maia, for boards of any size. Those of 8x8 may be fused.
 #pragma once
 
 #include <string>
@@ -21,6 +21,8 @@ class ConvBlock {
 
   [[nodiscard]] op::NormedConv<ScalarOf<B>> trained() const { return norm_.after(conv_); }
   [[nodiscard]] op::WeightVersion version() const { return conv_.version(); }
+  void count_pass(const NormMode& mode) const { norm_.count_pass(mode); }
+
   /// Whether a fused operation could take x.
   [[nodiscard]] bool fits(const Var<B>& x) const {
     return x.size() > 0 && x.shape() == Shape{x.shape()[0], 8, 8, conv_.shape()[2]};
@@ -46,7 +48,8 @@ class SqueezeExcite {
   [[nodiscard]] op::Excitation<ScalarOf<B>> trained() const {
     return {squeeze_.shape()[0], squeeze_.shape()[1], squeeze_.trained(), excite_.trained()};
   }
-  void announce(Tape<B>& tape) const { excite_.announce(tape); }
+  void mark_gradient_end(Tape<B>& tape) const { excite_.mark_gradient_end(tape); }
+  void announce(Tape<B>& tape) const { mark_gradient_end(tape); }
 
  private:
   Linear<B> squeeze_, excite_;
@@ -58,7 +61,8 @@ class ResidualBlock {
   ResidualBlock(const Scope<B>& scope, Index channels, Index se_channels)
       : first_(scope / "first", channels, channels),
         second_(scope / "second", channels, channels),
-        se_(scope / "se", channels, se_channels) {}
+        se_(scope / "se", channels, se_channels),
+        declared_(scope) {}
 
   Var<B> operator()(const Var<B>& x, const NormMode& mode) const {
     if (const Var<B> y = fused(x, mode)) return y;
@@ -73,14 +77,20 @@ class ResidualBlock {
   [[nodiscard]] Var<B> fused(const Var<B>& x, const NormMode& mode) const {
     const Index boards = x.shape()[0];
     if (!first_.fits(x) || (mode.groups.count > 0 && mode.groups.rows != boards)) return {};
-    const auto weight = static_cast<ScalarOf<B>>(mode.group_weight);
-    se_.announce(x.tape());
-    return try_fused<op::ResidualBlockBackward>(
-        op::ResidualBlock<ScalarOf<B>>{boards, mode.groups, weight, trained(), first_.version()}, x);
+    const Trains trains = declared_.trains();
+    const auto weight = static_cast<ScalarOf<B>>(trains == Trains::all ? mode.group_weight : 0);
+    se_.mark_gradient_end(x.tape());
+    const Var<B> y = try_fused<op::ResidualBlockBackward>(
+        op::ResidualBlock<ScalarOf<B>>{boards, mode.groups, weight, trained(), first_.version()}, x, trains);
+    if (!y) return {};
+    first_.count_pass(mode);
+    second_.count_pass(mode);
+    return y;
   }
 
   ConvBlock<B> first_, second_;
   SqueezeExcite<B> se_;
+  Declared<B> declared_;
 };
 
 template <Backend B>

@@ -1,4 +1,6 @@
-// Transformer layers over packed sequences: x is [moves, width], and `games` says which rows belong together.
+// Transformer layers. Sequences of several lengths are packed: x is [moves, width], and `games` says which
+// rows belong together. Those of one length may be [batch, places, width], and then take a bias and a causal
+// mask.
 #pragma once
 
 #include <cmath>
@@ -13,8 +15,8 @@ template <Backend B>
 class LayerNorm {
  public:
   LayerNorm(const Scope<B>& scope, Index width)
-      : gamma_(scope.declare("gamma", {width}, Role::offset, {.centre = 1})),
-        beta_(scope.declare("beta", {width}, Role::offset)) {}
+      : gamma_(scope.declare("gamma", {width}, Role::bias, {.centre = 1})),
+        beta_(scope.declare("beta", {width}, Role::bias)) {}
 
   Var<B> operator()(const Var<B>& x) const { return layer_norm(x, gamma_.on(x.tape()), beta_.on(x.tape())); }
 
@@ -38,6 +40,16 @@ class SelfAttention {
 
   Var<B> operator()(const Var<B>& x, const Segments& games) const {
     return out_(attention(qkv_(x), heads_, games));
+  }
+
+  /// The scores, to which a bias is broadcast, are [batch, heads, places, places].
+  [[nodiscard]] Var<B> batched(const Var<B>& x, const AttentionOptions<B>& options = {}) const {
+    precondition(x.shape().rank() == 3, "self-attention: x ", x.shape(), " is not [batch, places, width]");
+    const Index batch = x.shape()[0], places = x.shape()[1], inner = out_.shape()[0];
+    const Var<B> qkv = permute(qkv_(x).reshaped({batch, places, 3 * heads_, inner / heads_}), {0, 2, 1, 3});
+    const auto part = [&](Index i) { return slice(qkv, 1, i * heads_, (i + 1) * heads_); };
+    const Var<B> mixed = attention(part(0), part(1), part(2), options);
+    return out_(permute(mixed, {0, 2, 1, 3}).reshaped({batch, places, inner}));
   }
 
  private:
@@ -67,11 +79,17 @@ class TransformerBlock {
       : norm1_(scope / "norm1", width),
         norm2_(scope / "norm2", width),
         attention_(scope / "attention", width, heads, head_width),
-        mlp_(scope / "mlp", width, mlp_width) {}
+        mlp_(scope / "mlp", width, mlp_width),
+        declared_(scope) {}
 
   Var<B> operator()(Var<B> x, const Segments& games) const {
     if (const Var<B> y = fused(x, games)) return y;
     x = x + attention_(norm1_(x), games);
+    return x + mlp_(norm2_(x));
+  }
+
+  [[nodiscard]] Var<B> batched(Var<B> x, const AttentionOptions<B>& options = {}) const {
+    x = x + attention_.batched(norm1_(x), options);
     return x + mlp_(norm2_(x));
   }
 
@@ -90,13 +108,14 @@ class TransformerBlock {
                                                   norm2_.trained(),
                                                   mlp_.up_.trained(),
                                                   mlp_.down_.trained()};
-    mlp_.down_.announce(x.tape());
-    return try_fused<op::TransformerBlockBackward>(block, x);
+    mlp_.down_.mark_gradient_end(x.tape());
+    return try_fused<op::TransformerBlockBackward>(block, x, declared_.trains());
   }
 
   LayerNorm<B> norm1_, norm2_;
   SelfAttention<B> attention_;
   GeluMlp<B> mlp_;
+  Declared<B> declared_;
 };
 
 /// Adds a code for each row's place in its sequence: a learned table, or the sinusoids of Vaswani et al.
@@ -105,7 +124,7 @@ class PositionCode {
  public:
   PositionCode(const Scope<B>& scope, Index places, Index width, bool learned)
       : shape_{places, width},
-        table_(learned ? &scope.declare("table", shape_, Role::offset, {.radius = 0.2}) : nullptr) {
+        table_(learned ? &scope.declare("table", shape_, Role::bias, {.radius = 0.2}) : nullptr) {
     for (Index i = 0; !learned && i < shape_.size(); ++i) {
       const Index place = i / width;
       const Index even_channel = i % width / 2 * 2;

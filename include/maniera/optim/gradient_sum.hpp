@@ -20,7 +20,7 @@ void sum_over_ranks([[maybe_unused]] B& device, [[maybe_unused]] ScalarOf<B>* va
   }
 }
 
-/// Kernels lie in the order of their layers, so the backward pass completes their gradient from the end.
+/// Weights lie in the order of their layers, so the backward pass completes their gradient from the end.
 /// It is sent in buckets of fixed places, which keeps the ranks' calls alike whatever work each has had.
 template <Backend B>
 class GradientSum {
@@ -33,7 +33,7 @@ class GradientSum {
   std::function<void(const T*)> overlap() {
     if (ranks_of(parameters_.device()).size() == 1) return {};
     return [this](const T* unfinished_end) {
-      send_from(unfinished_end == nullptr ? 0 : unfinished_end - kernels().gradients);
+      send_from(unfinished_end == nullptr ? 0 : unfinished_end - weights().gradients);
       ranks_of(parameters_.device()).advance_sums();
     };
   }
@@ -43,23 +43,24 @@ class GradientSum {
     if (ranks_of(parameters_.device()).size() == 1) return;
     send_from(0);
     sent_ = 0;
-    const auto& offsets = parameters_.slice(Role::offset);
-    sum_over_ranks(parameters_.device(), offsets.gradients,
-                   offsets.size + parameters_.slice(Role::statistic).size);
+    const auto& biases = parameters_.slice(Role::bias);
+    sum_over_ranks(parameters_.device(), biases.gradients,
+                   biases.size + parameters_.slice(Role::statistic).size);
+    parameters_.sum_gathered_weights(ranks_of(parameters_.device()));
   }
 
  private:
-  [[nodiscard]] const auto& kernels() const { return parameters_.slice(Role::kernel); }
+  [[nodiscard]] const auto& weights() const { return parameters_.slice(Role::weight); }
 
   /// The whole buckets that lie from `finished` on.
   void send_from([[maybe_unused]] Index finished) {
     if constexpr (Joins<B>) {
-      const Index bucket = std::max<Index>(1 << 16, ceil_div(kernels().size, 16));
-      while (sent_ < kernels().size) {
-        const Index count = std::min(bucket, kernels().size - sent_);
-        const Index first = kernels().size - sent_ - count;
+      const Index bucket = std::max<Index>(1 << 16, ceil_div(weights().size, 16));
+      while (sent_ < weights().size) {
+        const Index count = std::min(bucket, weights().size - sent_);
+        const Index first = weights().size - sent_ - count;
         if (first < finished) return;
-        parameters_.device().begin_sum(kernels().gradients + first, count);
+        parameters_.device().begin_sum(weights().gradients + first, count);
         sent_ += count;
       }
     }

@@ -21,7 +21,7 @@ struct OptimizerOptions {
   double momentum = 0.9;
   double beta2 = 0.999;
   double epsilon = 1e-8;
-  /// For kernels only. SGD adds it to the gradient; AdamW keeps it apart.
+  /// For weights only, not biases. SGD adds it to the gradient; AdamW keeps it apart.
   double weight_decay = 0;
   /// A longer gradient is scaled down to this norm; 0 turns that off.
   double max_norm = 0;
@@ -40,7 +40,8 @@ class Optimizer {
 
   [[nodiscard]] Index steps_taken() const { return steps_; }
 
-  /// Applies the gradients gathered since the last step, and zeroes them.
+  /// Applies the gradients gathered since the last step, and zeroes them. Batch norm's running
+  /// statistics move too.
   void step() {
     const double rate = options_.rate(steps_++);
     const op::StepState<T> state{cast(rate), cast(1 - std::pow(options_.momentum, steps_)),
@@ -49,9 +50,10 @@ class Optimizer {
     if (const auto all = parameters_.trainable(); options_.max_norm > 0) {
       parameters_.device().run(op::SquaredNorm<T>{all.size, all.gradients, &state_->squared_gradient_norm});
     }
-    update(Role::kernel, options_.weight_decay);
-    update(Role::offset, 0);
-    parameters_.changed();
+    parameters_.for_each_trained_run(Role::weight,
+                                     [&](const Slice& run) { update(run, options_.weight_decay); });
+    parameters_.for_each_trained_run(Role::bias, [&](const Slice& run) { update(run, 0); });
+    parameters_.end_step();
   }
 
   /// Adds the step and the moments, under their parameters' names.
@@ -75,6 +77,7 @@ class Optimizer {
 
  private:
   using T = ScalarOf<B>;
+  using Slice = typename Parameters<B>::Slice;
 
   template <class Visit>
   void for_each_moment(Visit visit) const {
@@ -95,8 +98,7 @@ class Optimizer {
     return buffer;
   }
 
-  void update(Role role, double weight_decay) {
-    const auto& slice = parameters_.slice(role);
+  void update(const Slice& slice, double weight_decay) {
     const Index offset = slice.values - parameters_.trainable().values;
     const op::Update<T> common{slice.size,         state_,       cast(options_.max_norm),
                                cast(weight_decay), slice.values, slice.gradients};

@@ -5,7 +5,7 @@
 #include "maniera/backend/ref.hpp"
 #include "maniera/chess/notation.hpp"
 #include "maniera/io/safetensors.hpp"
-#include "maniera/tasks/predict.hpp"
+#include "maniera/maia/predict.hpp"
 #if defined(WITH_io)
 #include "maniera/io/model_file.hpp"
 #endif

@@ -28,7 +28,8 @@
 #endif
 
 // Vectors stay in registers only if loops over them are unrolled and the lambdas that take them inlined.
-#if defined(MANIERA_VECTOR_EXTENSIONS)
+// With a sanitizer's check on each access they do not anyway, and the build would take minutes.
+#if defined(MANIERA_VECTOR_EXTENSIONS) && !defined(__SANITIZE_ADDRESS__)
 #define MANIERA_UNROLL MANIERA_PRAGMA(GCC unroll 12)
 #define MANIERA_FLATTEN [[gnu::flatten]]
 #else

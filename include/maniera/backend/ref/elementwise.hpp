@@ -1,32 +1,18 @@
-// Reference operations that treat each element by itself.
+// Activations, and other operations that treat each element by itself.
 #pragma once
 
 #include <cmath>
 #include <numbers>
 
-#include "maniera/backend/operations.hpp"
+#include "maniera/backend/ref/common.hpp"
+#include "maniera/backend/ref/released.hpp"
 
 namespace maniera::ref {
 
-/// Readies gradients for add_to(): zeroes those that are to be overwritten.
-template <class T, class... Others>
-void open(Index size, Gradient<T> gradient, Others... others) {
-  if (gradient && !gradient.add) std::fill_n(gradient.data, size, T{0});
-  (open(size, others), ...);
-}
-
-template <class T>
-void add_to(Gradient<T> gradient, Index index, double value) {
-  if (gradient) gradient.data[index] += static_cast<T>(value);
-}
-
-inline double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
-
-struct ValueAndSlope {
-  double value;
-  double slope;
-};
-
+/// relu(x)    = max(x, 0)
+/// tanh(x)    with the slope 1 - tanh(x)^2
+/// sigmoid(x) = 1 / (1 + exp(-x)), with the slope sigmoid(x) sigmoid(-x)
+/// gelu(x)    = x Phi(x), with the slope Phi(x) + x phi(x), for the standard normal distribution Phi
 inline ValueAndSlope evaluate(op::Function function, double x) {
   switch (function) {
     case op::Function::relu: return {std::max(x, 0.0), x > 0 ? 1.0 : 0.0};
@@ -39,54 +25,71 @@ inline ValueAndSlope evaluate(op::Function function, double x) {
   return {x * cumulative, cumulative + x * density};
 }
 
+/// y[i] = value
 template <class T>
 void run(const op::Fill<T>& f) {
   std::fill_n(f.y, f.size, f.value);
 }
 
+/// y[i] = a_scale a[i] + b_scale b[i]
 template <class T>
 void run(const op::Combine<T>& f) {
   for (Index i = 0; i < f.size; ++i) f.y[i] = f.a_scale * f.a[i] + (f.b ? f.b_scale * f.b[i] : 0);
 }
 
+/// y[i] = f(x[i])
 template <class T>
 void run(const op::Activation<T>& f) {
   for (Index i = 0; i < f.size; ++i) f.y[i] = static_cast<T>(evaluate(f.function, f.x[i]).value);
 }
 
+/// dx[i] = dy[i] f'(x[i])
 template <class T>
 void run(const op::ActivationBackward<T>& b) {
   const auto& f = b.forward;
-  open(f.size, b.dx);
-  for (Index i = 0; i < f.size; ++i) add_to(b.dx, i, b.dy[i] * evaluate(f.function, f.x[i]).slope);
+  for (Index i = 0; i < f.size; ++i) put(b.dx, i, b.dy[i] * evaluate(f.function, f.x[i]).slope);
 }
 
+/// y[board, square, c] = relu(sigmoid(scale[board, c]) x[board, square, c] + shift[board, c] + skip[...])
 template <class T>
 void run(const op::GatedSkip<T>& f) {
-  for (Index i = 0; i < f.boards * f.squares * f.channels; ++i) {
-    const Index gate = i / (f.squares * f.channels) * 2 * f.channels + i % f.channels;
-    const double sum = sigmoid(f.gates[gate]) * f.x[i] + f.gates[gate + f.channels] + f.skip[i];
-    f.y[i] = static_cast<T>(std::max(sum, 0.0));
+  for (Index board = 0; board < f.boards; ++board) {
+    const T* scale = f.gates + board * 2 * f.channels;
+    const T* shift = scale + f.channels;
+    for (Index square = 0; square < f.squares; ++square) {
+      for (Index c = 0; c < f.channels; ++c) {
+        const Index i = (board * f.squares + square) * f.channels + c;
+        f.y[i] = static_cast<T>(std::max(sigmoid(scale[c]) * f.x[i] + shift[c] + f.skip[i], 0.0));
+      }
+    }
   }
 }
 
+/// With d = dy where y > 0, and 0 elsewhere:
+///   dx = d sigmoid(scale)   dscale = sum over squares of d x sigmoid'(scale)
+///   dskip = d               dshift = sum over squares of d
 template <class T>
 void run(const op::GatedSkipBackward<T>& b) {
   const auto& f = b.forward;
-  const Index size = f.boards * f.squares * f.channels;
-  open(size, b.dx, b.dskip);
+  open(f.boards * f.squares * f.channels, b.dx, b.dskip);
   open(f.boards * 2 * f.channels, b.dgates);
-  for (Index i = 0; i < size; ++i) {
-    const Index gate = i / (f.squares * f.channels) * 2 * f.channels + i % f.channels;
-    const double dsum = f.y[i] > 0 ? b.dy[i] : 0;
-    const auto [scale, slope] = evaluate(op::Function::sigmoid, f.gates[gate]);
-    add_to(b.dx, i, dsum * scale);
-    add_to(b.dgates, gate, dsum * f.x[i] * slope);
-    add_to(b.dgates, gate + f.channels, dsum);
-    add_to(b.dskip, i, dsum);
+  for (Index board = 0; board < f.boards; ++board) {
+    for (Index square = 0; square < f.squares; ++square) {
+      for (Index c = 0; c < f.channels; ++c) {
+        const Index i = (board * f.squares + square) * f.channels + c;
+        const Index gate = board * 2 * f.channels + c;
+        const double d = f.y[i] > 0 ? b.dy[i] : 0;
+        const auto [scale, slope] = evaluate(op::Function::sigmoid, f.gates[gate]);
+        add_to(b.dx, i, d * scale);
+        add_to(b.dskip, i, d);
+        add_to(b.dgates, gate, d * f.x[i] * slope);
+        add_to(b.dgates, gate + f.channels, d);
+      }
+    }
   }
 }
 
+/// y[row, j] = x[row, columns[j]]
 template <class T>
 void run(const op::Gather<T>& f) {
   for (Index row = 0; row < f.rows; ++row) {
@@ -94,6 +97,7 @@ void run(const op::Gather<T>& f) {
   }
 }
 
+/// dx[row, columns[j]] += dy[row, j]
 template <class T>
 void run(const op::GatherBackward<T>& b) {
   const auto& f = b.forward;
@@ -103,12 +107,17 @@ void run(const op::GatherBackward<T>& b) {
   }
 }
 
+/// y[board, square, plane] = values[board, plane] if the square is in sets[board, plane], else 0
 template <class T>
 void run(const op::ExpandPlanes<T>& f) {
-  for (Index i = 0; i < f.boards * 64 * f.planes; ++i) {
-    const Index square = i / f.planes % 64;
-    const Index plane = i / (64 * f.planes) * f.planes + i % f.planes;
-    f.y[i] = ((f.sets[plane] >> square) & 1) != 0 ? f.values[plane] : 0;
+  for (Index board = 0; board < f.boards; ++board) {
+    for (Index square = 0; square < f.squares; ++square) {
+      for (Index plane = 0; plane < f.planes; ++plane) {
+        const Index set = board * f.planes + plane;
+        const bool is_in = (f.sets[set * f.words() + square / 64] >> (square % 64) & 1) != 0;
+        f.y[(board * f.squares + square) * f.planes + plane] = is_in ? f.values[set] : 0;
+      }
+    }
   }
 }
 

@@ -1,26 +1,13 @@
-// Reference losses.
+// Cross-entropy, and the logits of GE2E.
 #pragma once
 
-#include <limits>
 #include <vector>
 
 #include "maniera/backend/ref/norm.hpp"
 
 namespace maniera::ref {
 
-/// Writes the softmax over the allowed classes and returns the logarithm of its denominator.
-template <class T>
-double softmax(const T* logits, const std::uint8_t* allowed, Index classes, T* probabilities) {
-  constexpr double excluded = -std::numeric_limits<double>::infinity();
-  const auto logit = [&](Index c) -> double { return allowed && allowed[c] == 0 ? excluded : logits[c]; };
-  double largest = excluded;
-  for (Index c = 0; c < classes; ++c) largest = std::max(largest, logit(c));
-  double sum = 0;
-  for (Index c = 0; c < classes; ++c) sum += std::exp(logit(c) - largest);
-  for (Index c = 0; c < classes; ++c) probabilities[c] = static_cast<T>(std::exp(logit(c) - largest) / sum);
-  return largest + std::log(sum);
-}
-
+/// loss = scale * sum over rows of -log p[row, target],   where p = softmax(logits)
 template <class T>
 void run(const op::CrossEntropy<T>& f) {
   double loss = 0;
@@ -33,60 +20,73 @@ void run(const op::CrossEntropy<T>& f) {
   *f.loss = static_cast<T>(f.scale * loss);
 }
 
+/// dlogits[row, c] = dloss scale (p[row, c] - 1 if c is the target, else p[row, c])
 template <class T>
 void run(const op::CrossEntropyBackward<T>& b) {
   const auto& f = b.forward;
   open(f.rows * f.classes, b.dlogits);
-  for (Index i = 0; i < f.rows * f.classes; ++i) {
-    const Index target = f.targets[i / f.classes];
-    if (target >= 0)
-      add_to(b.dlogits, i, *b.dloss * f.scale * (f.probabilities[i] - (i % f.classes == target)));
-  }
-}
-
-/// Calls visit(row, player, the sum that the row is compared with) for each logit.
-template <class T, class Visit>
-void for_each_centroid(const op::CentroidLogits<T>& f, Visit visit) {
-  std::vector<double> sum(f.channels);
-  for (Index row = 0; row < f.players * f.games; ++row) {
-    for (Index player = 0; player < f.players; ++player) {
-      std::fill(sum.begin(), sum.end(), 0);
-      for (Index member = player * f.games; member < (player + 1) * f.games; ++member) {
-        for (Index c = 0; c < f.channels && member != row; ++c) sum[c] += f.x[member * f.channels + c];
-      }
-      visit(row, player, sum.data());
+  for (Index row = 0; row < f.rows; ++row) {
+    if (f.targets[row] < 0) continue;
+    for (Index c = 0; c < f.classes; ++c) {
+      const Index i = row * f.classes + c;
+      add_to(b.dlogits, i, *b.dloss * f.scale * (f.probabilities[i] - (c == f.targets[row] ? 1 : 0)));
     }
   }
 }
 
+namespace detail {
+
+/// The sum of a player's vectors. `row` is left out, or a game would be compared with itself.
 template <class T>
-void run(const op::CentroidLogits<T>& f) {
-  for_each_centroid(f, [&](Index row, Index player, const double* sum) {
-    const double cosine = dot(f.x + row * f.channels, sum, f.channels) / length_of(sum, f.channels);
-    f.y[row * f.players + player] = static_cast<T>(f.affine[0] * cosine + f.affine[1]);
-  });
+std::vector<double> centroid(const op::CentroidLogits<T>& f, Index player, Index row) {
+  std::vector<double> sum(f.channels);
+  for (Index member = player * f.games; member < (player + 1) * f.games; ++member) {
+    if (member == row) continue;
+    for (Index c = 0; c < f.channels; ++c) sum[c] += f.x[member * f.channels + c];
+  }
+  return sum;
 }
 
+}  // namespace detail
+
+/// y[row, player] = w cosine + b,   where cosine = x[row] . s / |s| for the player's centroid s
+template <class T>
+void run(const op::CentroidLogits<T>& f) {
+  for (Index row = 0; row < f.players * f.games; ++row) {
+    for (Index player = 0; player < f.players; ++player) {
+      const std::vector<double> s = detail::centroid(f, player, row);
+      const double cosine =
+          dot(f.x + row * f.channels, s.data(), f.channels) / length_of(s.data(), f.channels);
+      f.y[row * f.players + player] = static_cast<T>(f.affine[0] * cosine + f.affine[1]);
+    }
+  }
+}
+
+/// dw += dy cosine    dx[row] += dy w s / |s|
+/// db += dy           ds       = dy w (x[row] - cosine s / |s|) / |s|,   which goes to each vector in s
 template <class T>
 void run(const op::CentroidLogitsBackward<T>& b) {
   const auto& f = b.forward;
   open(f.players * f.games * f.channels, b.dx);
   open(2, b.daffine);
-  for_each_centroid(f, [&](Index row, Index player, const double* sum) {
+  for (Index row = 0; row < f.players * f.games; ++row) {
     const T* x = f.x + row * f.channels;
-    const double length = length_of(sum, f.channels);
-    const double cosine = dot(x, sum, f.channels) / length;
-    const double dy = b.dy[row * f.players + player];
-    add_to(b.daffine, 0, dy * cosine);
-    add_to(b.daffine, 1, dy);
-    for (Index c = 0; c < f.channels; ++c) {
-      add_to(b.dx, row * f.channels + c, dy * f.affine[0] * sum[c] / length);
-      const double dsum = dy * f.affine[0] * (x[c] - cosine * sum[c] / length) / length;
-      for (Index member = player * f.games; member < (player + 1) * f.games; ++member) {
-        if (member != row) add_to(b.dx, member * f.channels + c, dsum);
+    for (Index player = 0; player < f.players; ++player) {
+      const std::vector<double> s = detail::centroid(f, player, row);
+      const double length = length_of(s.data(), f.channels);
+      const double cosine = dot(x, s.data(), f.channels) / length;
+      const double dy = b.dy[row * f.players + player];
+      add_to(b.daffine, 0, dy * cosine);
+      add_to(b.daffine, 1, dy);
+      for (Index c = 0; c < f.channels; ++c) {
+        add_to(b.dx, row * f.channels + c, dy * f.affine[0] * s[c] / length);
+        const double ds = dy * f.affine[0] * (x[c] - cosine * s[c] / length) / length;
+        for (Index member = player * f.games; member < (player + 1) * f.games; ++member) {
+          if (member != row) add_to(b.dx, member * f.channels + c, ds);
+        }
       }
     }
-  });
+  }
 }
 
 }  // namespace maniera::ref

@@ -1,121 +1,124 @@
-// Reference normalisations. Batch norm and layer norm differ only in which elements share statistics.
+// Batch norm, layer norm and unit vectors. The first two have one formula,
+//
+//   y = gamma n + beta,   where n = (x - mean) / deviation   and   deviation = sqrt(variance + epsilon),
+//
+// and differ in which elements share a mean and a variance. Since those depend on every x that shares them,
+//
+//   dx = (dn - mean of dn - n * mean of (dn n)) / deviation,   where dn = dy gamma.
 #pragma once
 
 #include "maniera/backend/ref/elementwise.hpp"
 
 namespace maniera::ref {
 
-/// The indices first, first + stride, ... before `last`.
-struct Slice {
-  Index first, last, stride;
-
-  template <class Term>
-  [[nodiscard]] double mean(Term term) const {
-    double sum = 0;
-    for (Index i = first; i < last; i += stride) sum += term(i);
-    return sum / static_cast<double>(ceil_div(last - first, stride));
-  }
-};
-
-struct Moments {
-  double mean, variance;
-
-  [[nodiscard]] double deviation() const { return std::sqrt(variance + op::norm_epsilon); }
-  [[nodiscard]] double normalise(double x) const { return (x - mean) / deviation(); }
-};
-
-template <class T>
-Moments moments_of(const T* x, Slice slice) {
-  const double mean = slice.mean([&](Index i) { return x[i]; });
-  return {mean, slice.mean([&](Index i) { return (x[i] - mean) * (x[i] - mean); })};
-}
-
-/// Backward through y = gamma normalise(x) + beta. Unless `frozen`, the moments are the slice's own, which
-/// takes from dx its mean and its component along the normalised x.
-template <class Backward, class Upstream>
-void normalise_backward(const Backward& b, Slice slice, Moments moments, bool frozen, Upstream dy) {
-  const auto& f = b.forward;
-  const auto normalised = [&](Index i) { return moments.normalise(f.x[i]); };
-  const auto dnormalised = [&](Index i) { return dy(i) * f.gamma[i % f.channels]; };
-  const double offset = frozen ? 0 : slice.mean(dnormalised);
-  const double along = frozen ? 0 : slice.mean([&](Index i) { return dnormalised(i) * normalised(i); });
-  for (Index i = slice.first; i < slice.last; i += slice.stride) {
-    add_to(b.dx, i, (dnormalised(i) - offset - along * normalised(i)) / moments.deviation());
-    add_to(b.dgamma, i % f.channels, dy(i) * normalised(i));
-    add_to(b.dbeta, i % f.channels, dy(i));
-  }
-}
-
-/// The elements behind entry `statistic` of the [groups, channels] mean and variance.
-template <class T>
-Slice slice_of(const op::BatchNorm<T>& f, Index statistic) {
-  const Index group = statistic / f.channels;
-  const Index board_size = f.squares * f.channels;
-  return {f.runs().begin(group) * board_size + statistic % f.channels, f.runs().end(group) * board_size,
-          f.channels};
-}
-
+/// One channel of all the squares of a group of boards shares its statistics.
 template <class T>
 void run(const op::BatchNorm<T>& f) {
-  for (Index statistic = 0; statistic < f.runs().count * f.channels; ++statistic) {
-    const Slice slice = slice_of(f, statistic);
-    if (!f.frozen()) {
-      const Moments measured = moments_of(f.x, slice);
-      f.mean[statistic] = static_cast<T>(measured.mean);
-      f.variance[statistic] = static_cast<T>(measured.variance);
-    }
-    const Moments moments{f.mean[statistic], f.variance[statistic]};
-    for (Index i = slice.first; i < slice.last; i += slice.stride) {
-      const double y = f.gamma[i % f.channels] * moments.normalise(f.x[i]) + f.beta[i % f.channels];
-      f.y[i] = static_cast<T>(f.relu ? std::max(y, 0.0) : y);
+  const Segments groups = f.runs();
+  for (Index group = 0; group < groups.count; ++group) {
+    const Index first = groups.begin(group) * f.squares, end = groups.end(group) * f.squares;
+    for (Index c = 0; c < f.channels; ++c) {
+      T& mean = f.mean[group * f.channels + c];
+      T& variance = f.variance[group * f.channels + c];
+      if (!f.frozen()) {
+        const auto count = static_cast<double>(end - first);
+        double average = 0, spread = 0;
+        for (Index row = first; row < end; ++row) average += f.x[row * f.channels + c] / count;
+        for (Index row = first; row < end; ++row)
+          spread += std::pow(f.x[row * f.channels + c] - average, 2) / count;
+        mean = static_cast<T>(average);
+        variance = static_cast<T>(spread);
+      }
+      const double deviation = std::sqrt(variance + op::norm_epsilon);
+      for (Index row = first; row < end; ++row) {
+        const Index i = row * f.channels + c;
+        const double y = f.gamma[c] * (f.x[i] - mean) / deviation + f.beta[c];
+        f.y[i] = static_cast<T>(f.relu ? std::max(y, 0.0) : y);
+      }
     }
   }
 }
 
+/// Frozen statistics do not depend on x, which leaves dx = dn / deviation.
 template <class T>
 void run(const op::BatchNormBackward<T>& b) {
   const auto& f = b.forward;
-  open(f.boards * f.squares * f.channels, b.dx);
+  const Segments groups = f.runs();
   open(f.channels, b.dgamma, b.dbeta);
-  for (Index statistic = 0; statistic < f.runs().count * f.channels; ++statistic) {
-    normalise_backward(b, slice_of(f, statistic), {f.mean[statistic], f.variance[statistic]}, f.frozen(),
-                       [&](Index i) -> double { return f.relu && f.y[i] <= 0 ? 0 : b.dy[i]; });
+  for (Index group = 0; group < groups.count; ++group) {
+    const Index first = groups.begin(group) * f.squares, end = groups.end(group) * f.squares;
+    const auto count = static_cast<double>(end - first);
+    for (Index c = 0; c < f.channels; ++c) {
+      const double deviation = std::sqrt(f.variance[group * f.channels + c] + op::norm_epsilon);
+      const auto n = [&](Index i) { return (f.x[i] - f.mean[group * f.channels + c]) / deviation; };
+      const auto dy = [&](Index i) -> double { return f.relu && f.y[i] <= 0 ? 0 : b.dy[i]; };
+      double mean_dn = 0, mean_dn_n = 0;
+      for (Index row = first; row < end && !f.frozen(); ++row) {
+        const Index i = row * f.channels + c;
+        mean_dn += dy(i) * f.gamma[c] / count;
+        mean_dn_n += dy(i) * f.gamma[c] * n(i) / count;
+      }
+      for (Index row = first; row < end; ++row) {
+        const Index i = row * f.channels + c;
+        put(b.dx, i, (dy(i) * f.gamma[c] - mean_dn - n(i) * mean_dn_n) / deviation);
+        add_to(b.dgamma, c, dy(i) * n(i));
+        add_to(b.dbeta, c, dy(i));
+      }
+    }
   }
 }
 
+namespace detail {
+
+struct RowStatistics {
+  double mean = 0, deviation = 0;
+
+  template <class T>
+  RowStatistics(const T* x, Index size) {
+    double variance = 0;
+    for (Index c = 0; c < size; ++c) mean += x[c] / static_cast<double>(size);
+    for (Index c = 0; c < size; ++c) variance += std::pow(x[c] - mean, 2) / static_cast<double>(size);
+    deviation = std::sqrt(variance + op::norm_epsilon);
+  }
+};
+
+}  // namespace detail
+
+/// The channels of one row share their statistics.
 template <class T>
 void run(const op::LayerNorm<T>& f) {
-  for (Index first = 0; first < f.rows * f.channels; first += f.channels) {
-    const Moments moments = moments_of(f.x, {first, first + f.channels, 1});
-    for (Index c = 0; c < f.channels; ++c) {
-      f.y[first + c] = static_cast<T>(f.gamma[c] * moments.normalise(f.x[first + c]) + f.beta[c]);
-    }
+  for (Index row = 0; row < f.rows; ++row) {
+    const T* x = f.x + row * f.channels;
+    const detail::RowStatistics s(x, f.channels);
+    for (Index c = 0; c < f.channels; ++c)
+      f.y[row * f.channels + c] = static_cast<T>(f.gamma[c] * (x[c] - s.mean) / s.deviation + f.beta[c]);
   }
 }
 
 template <class T>
 void run(const op::LayerNormBackward<T>& b) {
   const auto& f = b.forward;
-  open(f.rows * f.channels, b.dx);
+  const auto count = static_cast<double>(f.channels);
   open(f.channels, b.dgamma, b.dbeta);
-  for (Index first = 0; first < f.rows * f.channels; first += f.channels) {
-    const Slice row{first, first + f.channels, 1};
-    normalise_backward(b, row, moments_of(f.x, row), false, [&](Index i) -> double { return b.dy[i]; });
+  for (Index row = 0; row < f.rows; ++row) {
+    const T* x = f.x + row * f.channels;
+    const T* dy = b.dy + row * f.channels;
+    const detail::RowStatistics s(x, f.channels);
+    const auto n = [&](Index c) { return (x[c] - s.mean) / s.deviation; };
+    double mean_dn = 0, mean_dn_n = 0;
+    for (Index c = 0; c < f.channels; ++c) {
+      mean_dn += dy[c] * f.gamma[c] / count;
+      mean_dn_n += dy[c] * f.gamma[c] * n(c) / count;
+    }
+    for (Index c = 0; c < f.channels; ++c) {
+      put(b.dx, row * f.channels + c, (dy[c] * f.gamma[c] - mean_dn - n(c) * mean_dn_n) / s.deviation);
+      add_to(b.dgamma, c, dy[c] * n(c));
+      add_to(b.dbeta, c, dy[c]);
+    }
   }
 }
 
-template <class T, class U>
-double dot(const T* a, const U* b, Index size) {
-  double sum = 0;
-  for (Index i = 0; i < size; ++i) sum += static_cast<double>(a[i]) * b[i];
-  return sum;
-}
-
-template <class T>
-double length_of(const T* x, Index size) {
-  return std::sqrt(dot(x, x, size) + op::length_epsilon);
-}
-
+/// y = x / |x|, row by row
 template <class T>
 void run(const op::UnitRows<T>& f) {
   for (Index first = 0; first < f.rows * f.channels; first += f.channels) {
@@ -124,14 +127,14 @@ void run(const op::UnitRows<T>& f) {
   }
 }
 
+/// dx = (dy - (dy . y) y) / |x|: a step along x changes nothing, so that part of dy is dropped.
 template <class T>
 void run(const op::UnitRowsBackward<T>& b) {
   const auto& f = b.forward;
-  open(f.rows * f.channels, b.dx);
   for (Index first = 0; first < f.rows * f.channels; first += f.channels) {
     const double length = length_of(f.x + first, f.channels);
     const double along = dot(b.dy + first, f.y + first, f.channels);
-    for (Index i = first; i < first + f.channels; ++i) add_to(b.dx, i, (b.dy[i] - along * f.y[i]) / length);
+    for (Index i = first; i < first + f.channels; ++i) put(b.dx, i, (b.dy[i] - along * f.y[i]) / length);
   }
 }
 

@@ -1,104 +1,126 @@
-// Reference operations over segments of rows.
+// Operations over segments of rows: pooling, position codes and attention.
 #pragma once
-
-#include <vector>
 
 #include "maniera/backend/ref/loss.hpp"
 
 namespace maniera::ref {
 
-/// Calls visit(segment, element's index, its index from the segment's start) for each element.
-template <class Visit>
-void for_each_element(const Segments& segments, Index channels, Visit visit) {
-  for (Index s = 0; s < segments.count; ++s) {
-    for (Index i = 0; i < segments.length(s) * channels; ++i) visit(s, segments.begin(s) * channels + i, i);
+/// y[s, c] = the mean over the rows of segment s of x[row, c]
+template <class T>
+void run(const op::SegmentMean<T>& f) {
+  for (Index s = 0; s < f.segments.count; ++s) {
+    for (Index c = 0; c < f.channels; ++c) {
+      double sum = 0;
+      for (Index row = f.segments.begin(s); row < f.segments.end(s); ++row) sum += f.x[row * f.channels + c];
+      f.y[s * f.channels + c] = static_cast<T>(sum / static_cast<double>(f.segments.length(s)));
+    }
   }
 }
 
-template <class T>
-void run(const op::SegmentMean<T>& f) {
-  std::fill_n(f.y, f.segments.count * f.channels, T{0});
-  for_each_element(f.segments, f.channels, [&](Index s, Index i, Index) {
-    f.y[s * f.channels + i % f.channels] += f.x[i] / static_cast<T>(f.segments.length(s));
-  });
-}
-
+/// dx[row, c] = dy[s, c] / the length of the row's segment s
 template <class T>
 void run(const op::SegmentMeanBackward<T>& b) {
   const auto& f = b.forward;
-  open(f.segments.rows * f.channels, b.dx);
-  for_each_element(f.segments, f.channels, [&](Index s, Index i, Index) {
-    add_to(b.dx, i, b.dy[s * f.channels + i % f.channels] / static_cast<T>(f.segments.length(s)));
-  });
+  for (Index s = 0; s < f.segments.count; ++s) {
+    for (Index row = f.segments.begin(s); row < f.segments.end(s); ++row) {
+      for (Index c = 0; c < f.channels; ++c)
+        put(b.dx, row * f.channels + c, b.dy[s * f.channels + c] / static_cast<T>(f.segments.length(s)));
+    }
+  }
 }
 
+/// y[row, c] = x[row, c] + table[the row's place in its segment, c]
 template <class T>
 void run(const op::AddPositions<T>& f) {
-  for_each_element(f.segments, f.channels,
-                   [&](Index, Index i, Index place) { f.y[i] = f.x[i] + f.table[place]; });
+  for (Index s = 0; s < f.segments.count; ++s) {
+    for (Index place = 0; place < f.segments.length(s); ++place) {
+      const Index first = (f.segments.begin(s) + place) * f.channels;
+      for (Index c = 0; c < f.channels; ++c)
+        f.y[first + c] = f.x[first + c] + f.table[place * f.channels + c];
+    }
+  }
 }
 
+/// dtable[place, c] = sum over the segments of dy[their row in that place, c]
 template <class T>
 void run(const op::AddPositionsBackward<T>& b) {
   const auto& f = b.forward;
   open(f.places * f.channels, b.dtable);
-  for_each_element(f.segments, f.channels,
-                   [&](Index, Index i, Index place) { add_to(b.dtable, place, b.dy[i]); });
+  for (Index s = 0; s < f.segments.count; ++s) {
+    for (Index place = 0; place < f.segments.length(s); ++place) {
+      const Index first = (f.segments.begin(s) + place) * f.channels;
+      for (Index c = 0; c < f.channels; ++c) add_to(b.dtable, place * f.channels + c, b.dy[first + c]);
+    }
+  }
 }
 
-/// One row of one head: where its query, output and weights start, and the keys and values it sees.
-struct AttentionRow {
-  Index query, output, weights, first_key, width, length;
+namespace detail {
 
-  [[nodiscard]] Index key(Index j) const { return first_key + j * 3 * width; }
-  [[nodiscard]] Index value(Index j) const { return key(j) + width; }
-};
+enum Part : std::uint8_t { query, key, value };
 
-template <class T, class Visit>
-void for_each_row(const op::Attention<T>& f, Visit visit) {
-  const Index width = f.heads * f.head_width;
-  for_each_element(f.segments, f.heads, [&](Index s, Index row_and_head, Index) {
-    const Index row = row_and_head / f.heads;
-    const Index column = row_and_head % f.heads * f.head_width;
-    visit(AttentionRow{row * 3 * width + column, row * width + column, row_and_head * f.segments.longest,
-                       (f.segments.begin(s) * 3 + 1) * width + column, width, f.segments.length(s)});
-  });
+/// Where a row's query, key or value for one head starts in qkv[rows, 3, heads, head_width].
+template <class T>
+Index start_of(const op::Attention<T>& f, Index row, Part part, Index head) {
+  return ((row * 3 + part) * f.heads + head) * f.head_width;
 }
 
+}  // namespace detail
+
+/// For each head, and the rows i and j of one segment:
+///   score[i, j]  = query[i] . key[j] / sqrt(head_width)
+///   weight[i, :] = softmax(score[i, :])
+///   y[i]         = sum over j of weight[i, j] value[j]
 template <class T>
 void run(const op::Attention<T>& f) {
   const double scale = 1 / std::sqrt(f.head_width);
-  for_each_row(f, [&](const AttentionRow& row) {
-    T* weights = f.weights + row.weights;
-    for (Index j = 0; j < row.length; ++j) {
-      weights[j] = static_cast<T>(scale * dot(f.qkv + row.query, f.qkv + row.key(j), f.head_width));
+  for (Index i = 0; i < f.segments.rows; ++i) {
+    const Index segment = f.segments.run_of(i);
+    const Index first = f.segments.begin(segment), length = f.segments.length(segment);
+    for (Index head = 0; head < f.heads; ++head) {
+      const auto at = [&](Index row, detail::Part part) { return f.qkv + start_of(f, row, part, head); };
+      T* weight = f.weights + (i * f.heads + head) * f.segments.longest;
+      for (Index j = 0; j < length; ++j)
+        weight[j] =
+            static_cast<T>(scale * dot(at(i, detail::query), at(first + j, detail::key), f.head_width));
+      softmax(weight, nullptr, length, weight);
+      T* y = f.y + (i * f.heads + head) * f.head_width;
+      std::fill_n(y, f.head_width, T{0});
+      for (Index j = 0; j < length; ++j) {
+        for (Index c = 0; c < f.head_width; ++c) y[c] += weight[j] * at(first + j, detail::value)[c];
+      }
     }
-    softmax(weights, nullptr, row.length, weights);
-    for (Index c = 0; c < f.head_width; ++c) {
-      f.y[row.output + c] = 0;
-      for (Index j = 0; j < row.length; ++j) f.y[row.output + c] += weights[j] * f.qkv[row.value(j) + c];
-    }
-  });
+  }
 }
 
+/// dscore[i, j] = weight[i, j] (dy[i] . value[j] - dy[i] . y[i])
+/// dquery[i]   += dscore[i, j] key[j] / sqrt(head_width)
+/// dkey[j]     += dscore[i, j] query[i] / sqrt(head_width)
+/// dvalue[j]   += weight[i, j] dy[i]
 template <class T>
 void run(const op::AttentionBackward<T>& b) {
   const auto& f = b.forward;
   const double scale = 1 / std::sqrt(f.head_width);
   open(f.segments.rows * 3 * f.heads * f.head_width, b.dqkv);
-  for_each_row(f, [&](const AttentionRow& row) {
-    const T* dy = b.dy + row.output;
-    const double mean_dweight = dot(dy, f.y + row.output, f.head_width);
-    for (Index j = 0; j < row.length; ++j) {
-      const double weight = f.weights[row.weights + j];
-      const double dscore = scale * weight * (dot(dy, f.qkv + row.value(j), f.head_width) - mean_dweight);
-      for (Index c = 0; c < f.head_width; ++c) {
-        add_to(b.dqkv, row.query + c, dscore * f.qkv[row.key(j) + c]);
-        add_to(b.dqkv, row.key(j) + c, dscore * f.qkv[row.query + c]);
-        add_to(b.dqkv, row.value(j) + c, weight * dy[c]);
+  for (Index i = 0; i < f.segments.rows; ++i) {
+    const Index segment = f.segments.run_of(i);
+    const Index first = f.segments.begin(segment), length = f.segments.length(segment);
+    for (Index head = 0; head < f.heads; ++head) {
+      const T* weight = f.weights + (i * f.heads + head) * f.segments.longest;
+      const T* dy = b.dy + (i * f.heads + head) * f.head_width;
+      const double dy_y = dot(dy, f.y + (i * f.heads + head) * f.head_width, f.head_width);
+      const Index query = start_of(f, i, detail::query, head);
+      for (Index j = 0; j < length; ++j) {
+        const Index key = start_of(f, first + j, detail::key, head);
+        const Index value = start_of(f, first + j, detail::value, head);
+        const double dscore = weight[j] * (dot(dy, f.qkv + value, f.head_width) - dy_y);
+        for (Index c = 0; c < f.head_width; ++c) {
+          add_to(b.dqkv, query + c, scale * dscore * f.qkv[key + c]);
+          add_to(b.dqkv, key + c, scale * dscore * f.qkv[query + c]);
+          add_to(b.dqkv, value + c, weight[j] * dy[c]);
+        }
       }
     }
-  });
+  }
 }
 
 }  // namespace maniera::ref

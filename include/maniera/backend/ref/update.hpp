@@ -1,4 +1,4 @@
-// Reference optimiser steps.
+// The optimisers' steps, for weights w with the gradient g.
 #pragma once
 
 #include <utility>
@@ -7,17 +7,22 @@
 
 namespace maniera::ref {
 
+/// result = sum of x[i]^2
 template <class T>
 void run(const op::SquaredNorm<T>& f) {
   *f.result = static_cast<T>(dot(f.x, f.x, f.size));
 }
 
+/// min(1, max_norm / |g|), where g is the gradient of the whole model.
 template <class T>
 T clipping_factor(const op::Update<T>& u) {
   const T norm = std::sqrt(u.state->squared_gradient_norm);
   return u.max_norm > 0 && norm > u.max_norm ? u.max_norm / norm : 1;
 }
 
+/// g += decay w
+/// v  = momentum v + g
+/// w -= rate v,   or for Nesterov's method, which looks a step ahead,   w -= rate (g + momentum v)
 template <class T>
 void run(const op::SgdUpdate<T>& f) {
   const op::Update<T>& u = f.update;
@@ -29,6 +34,9 @@ void run(const op::SgdUpdate<T>& f) {
   }
 }
 
+/// m  = beta1 m + (1 - beta1) g
+/// v  = beta2 v + (1 - beta2) g^2
+/// w -= rate (m' / (sqrt(v') + epsilon) + decay w),   where ' divides by 1 - beta^step, as both start at 0
 template <class T>
 void run(const op::AdamWUpdate<T>& f) {
   const op::Update<T>& u = f.update;

@@ -17,5 +17,11 @@
 #include "maniera/backend/cpu/kernels/loss.inl"
 #include "maniera/backend/cpu/kernels/sequence.inl"
 #include "maniera/backend/cpu/kernels/update.inl"
+#include "maniera/backend/cpu/kernels/walk.inl"
+#include "maniera/backend/cpu/kernels/arithmetic.inl"
+#include "maniera/backend/cpu/kernels/matmul.inl"
+#include "maniera/backend/cpu/kernels/rearrange.inl"
+#include "maniera/backend/cpu/kernels/reduce.inl"
+#include "maniera/backend/cpu/kernels/normalise.inl"
 #include "maniera/backend/cpu/kernels/peak.inl"
 // clang-format on

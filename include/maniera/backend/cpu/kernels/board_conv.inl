@@ -81,16 +81,16 @@ void for_each_block(Index begin, Index end, Index most, Body body) {
     body(start(block), start(block + 1) - start(block), start(block + 2) - start(block + 1));
 }
 
-/// `turned` gives the convolution that carries a gradient back.
+/// `flipped` gives the convolution that carries a gradient back.
 MANIERA_NOINLINE inline Points board_weights(Context& context, op::WeightVersion version, const float* weight,
-                                             Index in, Index out, bool turned) {
+                                             Index in, Index out, bool flipped) {
   const op::ConvShape s{1, 8, 8, in, out, 3, 3};
-  const op::ConvShape used = turned ? turned_shape(s) : s;
+  const op::ConvShape used = flipped ? turned_shape(s) : s;
   const Index stride = Points::stride_for(used.in, used.out);
   const float* points =
-      context.prepared.get<float>(version, weight, turned, winograd_points * stride, [&](float* room) {
+      context.prepared.get<float>(version, weight, flipped, winograd_points * stride, [&](float* room) {
         const Arena::Scope scope(context.scratch);
-        transform_weights(context, used, turned ? turned_weights(context, s, weight) : weight, room);
+        transform_weights(context, used, flipped ? turned_weights(context, s, weight) : weight, room);
       });
   return {const_cast<float*>(points), used.out, stride};
 }

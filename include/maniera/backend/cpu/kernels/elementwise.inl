@@ -116,13 +116,16 @@ inline void run(Context& context, const op::GatherBackward<float>& b) {
 
 /// Planes are mostly empty: clear the board, then visit the set bits.
 inline void run(Context& context, const op::ExpandPlanes<float>& f) {
-  split_items(context, f.boards, 64 * f.planes, [&](Index board) {
-    float* y = f.y + board * 64 * f.planes;
-    std::fill_n(y, 64 * f.planes, 0.F);
+  split_items(context, f.boards, f.squares * f.planes, [&](Index board) {
+    float* y = f.y + board * f.squares * f.planes;
+    std::fill_n(y, f.squares * f.planes, 0.F);
     for (Index plane = 0; plane < f.planes; ++plane) {
       const float value = f.values[board * f.planes + plane];
-      for (std::uint64_t set = f.sets[board * f.planes + plane]; set != 0; set &= set - 1) {
-        y[std::countr_zero(set) * f.planes + plane] = value;
+      const std::uint64_t* word = f.sets + (board * f.planes + plane) * f.words();
+      for (Index first = 0; first < f.squares; first += 64) {
+        const std::uint64_t on_board = ~std::uint64_t{0} >> std::max<Index>(0, first + 64 - f.squares);
+        for (std::uint64_t set = *word++ & on_board; set != 0; set &= set - 1)
+          y[(first + std::countr_zero(set)) * f.planes + plane] = value;
       }
     }
   });

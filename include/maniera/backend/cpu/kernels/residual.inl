@@ -1,8 +1,8 @@
 // Residual blocks and the whole tower, out of the board kernels.
 
 inline Points board_weights(Context& context, op::WeightVersion version, const op::NormedConv<float>& conv,
-                            bool turned = false) {
-  return board_weights(context, version, conv.weight.value, conv.in, conv.out, turned);
+                            bool flipped = false) {
+  return board_weights(context, version, conv.weight.value, conv.in, conv.out, flipped);
 }
 
 inline void run(Context& context, const op::ResidualBlock<float>& f) {

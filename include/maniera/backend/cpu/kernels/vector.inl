@@ -9,6 +9,16 @@ using Bits [[gnu::vector_size(lanes * sizeof(float))]] = std::uint32_t;
 inline Vec load(const float* from) { return *reinterpret_cast<const UnalignedVec*>(from); }
 inline void store(float* to, Vec value) { *reinterpret_cast<UnalignedVec*>(to) = value; }
 inline Vec if_greater(Vec a, Vec b, Vec then, Vec otherwise) { return a > b ? then : otherwise; }
+inline Vec if_equal(Vec a, Vec b, Vec then, Vec otherwise) { return a == b ? then : otherwise; }
+
+/// For a positive x: its exponent field, and itself with the exponent 0.
+inline Vec biased_exponent(Vec x) {
+  return reinterpret_cast<Vec>(reinterpret_cast<Bits>(x) >> 23 | 0x4b000000) - 0x1p23F;
+}
+inline Vec mantissa(Vec x) {
+  return reinterpret_cast<Vec>((reinterpret_cast<Bits>(x) & 0x7fffff) | 0x3f800000);
+}
+
 /// Each lane's bits times 2^23, which moves a small integer into the exponent field.
 inline Vec bits_to_exponent(Vec x) { return reinterpret_cast<Vec>(reinterpret_cast<Bits>(x) << 23); }
 /// 1 / sqrt(x) within 4%, from halving the exponent.
@@ -44,6 +54,22 @@ inline Vec if_greater(Vec a, Vec b, Vec then, Vec otherwise) {
   for (Index lane = 0; lane < lanes; ++lane) then[lane] = a[lane] > b[lane] ? then[lane] : otherwise[lane];
   return then;
 }
+inline Vec if_equal(Vec a, Vec b, Vec then, Vec otherwise) {
+  for (Index lane = 0; lane < lanes; ++lane) then[lane] = a[lane] == b[lane] ? then[lane] : otherwise[lane];
+  return then;
+}
+
+inline Vec biased_exponent(Vec x) {
+  for (float& value : x.values) value = static_cast<float>(std::bit_cast<std::uint32_t>(value) >> 23);
+  return x;
+}
+
+inline Vec mantissa(Vec x) {
+  for (float& value : x.values)
+    value = std::bit_cast<float>((std::bit_cast<std::uint32_t>(value) & 0x7fffff) | 0x3f800000);
+  return x;
+}
+
 inline Vec bits_to_exponent(Vec x) {
   for (float& value : x.values) value = std::bit_cast<float>(std::bit_cast<std::uint32_t>(value) << 23);
   return x;

@@ -164,11 +164,11 @@ inline op::ConvShape turned_shape(op::ConvShape s) {
 
 inline const float* turned_weights(Context& context, const op::ConvShape& s, const float* weight) {
   const Index size = s.in * s.out;
-  float* turned = context.floats(s.taps() * size);
+  float* flipped = context.floats(s.taps() * size);
   split_items(context, s.taps(), size, [&](Index tap) {
-    transpose(weight + (s.taps() - 1 - tap) * size, s.in, s.out, s.out, turned + tap * size, s.in);
+    transpose(weight + (s.taps() - 1 - tap) * size, s.in, s.out, s.out, flipped + tap * size, s.in);
   });
-  return turned;
+  return flipped;
 }
 
 inline Points transform_weights(Context& context, const op::ConvShape& s, const float* weight, float* room) {

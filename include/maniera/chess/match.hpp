@@ -1,0 +1,57 @@
+// A match between two ways of choosing moves.
+#pragma once
+
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "maniera/chess/searched_game.hpp"
+
+namespace maniera::search {
+
+struct MatchScore {
+  Index wins = 0, draws = 0, losses = 0;
+
+  [[nodiscard]] double share() const {
+    return static_cast<double>(2 * wins + draws) / static_cast<double>(2 * (wins + draws + losses));
+  }
+  [[nodiscard]] std::string text() const {
+    return concat(wins, " wins, ", draws, " draws, ", losses, " losses: ", 100 * share(), '%');
+  }
+};
+
+/// The score of `first`, who plays each opening from both sides. A player maps a game to a move.
+template <Game G, class First, class Second>
+MatchScore play_match(const std::vector<G>& openings, First first, Second second) {
+  MatchScore score;
+  for (const G& opening : openings) {
+    for (bool first_to_move : {true, false}) {
+      G game = opening;
+      for (; !game.outcome(); first_to_move = !first_to_move)
+        game.play(first_to_move ? first(game) : second(game));
+      const Outcome outcome = first_to_move ? *game.outcome() : -*game.outcome();
+      ++(outcome == Outcome::draw ? score.draws : (outcome == Outcome::win ? score.wins : score.losses));
+    }
+  }
+  return score;
+}
+
+/// The first `count` different positions that the games reach after `plies`.
+inline std::vector<Chess> distinct_openings(std::span<const chess::Game> games, Index count,
+                                            Index plies = 8) {
+  std::vector<Chess> openings;
+  std::set<std::uint64_t> seen;
+  for (const chess::Game& game : games) {
+    if (std::ssize(openings) == count) break;
+    if (game.plies() <= plies) continue;
+    Chess opening;
+    opening.history.replay(game, plies);
+    if (seen.insert(opening.history.board().key()).second) openings.push_back(opening);
+  }
+  require(std::ssize(openings) == count, "the games have ", openings.size(), " different openings, not ",
+          count);
+  return openings;
+}
+
+}  // namespace maniera::search

@@ -1,0 +1,151 @@
+// The same work for each of many players, read one at a time and shared out among the ranks.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "maniera/backend/ranks.hpp"
+#include "maniera/core/interrupt.hpp"
+#include "maniera/io/bytes.hpp"
+#include "maniera/io/players.hpp"
+
+namespace maniera::io {
+
+struct PlayerOutcome {
+  enum Status : std::uint8_t { done, already_done, left_out, failed, cancelled };
+
+  Status status = done;
+  /// What the work made, or else the reason why it made nothing.
+  std::string bytes{};
+};
+
+struct PlayersSummary {
+  struct Failure {
+    std::string player, error;
+  };
+
+  Index players = 0, done = 0, already_done = 0;
+  std::vector<Failure> failures{};
+
+  /// For a caller to whom any failure is one of the whole.
+  void require_no_failure() const {
+    if (failures.empty()) return;
+    fail(failures.size(), " of ", count_of(players, "player"), " failed; the first is ",
+         in_quotes(failures[0].player));
+  }
+};
+
+struct ManyPlayers {
+  /// What it notes reaches the listener on the first rank.
+  using Work = std::function<PlayerOutcome(chess::Player&&, const OnNote&)>;
+  using Collect = std::function<void(const std::string& name, const PlayerOutcome&)>;
+
+  std::vector<PlayerSource> sources;
+  /// Makes an error of the first game that would be skipped.
+  bool strict = false;
+  /// Otherwise one player's failure stops no other, and is listed in the summary.
+  bool stops_at_failure = false;
+  Ranks* ranks = &Ranks::alone();
+  Listeners listeners{};
+
+  /// The ranks meet after `each_at_once` players each. The first rank then collects those that are done or
+  /// were already, in their order. It calls save() now and then, and before a cancelled run ends.
+  PlayersSummary run(std::string_view stage, Index each_at_once, const Work& work,
+                     const Collect& collect = {}, const std::function<void()>& save = {}) const {
+    using Clock = std::chrono::steady_clock;
+    PlayersSummary summary{std::ssize(sources)};
+    const Index round = ranks->size() == 1 ? 1 : each_at_once * ranks->size();
+    auto saved_at = Clock::now();
+    for (Index first = 0; first < summary.players; first += round) {
+      const Index end = std::min(first + round, summary.players);
+      const std::vector<std::string> packed = ranks->exchange(work_on_share(stage, first, end, work));
+      std::vector<std::string_view> rests(packed.begin(), packed.end());
+      std::optional<std::string> cancellation;
+      for (Index number = first; number < end; ++number) {
+        PlayerOutcome outcome = receive(rests[(number - first) % ranks->size()]);
+        if (outcome.status == PlayerOutcome::cancelled) cancellation = cancellation.value_or(outcome.bytes);
+        count(sources[number].name, outcome, collect, summary);
+      }
+      if (save && ranks->is_first() &&
+          (cancellation || Clock::now() - saved_at >= std::chrono::seconds(15))) {
+        save();
+        saved_at = Clock::now();
+      }
+      if (cancellation) fail(ErrorKind::cancelled, *cancellation);
+    }
+    // All is done, so there is nothing left to cancel.
+    if (!stage.empty()) std::ignore = cancels(listeners.progress, {stage, summary.players, summary.players});
+    return summary;
+  }
+
+ private:
+  /// For each of this rank's players: a status, the outcome's bytes, and the notes that have yet to be heard.
+  [[nodiscard]] std::string work_on_share(std::string_view stage, Index first, Index end,
+                                          const Work& work) const {
+    std::string bytes;
+    PlayerOutcome outcome;
+    for (Index number = first + ranks->rank(); number < end; number += ranks->size()) {
+      std::string notes;
+      const OnNote note =
+          ranks->is_first() ? listeners.note : [&](const std::string& line) { append_sized(notes, line); };
+      const auto read_and_work = [&] {
+        if (!stage.empty()) report(listeners.progress, {stage, number, std::ssize(sources)});
+        ReadReport read{.strict = strict};
+        chess::Player player = read_player(sources[number], read);
+        read.duplicates = 0;  // Collections are full of them, and they are harmless.
+        read.tell_warnings(note);
+        outcome = work(std::move(player), note);
+      };
+      if (outcome.status != PlayerOutcome::cancelled) {
+        if (const std::optional<Error> error = catch_any_error(read_and_work)) outcome = outcome_of(*error);
+      }
+      bytes += static_cast<char>(outcome.status);
+      for (const std::string* part : {&outcome.bytes, &notes}) append_sized(bytes, *part);
+    }
+    return bytes;
+  }
+
+  [[nodiscard]] PlayerOutcome outcome_of(const Error& error) const {
+    const bool is_cancelled = error.kind == ErrorKind::cancelled;
+    // After a signal, the other ranks may be gone.
+    if (is_cancelled ? Interrupts::requested() : stops_at_failure && ranks->size() == 1) fail(error);
+    return {is_cancelled || stops_at_failure ? PlayerOutcome::cancelled : PlayerOutcome::failed,
+            error.what()};
+  }
+
+  PlayerOutcome receive(std::string_view& rest) const {
+    require(!rest.empty(), "the ranks do not see the same players");
+    const auto status = static_cast<PlayerOutcome::Status>(std::exchange(rest, rest.substr(1))[0]);
+    PlayerOutcome outcome{status, std::string(take_sized(rest))};
+    for (std::string_view notes = take_sized(rest); !notes.empty() && ranks->is_first();)
+      tell(listeners.note, take_sized(notes));
+    return outcome;
+  }
+
+  void count(const std::string& name, const PlayerOutcome& outcome, const Collect& collect,
+             PlayersSummary& summary) const {
+    const OnNote note = ranks->is_first() ? listeners.note : nullptr;
+    if (outcome.status == PlayerOutcome::left_out) {
+      tell(note, "left out, ", printable(outcome.bytes));
+    } else if (outcome.status == PlayerOutcome::failed) {
+      tell(note, "failed, ", in_quotes(name), ": ", printable(outcome.bytes));
+      summary.failures.push_back({name, outcome.bytes});
+    } else if (outcome.status != PlayerOutcome::cancelled) {
+      ++(outcome.status == PlayerOutcome::done ? summary.done : summary.already_done);
+      if (collect && ranks->is_first()) collect(name, outcome);
+    }
+  }
+};
+
+/// The players of one folder or store, for work in this process that needs all of them.
+inline ManyPlayers players_in(const Path& folder, bool strict = false, Listeners listeners = {}) {
+  return {.sources = list_players(folder),
+          .strict = strict,
+          .stops_at_failure = true,
+          .listeners = std::move(listeners)};
+}
+
+}  // namespace maniera::io

@@ -1,0 +1,42 @@
+// Where models are kept: those that maniera ships, and those that it has downloaded.
+#pragma once
+
+#include <cstdlib>
+#include <string>
+
+#include "maniera/io/file.hpp"
+
+namespace maniera::io {
+
+namespace detail {
+
+inline std::string environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+}  // namespace detail
+
+/// Beside the running program if that is installed with them, or else beside the headers that it was built
+/// from, whether in an installation or a checkout.
+inline Path shipped_models() {
+  const Path headers_root = (Path(__FILE__).parent_path() / "../../..").lexically_normal();
+  for (const Path& prefix : {system::executable_path().parent_path().parent_path(), headers_root}) {
+    if (is_folder(prefix / "share/maniera/models")) return prefix / "share/maniera/models";
+  }
+  return headers_root / "examples/models";
+}
+
+inline Path shipped_base() { return shipped_models() / "base-small.safetensors"; }
+inline Path shipped_encoder() { return shipped_models() / "style-small.safetensors"; }
+
+/// Empty if the user has no home.
+inline Path cache_folder() {
+  if (const std::string chosen = detail::environment("MANIERA_CACHE"); !chosen.empty()) return chosen;
+  if (const std::string cache = detail::environment("XDG_CACHE_HOME"); !cache.empty())
+    return cache + "/maniera";
+  const std::string home = detail::environment("HOME");
+  return home.empty() ? "" : home + "/.cache/maniera";
+}
+
+}  // namespace maniera::io

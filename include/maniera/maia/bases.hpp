@@ -1,0 +1,110 @@
+// From what a user calls a base to the models that fine-tuning may start from. It downloads, so it links
+// libcurl.
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "maniera/backend/ranks.hpp"
+#include "maniera/chess/game.hpp"
+#include "maniera/core/progress.hpp"
+#include "maniera/io/download.hpp"
+#include "maniera/io/model_file.hpp"
+#include "maniera/io/model_folders.hpp"
+#include "maniera/maia/official.hpp"
+
+namespace maniera {
+
+class Bases {
+ public:
+  /// `name` is a model, a folder to pick the nearest from, the rating of an official Maia, "shipped", or
+  /// empty for the official Maia nearest the player's rating. A personal model in a folder would win for
+  /// having seen the games, so it counts only if all are.
+  explicit Bases(const std::string& name) {
+    std::error_code ignored;
+    const bool is_path = std::filesystem::exists(name, ignored);
+    if (!is_path) rating_ = parse_number<int>(name);
+    if (name.empty() || rating_) return;
+    const std::vector<io::Path> files =
+        !is_path && name == "shipped" ? std::vector{io::shipped_base()} : io::model_files(name);
+    for (const io::Path& file : files) {
+      if (files.size() == 1 || file.extension() != ".safetensors" ||
+          !io::load_weights(file).metadata.contains("trained_on"))
+        named_.push_back(file);
+    }
+    if (named_.empty()) named_ = files;
+  }
+
+  /// Empty if the base is to be downloaded.
+  [[nodiscard]] const std::vector<io::Path>& named() const { return named_; }
+
+  /// The first rank downloads, once for each level. If that fails, the shipped base stands in.
+  std::vector<io::Path> for_player(std::span<const chess::PlayedGame> games, Ranks& ranks,
+                                   const OnNote& note) {
+    if (!named_.empty()) return named_;
+    const int lowest = official_maias.front().rating, highest = official_maias.back().rating;
+    const int level =
+        (std::clamp(rating_ ? *rating_ : median_rating(games, note), lowest, highest) + 50 - lowest) / 100;
+    if (!fetched_.contains(level))
+      fetched_[level] = ranks.exchange(ranks.is_first() ? fetch(official_maias[level], note) : "")[0];
+    return {fetched_[level].empty() ? io::shipped_base() : io::Path(fetched_[level])};
+  }
+
+  /// Of the files' bytes, each of which it reads only once.
+  std::uint64_t digest(std::span<const io::Path> files) {
+    std::uint64_t value = 0;
+    std::string piece(1 << 16, '\0');
+    for (const io::Path& path : files) {
+      if (!checksums_.contains(path)) {
+        std::uint32_t crc = 0;
+        io::InputFile file(path);
+        while (const std::size_t count = file.read(piece)) crc = extend_crc32(crc, {piece.data(), count});
+        checksums_[path] = crc;
+      }
+      value = hash(value, checksums_[path]);
+    }
+    return value;
+  }
+
+ private:
+  static int median_rating(std::span<const chess::PlayedGame> games, const OnNote& note) {
+    std::vector<int> ratings;
+    for (const chess::PlayedGame& game : games) {
+      if (game.ratings[game.side] > 0) ratings.push_back(game.ratings[game.side]);
+    }
+    if (ratings.empty())
+      tell(note, "the games give no rating, so 1500 is assumed; ", Setting{"base", "the option base"},
+           " takes another");
+    std::ranges::sort(ratings);
+    return ratings.empty() ? 1500 : ratings[ratings.size() / 2];
+  }
+
+  /// The file's path, or nothing if it cannot be had.
+  static std::string fetch(const OfficialMaia& maia, const OnNote& note) {
+    const io::Path folder = io::cache_folder(), path = folder / maia.file_name();
+    const std::optional<Error> error = catch_error([&] {
+      require(!folder.empty(), ErrorKind::file,
+              "there is no cache folder to download into; set MANIERA_CACHE");
+      if (io::sha256_of(path) == maia.sha256) return;
+      io::make_folder(folder);
+      const std::string mirror = io::detail::environment("MANIERA_MAIA_URL");
+      tell(note, "downloading ", maia.file_name(), " to ", io::display(folder));
+      io::download((mirror.empty() ? OfficialMaia::origin : mirror) + '/' + maia.file_name(), maia.sha256,
+                   path);
+    });
+    if (!error) return path.string();
+    tell(note, error->what());
+    tell(note, "offline or without ", maia.file_name(), ", so the base is maniera's own, which is weaker");
+    return "";
+  }
+
+  std::vector<io::Path> named_;
+  std::optional<int> rating_;
+  std::map<int, std::string> fetched_;
+  std::map<io::Path, std::uint32_t> checksums_;
+};
+
+}  // namespace maniera

@@ -1,0 +1,101 @@
+// A policy's predictions for chosen moves of a player's games.
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "maniera/core/progress.hpp"
+#include "maniera/maia/predict.hpp"
+
+namespace maniera {
+
+struct MoveMatching {
+  Index positions = 0;
+  /// Positions in which the likeliest legal move was the one played.
+  Index matches = 0;
+  double log_likelihood = 0;
+
+  [[nodiscard]] double accuracy() const {
+    return static_cast<double>(matches) / static_cast<double>(positions);
+  }
+  /// The mean negative log-likelihood, in nats over the legal moves.
+  [[nodiscard]] double nll() const { return -log_likelihood / static_cast<double>(positions); }
+
+  MoveMatching& operator+=(const MoveMatching& other) {
+    positions += other.positions;
+    matches += other.matches;
+    log_likelihood += other.log_likelihood;
+    return *this;
+  }
+};
+
+inline MoveMatching total(std::span<const MoveMatching> parts) {
+  MoveMatching sum;
+  for (const MoveMatching& part : parts) sum += part;
+  return sum;
+}
+
+struct MovePlace {
+  Index game;
+  Index ply;
+};
+
+inline std::vector<MovePlace> own_move_places(std::span<const chess::PlayedGame> games, Index min_ply) {
+  std::vector<MovePlace> places;
+  for (Index game = 0; game < std::ssize(games); ++game) {
+    for (Index ply = games[game].first_ply(games[game].side); ply < games[game].plies(); ply += 2) {
+      if (ply >= min_ply) places.push_back({game, ply});
+    }
+  }
+  return places;
+}
+
+/// What a model expected in one position.
+struct Guess {
+  MoveProbability likeliest;
+  MoveProbability played;
+
+  [[nodiscard]] bool is_right() const { return likeliest.move == played.move; }
+  [[nodiscard]] MoveMatching matching() const { return {1, is_right() ? 1 : 0, played.log_probability}; }
+};
+
+/// One for each of `places`.
+template <class = void, Policy Model>
+std::vector<Guess> guess_moves(const Model& model, std::span<const chess::PlayedGame> games,
+                               std::span<const MovePlace> places, const OnProgress& progress = {}) {
+  std::vector<Guess> guesses;
+  Predictor predictor(model);
+  chess::History history;
+  Index replayed = -1;
+  for (const MovePlace& place : places) {
+    const chess::PlayedGame& current = games[place.game];
+    if (std::exchange(replayed, place.game) != place.game || place.ply < history.plies())
+      history.replay(current, 0);
+    while (history.plies() < place.ply) history.play(current.moves[history.plies()]);
+    predictor.add(history);
+    if (!predictor.is_full() && &place != &places.back()) continue;
+    for (const Prediction& prediction : predictor.run()) {
+      const auto [game, ply] = places[guesses.size()];
+      const auto played =
+          std::ranges::find(prediction.policy, games[game].moves[ply], &MoveProbability::move);
+      require(played != prediction.policy.end(), "game ", game + 1, " has an illegal move");
+      guesses.push_back({prediction.policy[0], *played});
+    }
+    report(progress, {"evaluating", std::ssize(guesses), std::ssize(places)});
+  }
+  return guesses;
+}
+
+/// Summed game by game, which gives the same bits as evaluate_games.
+template <class = void, Policy Model>
+MoveMatching match_moves(const Model& model, std::span<const chess::PlayedGame> games,
+                         std::span<const MovePlace> places) {
+  const std::vector<Guess> guesses = guess_moves(model, games, places);
+  std::vector<MoveMatching> scores(games.size());
+  for (std::size_t i = 0; i < places.size(); ++i) scores[places[i].game] += guesses[i].matching();
+  return total(scores);
+}
+
+}  // namespace maniera

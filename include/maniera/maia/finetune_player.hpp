@@ -1,0 +1,130 @@
+// The whole fine-tuning job in one call: the choice of a base, downloads, checkpoints, the pipeline of
+// tune.hpp, and the saved model. It needs the CMake target maniera::download.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "maniera/io/player_games.hpp"
+#include "maniera/maia/bases.hpp"
+#include "maniera/maia/choose_base.hpp"
+#include "maniera/maia/tune.hpp"
+#include "maniera/train/run_files.hpp"
+
+namespace maniera {
+
+struct FinetuneOptions {
+  /// As Bases takes it; by default the official Maia nearest the player's rating is downloaded.
+  std::string base{};
+  TuneOptions tuning{};
+  RunSettings run{};
+};
+
+struct FinetuneReport : TuneReport {
+  /// The model that it started from.
+  io::Path base;
+  Index resumed_steps = 0;
+};
+
+namespace detail {
+
+inline Metadata describe(const TuneOptions& options) {
+  Metadata settings{{"recipe", options.recipe_name()},
+                    {"learn_from", std::array{"automatic", "train", "all"}[options.learn_from]},
+                    {"min_ply", format_number(options.min_ply)},
+                    {"frozen_depth", format_number(options.frozen_depth)},
+                    {"random_start", options.random_start ? "true" : "false"}};
+  options.selection.write_to(settings);
+  if (options.train_games) settings["train_games"] = format_number(*options.train_games);
+  if (options.overrides.steps) settings["steps"] = format_number(*options.overrides.steps);
+  if (options.overrides.batch_size) settings["batch_size"] = format_number(*options.overrides.batch_size);
+  if (options.overrides.rate) settings["rate"] = format_number(*options.overrides.rate);
+  return settings;
+}
+
+/// A single base that is no such model fails here, before any games are read.
+template <class Model, Backend B>
+Bases checked_bases(B& device, const std::string& name) {
+  Bases bases(name);
+  if (bases.named().size() == 1) const Model model(device, io::load_weights(bases.named()[0]));
+  return bases;
+}
+
+/// One player's run, which knows what it would make before it makes it.
+class PlayerRun {
+ public:
+  PlayerRun(std::vector<chess::PlayedGame> games, Bases& bases, const FinetuneOptions& options, Ranks& ranks,
+            const OnNote& note)
+      : options_(options), identity_(options.run.described_as.value_or(describe(options.tuning))) {
+    // Of the games before the split, so that another seed is not told as other data.
+    identity_["the data"] = concat(count_of(std::ssize(games), "game"), ' ', short_digest(digest(games)));
+    options.tuning.selection.note_clockless(games, note);
+    games = options.tuning.selection.filtered(std::move(games));
+    require(games.size() >= 20, "too few games: ", games.size(),
+            " are too few to split; give at least 20, and 100 for a gain");
+    split_ = options.tuning.split(std::move(games));
+    bases_ = bases.for_player(split_.train, ranks, note);
+    identity_["the base"] =
+        concat(count_of(std::ssize(bases_), "model"), ' ', short_digest(bases.digest(bases_)));
+  }
+
+  /// Whether the model in `out` is what this run would make.
+  [[nodiscard]] bool has_made(const io::Path& out) const {
+    bool is_same = false;
+    std::ignore = catch_error([&] { is_same = io::load_safetensors(out).text("run") == run_digest(); });
+    return is_same;
+  }
+
+  template <class Model, Backend B>
+  FinetuneReport make(B& device, const io::Path& out, Supervision supervision) const {
+    precondition(supervision.checkpoints == nullptr, "the job opens its own checkpoints, beside its output");
+    check_run_files(out, options_.run, bases_, ranks_of(device));
+    Checkpoints checkpoints = open_checkpoints(device, out, identity_, options_.run, supervision.note);
+    supervision.checkpoints = &checkpoints;
+    const io::Path base = choose_base<B, Model>(device, bases_, games_for_base(split_), supervision.progress);
+    Tuned tuned = tune<B, Model>(device, io::load_weights(base), base.filename().string(), split_,
+                                 options_.tuning, supervision);
+    tuned.weights.metadata["run"] = run_digest();
+    if (ranks_of(device).is_first()) io::save_safetensors(out, tuned.weights);
+    checkpoints.remove();
+    return {std::move(tuned.report), base, checkpoints.resumed_steps()};
+  }
+
+ private:
+  [[nodiscard]] std::string run_digest() const {
+    std::uint64_t value = 0;
+    for (const auto& [key, text] : identity_) value = hash(value, hash_text(key), hash_text(text));
+    return short_digest(value);
+  }
+
+  const FinetuneOptions& options_;
+  Metadata identity_;
+  Split split_;
+  std::vector<io::Path> bases_;
+};
+
+}  // namespace detail
+
+/// Saves the personal model as `out`. Ranks that have joined the device share the work.
+template <Backend B, TunablePolicy Model = Maia<B>>
+FinetuneReport finetune_games(B& device, std::vector<chess::PlayedGame> games, const io::Path& out,
+                              const FinetuneOptions& options = {}, const Supervision& supervision = {}) {
+  Bases bases(options.base);
+  return detail::PlayerRun(std::move(games), bases, options, ranks_of(device), supervision.note)
+      .make<Model>(device, out, supervision);
+}
+
+/// The same from files, none of which an output may replace.
+template <Backend B, TunablePolicy Model = Maia<B>>
+FinetuneReport finetune_player(B& device, const io::PlayerFiles& files, const io::Path& out,
+                               const FinetuneOptions& options = {}, const Supervision& supervision = {}) {
+  Bases bases = detail::checked_bases<Model>(device, options.base);
+  std::vector<io::Path> inputs = io::game_files(files.paths);
+  inputs.insert(inputs.end(), bases.named().begin(), bases.named().end());
+  check_run_files(out, options.run, inputs, ranks_of(device));
+  return detail::PlayerRun(files.read(supervision.note).games, bases, options, ranks_of(device),
+                           supervision.note)
+      .make<Model>(device, out, supervision);
+}
+
+}  // namespace maniera

@@ -1,0 +1,94 @@
+// A personal model for each of many players, in one call. It needs the CMake target maniera::download.
+#pragma once
+
+#include <functional>
+#include <iomanip>
+#include <optional>
+#include <string>
+
+#include "maniera/io/many_players.hpp"
+#include "maniera/maia/finetune_player.hpp"
+
+namespace maniera {
+
+/// A name from a game's tags must not lead out of the folder, or hide its file.
+inline std::string model_file_name(std::string_view player) {
+  std::string name;
+  for (const char letter : player) {
+    const bool unsafe = letter == '/' || letter == '\\' || letter == '%' ||
+                        static_cast<unsigned char>(letter) < ' ' || (letter == '.' && name.empty());
+    name +=
+        unsafe ? concat('%', std::hex, std::setfill('0'), std::setw(2), int{letter}) : std::string(1, letter);
+  }
+  return name + ".safetensors";
+}
+
+/// Hears of each model in the players' order, on the first rank. One that was there already has no report.
+using OnPersonalModel = std::function<void(const std::string& player, const io::Path& model,
+                                           const std::optional<FinetuneReport>&)>;
+
+namespace detail {
+
+/// All of a report but its base, for sending it between ranks.
+template <class Report, class Visit, class VisitScores>
+void for_each_field(Report& r, Visit visit, VisitScores visit_scores) {
+  for (auto* count : {&r.train_games, &r.validation_games, &r.test_games, &r.steps, &r.resumed_steps})
+    visit(*count);
+  visit(r.blend);
+  visit(r.learnt_from_all);
+  for (auto* scores : {&r.before, &r.after}) {
+    for (auto* moves : {&scores->from_min_ply, &scores->with_openings, &scores->unseen}) visit_scores(*moves);
+  }
+}
+
+inline std::string pack(const FinetuneReport& report) {
+  std::string bytes;
+  io::append_sized(bytes, report.base.string());
+  for_each_field(
+      report,
+      [&](auto number) { io::append_sized(bytes, io::bytes_of(std::vector{static_cast<double>(number)})); },
+      [&](const auto& moves) { io::append_sized(bytes, io::bytes_of(moves)); });
+  return bytes;
+}
+
+inline FinetuneReport unpack_report(std::string_view bytes) {
+  FinetuneReport report;
+  report.base = io::take_sized(bytes);
+  for_each_field(
+      report,
+      [&]<class T>(T& number) {
+        number = static_cast<T>(io::values_of<double>(io::take_sized(bytes)).at(0));
+      },
+      [&](auto& moves) { moves = io::values_of<MoveMatching>(io::take_sized(bytes)); });
+  return report;
+}
+
+}  // namespace detail
+
+/// Each rank of `players` takes whole players, so the device must not have joined them. A model in `folder`
+/// that this call would make again is left as it is. Progress and notes go to the listeners of `players`.
+template <Backend B, TunablePolicy Model = Maia<B>>
+io::PlayersSummary finetune_players(B& device, const io::ManyPlayers& players, const io::Path& folder,
+                                    const FinetuneOptions& options = {}, const OnPersonalModel& made = {},
+                                    bool handles_signals = false) {
+  precondition(ranks_of(device).size() == 1, "many players need a device that has not joined other ranks");
+  Bases bases = detail::checked_bases<Model>(device, options.base);
+  io::make_folder(folder);
+  io::check_output(folder / model_file_name("model"), {});
+  const auto work = [&](chess::Player&& player, const OnNote& note) -> io::PlayerOutcome {
+    const io::Path out = folder / model_file_name(player.name);
+    const detail::PlayerRun run(std::move(player.games), bases, options, Ranks::alone(), note);
+    if (run.has_made(out)) return {io::PlayerOutcome::already_done};
+    const Supervision supervision{
+        .progress = players.listeners.progress, .note = note, .handles_signals = handles_signals};
+    return {io::PlayerOutcome::done, detail::pack(run.make<Model>(device, out, supervision))};
+  };
+  return players.run("", 4, work, [&](const std::string& name, const io::PlayerOutcome& outcome) {
+    if (!made) return;
+    const bool is_new = outcome.status == io::PlayerOutcome::done;
+    made(name, folder / model_file_name(name),
+         is_new ? std::optional(detail::unpack_report(outcome.bytes)) : std::nullopt);
+  });
+}
+
+}  // namespace maniera

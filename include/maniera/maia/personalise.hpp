@@ -1,0 +1,80 @@
+// A whole fine-tuning run: training, watching it on validation games, and deciding how much of it to keep.
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include "maniera/maia/finetune.hpp"
+#include "maniera/maia/gain.hpp"
+
+namespace maniera {
+
+struct Personal {
+  Weights weights;
+  /// How far they lie from the base toward the trained weights; 0 if the base was kept.
+  double blend = 1;
+};
+
+inline Weights blend_weights(const Weights& base, Weights trained, double blend) {
+  for (auto& [name, tensor] : trained.tensors) {
+    const std::vector<float>& from = base.tensor(name, tensor.shape).values;
+    for (std::size_t i = 0; i < from.size(); ++i)
+      tensor.values[i] = static_cast<float>((1 - blend) * from[i] + blend * tensor.values[i]);
+  }
+  return trained;
+}
+
+/// Watches a sample of the validation games, from before the first step.
+template <Backend B, TunablePolicy Model = Maia<B>>
+Weights train_watched(B& device, const Weights& start, std::span<const chess::PlayedGame> train,
+                      std::span<const chess::PlayedGame> validation, const FinetuneRecipe& recipe,
+                      std::uint64_t seed, Index min_ply, const Supervision& supervision) {
+  Model model(device, start);
+  Finetuner trainer(model, train, recipe, seed);
+  TrainingPlan plan = watched_plan(model, recipe.steps,
+                                   validation.first(std::min<std::size_t>(validation.size(), 100)), min_ply);
+  plan.validates_at_start = true;
+  run_training(trainer, plan, supervision);
+  return model.to_weights();
+}
+
+namespace detail {
+
+/// Fewer validation games than this cannot tell neighbouring blends apart.
+inline constexpr std::size_t games_to_choose_a_blend = 30;
+inline constexpr double usual_blend = 0.6;
+
+}  // namespace detail
+
+/// A recipe that blends gets the blend with the lowest validation NLL from `min_ply` on. The base is kept
+/// unless that beats it over all the validation moves.
+template <Backend B, TunablePolicy Model = Maia<B>>
+Personal personalise(B& device, const Weights& base, std::span<const chess::PlayedGame> train,
+                     std::span<const chess::PlayedGame> validation, const FinetuneRecipe& recipe,
+                     std::uint64_t seed, Index min_ply = default_min_ply,
+                     const Supervision& supervision = {}) {
+  const Weights trained =
+      train_watched<B, Model>(device, base, train, validation, recipe, seed, min_ply, supervision);
+  if (!recipe.blends) return {trained};
+
+  const TestSet judge(validation.first(std::min<std::size_t>(validation.size(), 300)), {}, min_ply);
+  const std::vector<double> blends = validation.size() < detail::games_to_choose_a_blend
+                                         ? std::vector{detail::usual_blend}
+                                         : std::vector{0.55, 0.7, 0.85, 1.0};
+  const auto score = [&](double blend) { return judge(Model(device, blend_weights(base, trained, blend))); };
+  double best = blends[0];
+  TestScores best_scores = score(best);
+  // The NLL has one minimum along the way, so the first blend that does no better ends the search.
+  for (const double blend : std::span(blends).subspan(1)) {
+    TestScores scores = score(blend);
+    if (total(scores.from_min_ply).log_likelihood <= total(best_scores.from_min_ply).log_likelihood) break;
+    best = blend;
+    best_scores = std::move(scores);
+  }
+  if (total(best_scores.with_openings).log_likelihood <= total(score(0).with_openings).log_likelihood)
+    best = 0;
+  return {blend_weights(base, trained, best), best};
+}
+
+}  // namespace maniera

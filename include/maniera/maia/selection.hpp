@@ -1,0 +1,133 @@
+// Which of a player's games a run uses, and how they are split. It goes into the model's file, so that the
+// test games can be found again.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "maniera/core/progress.hpp"
+#include "maniera/core/weights.hpp"
+#include "maniera/maia/dataset.hpp"
+
+namespace maniera {
+
+inline constexpr std::array<std::string_view, 5> speeds{"bullet", "blitz", "rapid", "classical",
+                                                        "correspondence"};
+
+/// By Lichess's rule, on the time for 40 moves. Empty if the TimeControl tag does not say.
+inline std::string_view speed_of(std::string_view time_control) {
+  if (time_control == "-" || time_control.starts_with("1/")) return "correspondence";
+  const std::string_view period = time_control.substr(0, time_control.find(':'));
+  const std::vector<std::string_view> parts = split(period.substr(period.find('/') + 1), "+");
+  const auto start = parts.empty() ? std::nullopt : parse_number<int>(parts[0]);
+  const auto increment = parts.size() < 2 ? 0 : parse_number<int>(parts[1]);
+  if (!start || !increment) return "";
+  const double seconds = *start + 40.0 * *increment;
+  return speeds[(seconds >= 180) + (seconds >= 480) + (seconds >= 1500)];
+}
+
+struct Selection {
+  std::uint64_t seed = 0;
+  /// Whether the test games are the latest, and the validation games those before them.
+  bool future = false;
+  /// Names from `speeds`, separated by commas; empty takes all.
+  std::string speed{};
+  /// yyyymmdd, inclusive; 0 for no limit.
+  int since = 0, until = 0;
+  /// A game ends, for us, once the player's clock shows less than this.
+  double min_clock = 0;
+
+  /// A game that does not say its speed or date fails a filter on it. An unknown month or day counts as the
+  /// first.
+  [[nodiscard]] bool takes(const chess::Game& game) const {
+    const std::vector<std::string_view> wanted = split(speed, ",");
+    const int date = game.date + (game.date / 100 % 100 == 0 ? 100 : 0) + (game.date % 100 == 0 ? 1 : 0);
+    return (wanted.empty() || std::ranges::count(wanted, speed_of(game.time_control)) > 0) &&
+           (since + until == 0 || (game.date != 0 && date >= since && (until == 0 || date <= until)));
+  }
+
+  [[nodiscard]] std::vector<chess::PlayedGame> filtered(std::vector<chess::PlayedGame> games) const {
+    const Index before = std::ssize(games);
+    std::erase_if(games, [&](const chess::Game& game) { return !takes(game); });
+    require(before == 0 || !games.empty(), "the filters on speed and date leave none of the ", before,
+            " games; they read the TimeControl and Date tags");
+    return games;
+  }
+
+  void note_clockless(std::span<const chess::PlayedGame> games, const OnNote& note) const {
+    const Index without =
+        std::ranges::count_if(games, [](const chess::Game& game) { return game.clocks.empty(); });
+    if (min_clock > 0 && without > 0)
+      tell(note, Setting{"min_clock"}, " cannot apply to ", count_of(without, "game"),
+           " without clock times");
+  }
+
+  void cut_at_low_clock(std::vector<chess::PlayedGame>& games) const {
+    for (chess::PlayedGame& game : games) {
+      for (Index ply = game.first_ply(game.side); ply < std::ssize(game.clocks); ply += 2) {
+        if (!(game.clocks[ply] < min_clock)) continue;
+        game.moves.resize(ply);
+        game.clocks.resize(ply);
+        game.evaluations.resize(std::min<std::size_t>(ply, game.evaluations.size()));
+      }
+    }
+  }
+
+  /// Games are cut only after the split, which follows from all their moves.
+  [[nodiscard]] Split operator()(std::vector<chess::PlayedGame> games) const {
+    games = filtered(std::move(games));
+    Split parts = future ? split_by_date(std::move(games)) : split_games(std::move(games), seed);
+    for (auto* part : {&parts.train, &parts.validation, &parts.test}) cut_at_low_clock(*part);
+    return parts;
+  }
+
+  void write_to(Metadata& metadata) const {
+    metadata["seed"] = format_number(seed);
+    metadata["split"] = future ? "future" : "random";
+    if (!speed.empty()) metadata["speed"] = speed;
+    if (since > 0) metadata["since"] = format_number(since);
+    if (until > 0) metadata["until"] = format_number(until);
+    if (min_clock > 0) metadata["min_clock"] = format_number(min_clock);
+  }
+
+  static Selection of(const Weights& model) {
+    const auto has = [&](const char* key) { return model.metadata.contains(key); };
+    const std::string kind = has("split") ? model.text("split") : "random";
+    require(kind == "random" || kind == "future", model.source, " has split = ", in_quotes(kind),
+            ", which is neither random nor future");
+    return {model.number<std::uint64_t>("seed", 0, UINT64_MAX),
+            kind == "future",
+            has("speed") ? model.text("speed") : "",
+            has("since") ? model.number("since", 0, 99'991'231) : 0,
+            has("until") ? model.number("until", 0, 99'991'231) : 0,
+            has("min_clock") ? model.number("min_clock", 0.0, 1e9) : 0};
+  }
+
+ private:
+  /// Games of one day keep their order, unless the file as a whole runs from the newest to the oldest.
+  static Split split_by_date(std::vector<chess::PlayedGame> games) {
+    require(std::ranges::count(games, 0, &chess::Game::date) * 2 <= std::ssize(games),
+            "a future split needs dates, and most of these games have no Date tag");
+    if (!games.empty() && games.front().date > games.back().date) std::ranges::reverse(games);
+    std::ranges::stable_sort(games, {}, &chess::Game::date);
+    const Index tenth = std::ssize(games) / 10;
+    return {{games.begin(), games.end() - 2 * tenth},
+            {games.end() - 2 * tenth, games.end() - tenth},
+            {games.end() - tenth, games.end()}};
+  }
+};
+
+/// Leaves at most `count` training games: the latest of a future split, and else a sample.
+inline void keep_training_games(Split& parts, Index count, const Selection& selection) {
+  if (!selection.future)
+    std::ranges::stable_sort(parts.train, {},
+                             [&](const chess::Game& game) { return split_position(game, selection.seed); });
+  parts.train.erase(parts.train.begin(), parts.train.end() - std::min(count, std::ssize(parts.train)));
+}
+
+}  // namespace maniera

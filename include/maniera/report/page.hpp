@@ -1,0 +1,85 @@
+// The report on one player: one HTML page, without scripts or other files (docs/report.md).
+#pragma once
+
+#include <cmath>
+#include <optional>
+#include <string>
+
+#include "maniera/report/model_cards.hpp"
+#include "maniera/report/scored_games.hpp"
+#include "maniera/report/style_cards.hpp"
+
+namespace maniera::reporting {
+
+struct Findings {
+  std::string player, personal_model, base_model;
+  /// Where the evaluations of moves came from.
+  std::string judge = "the games' [%eval] comments";
+  Fairness fairness = Fairness::unknown;
+  std::string warning;
+  Comparison comparison;
+  TrainingCurve curve;
+  std::optional<StyleFindings> style;
+};
+
+namespace detail {
+
+inline Markup introduction(const Findings& findings) {
+  const bool held_out = findings.fairness == Fairness::held_out;
+  Markup text = tag("bdi", findings.personal_model) + " against its base, " +
+                tag("bdi", findings.base_model) + ", on " +
+                quantity(findings.comparison.games, held_out ? "held-out game" : "game") + ".";
+  if (findings.fairness == Fairness::unknown)
+    text +=
+        " These are all the games given, so the comparison is fair only if the model trained on none of "
+        "them.";
+  const Markup warning = findings.fairness == Fairness::seen
+                             ? styled("p", "warning", tag("b", "Not a fair test: ") + findings.warning + ".")
+                             : Markup();
+  return tag("h1", "How " + tag("bdi", findings.player) + " plays") + tag("p", text) + warning;
+}
+
+inline Markup headline_figures(const Comparison& comparison) {
+  const auto tile = [](const char* series, const std::string& figure, const std::string& caption) {
+    return tag("div", styled("b", series, figure) + tag("p", caption));
+  };
+  const auto& [base, personal] = comparison.overall;
+  const auto [gain, error] = comparison.gain;
+  const std::string interval = std::isnan(error)
+                                   ? ""
+                                   : "; 95% interval " + decimal(100 * (gain - 1.96 * error), 1) + " to " +
+                                         decimal(100 * (gain + 1.96 * error), 1);
+  return styled(
+      "div", "tiles",
+      tile("base", percent(base.accuracy(), 1), "Base accuracy; NLL\xc2\xa0" + decimal(base.nll(), 3)) +
+          tile("personal", percent(personal.accuracy(), 1),
+               "Personal accuracy; NLL\xc2\xa0" + decimal(personal.nll(), 3)) +
+          tile("plain", (gain >= 0 ? "+" : "") + decimal(100 * gain, 1), "Points gained" + interval) +
+          tile("plain", with_commas(base.positions), concat("Moves scored, from ply ", comparison.min_ply)));
+}
+
+}  // namespace detail
+
+inline std::string render_page(const Findings& findings) {
+  const Comparison& comparison = findings.comparison;
+  const Markup head =
+      Markup::verbatim(
+          R"(<meta charset="utf-8"><meta name="viewport" content="width=device-width,initial-scale=1">)") +
+      tag("title", "How " + findings.player + " plays") +
+      tag("style", Markup::verbatim(std::string(style_sheet)));
+  const Markup cards = ply_card(comparison) + quality_card(comparison, findings.judge) +
+                       signatures_card(comparison) + map_card(findings.style) +
+                       identifiability_card(findings.style) + calibration_card(comparison) +
+                       curve_card(findings.curve);
+  const Markup body =
+      board_definitions() +
+      tag("header", detail::introduction(findings) + detail::headline_figures(comparison)) +
+      tag("main", cards) +
+      tag("footer", tag("p",
+                        "Made by maniera. This page can help others to recognise the player, or to prepare "
+                        "against them: share it only with their consent."));
+  return "<!doctype html>\n" +
+         element("html", {{"lang", "en"}}, tag("head", head) + tag("body", body)).source() + '\n';
+}
+
+}  // namespace maniera::reporting

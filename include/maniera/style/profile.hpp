@@ -1,0 +1,78 @@
+// From a player's games to what is compared: the transformer's vector, habits and patterns.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "maniera/style/embed.hpp"
+#include "maniera/style/habits.hpp"
+#include "maniera/style/patterns.hpp"
+
+namespace maniera::style {
+
+/// Fewer games than this say nothing, and counts of patterns hold no more than the most.
+inline constexpr Index fewest_games = 3;
+inline constexpr Index most_games = 65'535;
+/// The largest set that probabilities are calibrated for.
+inline constexpr Index default_max_games = 300;
+
+/// A row or entry for each game.
+struct Descriptions {
+  Rows vectors;
+  Rows habits{0, habit_count};
+  std::vector<std::vector<std::uint16_t>> patterns{};
+
+  [[nodiscard]] Index count() const { return std::ssize(patterns); }
+};
+
+template <Backend B>
+Descriptions describe(Embedder<B>& embedder, Games games, Index k) {
+  Descriptions described{embedder(games, k)};
+  chess::History history;
+  for (const chess::PlayedGame* game : games) {
+    history.replay(*game, game->plies());
+    described.habits.append(habits(*game, history, k));
+    described.patterns.push_back(patterns(*game, history, k));
+  }
+  return described;
+}
+
+/// Scatter::discriminant of the training players, for each dense part.
+struct Whitening {
+  Rows vectors, habits;
+};
+
+struct PatternCount {
+  std::uint16_t bucket;
+  std::uint16_t games;
+};
+
+struct Profile {
+  Index games = 0;
+  /// The whitened mean vector, then the whitened mean habits.
+  std::vector<float> dense;
+  std::vector<PatternCount> patterns;
+};
+
+/// Of the games that `picks` names.
+inline Profile make_profile(const Descriptions& described, std::span<const Index> picks,
+                            const Whitening& whitening) {
+  require(!picks.empty() && std::ssize(picks) <= most_games, "a profile needs 1 to ", most_games, " games");
+  Profile profile{std::ssize(picks), mapped(mean_row(described.vectors, picks), whitening.vectors), {}};
+  const std::vector<float> habits = mapped(mean_row(described.habits, picks), whitening.habits);
+  profile.dense.insert(profile.dense.end(), habits.begin(), habits.end());
+  std::vector<std::uint16_t> buckets;
+  for (const Index game : picks)
+    buckets.insert(buckets.end(), described.patterns[game].begin(), described.patterns[game].end());
+  std::ranges::sort(buckets);
+  for (const std::uint16_t bucket : buckets) {
+    if (profile.patterns.empty() || profile.patterns.back().bucket != bucket)
+      profile.patterns.push_back({bucket, 0});
+    ++profile.patterns.back().games;
+  }
+  return profile;
+}
+
+}  // namespace maniera::style

@@ -1,0 +1,239 @@
+// The training step of a style encoder.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "maniera/models/style.hpp"
+#include "maniera/nn/ge2e.hpp"
+#include "maniera/optim/gradient_sum.hpp"
+#include "maniera/style/batch.hpp"
+#include "maniera/train/running_loss.hpp"
+
+namespace maniera::style {
+
+/// From a batch's vectors to its loss. Its parameters are not saved with the encoder.
+template <Backend B>
+class Objective {
+ public:
+  Objective(const Scope<B>& scope, const Recipe& recipe, Index embedding, Index players) : recipe_(recipe) {
+    if (recipe.loss == Recipe::ge2e) {
+      ge2e_.emplace(scope);
+    } else {
+      player_vectors_.emplace(scope / "players", embedding, players, Bias::no);
+    }
+    if (recipe.opening_weight > 0)
+      openings_.emplace(scope / "openings", embedding, std::ssize(opening_moves) * opening_classes);
+  }
+
+  /// The loss that couples all the games. vectors: [players * games, embedding].
+  Var<B> of_players(const Var<B>& vectors, const Batch& batch) {
+    if (ge2e_) return (*ge2e_)(vectors.reshaped({recipe_.players, recipe_.games, vectors.shape()[1]}));
+    const Var<B> means =
+        unit_rows(segment_mean(vectors, Segments::uniform(vectors.shape()[0], recipe_.games)));
+    return cross_entropy((*player_vectors_)(10 * means), batch.players);
+  }
+
+  [[nodiscard]] bool has_openings() const { return openings_.has_value(); }
+
+  /// What these games, with a vector each, add to the loss of telling how a game opened.
+  Var<B> of_openings(const Var<B>& vectors, std::span<const Batch::Window> windows) {
+    const Index games = vectors.shape()[0];
+    const Var<B> logits = (*openings_)(std::sqrt(vectors.shape()[1]) * vectors);
+    const double share = static_cast<double>(games) / static_cast<double>(recipe_.players * recipe_.games);
+    return recipe_.opening_weight * share *
+           cross_entropy(logits.reshaped({games * std::ssize(opening_moves), opening_classes}),
+                         opening_labels(windows));
+  }
+
+ private:
+  /// A game's opening is the positions after these own moves, each hashed to one of so many classes.
+  static constexpr std::array<Index, 4> opening_moves{1, 3, 5, 8};
+  static constexpr Index opening_classes = 1024;
+
+  static std::vector<std::int32_t> opening_labels(std::span<const Batch::Window> windows) {
+    std::vector<std::int32_t> labels;
+    for (const auto& [game, first] : windows) {
+      chess::Board board = game->start();
+      for (Index ply = 0; const Index move : opening_moves) {
+        for (; ply <= game->ply_of_own_move(move) && ply < game->plies(); ++ply) board.play(game->moves[ply]);
+        labels.push_back(static_cast<std::int32_t>(board.key() % opening_classes));
+      }
+    }
+    return labels;
+  }
+
+  Recipe recipe_;
+  std::optional<Ge2eLoss<B>> ge2e_;
+  std::optional<Linear<B>> player_vectors_, openings_;
+};
+
+/// The state of a run, advanced a step at a time. The players must outlive it.
+template <Backend B>
+class Trainer {
+ public:
+  Trainer(B& device, const StyleConfig& config, const Recipe& recipe, const TrainingPlayers& players,
+          std::uint64_t seed)
+      : config_(config),
+        recipe_(recipe),
+        sampler_(players, recipe, config.window, seed),
+        parameters_(device),
+        network_({parameters_}, config),
+        objective_({parameters_, loss_prefix}, recipe, config.embedding, players.count),
+        optimizer_((parameters_.initialise(seed), parameters_), recipe.optimizer()),
+        gradient_sum_(parameters_),
+        tape_(device),
+        loss_tape_(device),
+        loss_(device) {}
+
+  /// It does not wait for the device.
+  void step() {
+    const MemoryAdvice advice(advice_);
+    backward(sampler_.draw(optimizer_.steps_taken()));
+    parameters_.update_statistics(0.9);
+    optimizer_.step();
+    loss_.end_step();
+  }
+
+  /// The mean loss since the last call. It fails if training has diverged.
+  double take_loss() { return loss_.take(optimizer_.steps_taken()); }
+
+  /// Leaves the gradient of the whole batch's loss in the parameters', which must be zero.
+  ///
+  /// The loss couples all the games, so neither groups nor ranks can simply be accumulated. A first pass
+  /// gathers all the vectors, the loss gives their gradients, and those go back through the network. To
+  /// recompute, that is a second pass, group by group; batch norm never looks beyond a group, so both passes
+  /// see the same values.
+  void backward(const Batch& batch) {
+    B& device = tape_.device();
+    const Index games = std::ssize(batch.windows);
+    const Index width = config_.embedding;
+    const auto [begin, end] = ranks_of(device).part_of(games, config_.channels > 0 ? group_games() : 1);
+    const Index at_once = recipe_.recompute && config_.channels > 0 ? games_at_once() : games;
+    order_.clear();
+    for (Index place = 0; place < games; ++place) order_.push_back(batch.windows[window_at(place)]);
+
+    loss_tape_.reset();
+    T* vectors = loss_tape_.allocate(2 * games * width);
+    T* gradients = vectors + games * width;
+    device.run(op::Fill<T>{2 * games * width, 0, vectors});
+    Var<B> part;
+    for (Index first = begin; first < end; first += at_once) {
+      part = encode(first, std::min(first + at_once, end), true);
+      device.run(op::Combine<T>{.size = part.size(), .a = part.data(), .y = vectors + first * width});
+    }
+    // Each rank has zeros for the others' vectors, so a sum gathers them.
+    sum_over_ranks(device, vectors, games * width);
+    differentiate_loss(batch, vectors, gradients, begin, end);
+    for (Index first = begin; first < end; first += at_once) {
+      if (end - begin > at_once) part = encode(first, std::min(first + at_once, end), false);
+      tape_.backward(part, gradients + first * width,
+                     first + at_once >= end ? gradient_sum_.overlap() : nullptr);
+    }
+    gradient_sum_.finish();
+  }
+
+  [[nodiscard]] const BatchSampler& sampler() const { return sampler_; }
+  [[nodiscard]] const StyleNetwork<B>& network() const { return network_; }
+  Parameters<B>& parameters() { return parameters_; }
+  Optimizer<B>& optimizer() { return optimizer_; }
+
+  /// The encoder alone: nothing that stands for a particular player leaves the run.
+  [[nodiscard]] Weights encoder_weights() const {
+    Weights weights = parameters_.to_weights();
+    std::erase_if(weights.tensors, [](const auto& entry) { return entry.first.starts_with(loss_prefix); });
+    config_.write_to(weights.metadata);
+    return weights;
+  }
+
+ private:
+  using T = ScalarOf<B>;
+  static constexpr const char* loss_prefix = "loss.";
+
+  [[nodiscard]] Index group_games() const { return recipe_.norm_players * recipe_.games; }
+
+  /// One group, or on a GPU as many as its memory suits.
+  [[nodiscard]] Index games_at_once() const {
+    B& device = tape_.device();
+    const Index groups =
+        device.is_asynchronous() ? device.boards_at_once() / (group_games() * config_.window) : 1;
+    return std::max<Index>(groups, 1) * group_games();
+  }
+
+  [[nodiscard]] bool mixes() const { return recipe_.mixed_groups && recipe_.norm_players < recipe_.players; }
+
+  /// The batch's window that is encoded in this place.
+  [[nodiscard]] Index window_at(Index place) const {
+    return mixes() ? place % recipe_.players * recipe_.games + place / recipe_.players : place;
+  }
+
+  /// Puts vectors back in the batch's order.
+  [[nodiscard]] Var<B> by_player(const Var<B>& vectors) const {
+    if (!mixes()) return vectors;
+    std::vector<std::int32_t> places(vectors.shape()[0]);
+    for (std::int32_t place = 0; place < std::ssize(places); ++place) places[window_at(place)] = place;
+    return gather(vectors, places, 0);
+  }
+
+  /// Fills the gradients of the vectors in the places [begin, end), and those of the loss's own parameters.
+  void differentiate_loss(const Batch& batch, T* vectors, T* gradients, Index begin, Index end) {
+    const Index width = config_.embedding;
+    const auto rows = [&](Index first, Index last) {
+      return loss_tape_.parameter({vectors + first * width, {last - first, width}},
+                                  gradients + first * width);
+    };
+    const Var<B> coupled = objective_.of_players(by_player(rows(0, std::ssize(order_))), batch);
+    const Var<B> openings =
+        objective_.has_openings() && begin < end
+            ? objective_.of_openings(rows(begin, end), std::span(order_).subspan(begin, end - begin))
+            : Var<B>();
+    loss_tape_.backward(coupled);
+    // Every rank has computed the same, and it must count once.
+    if (ranks_of(tape_.device()).is_first()) {
+      loss_.add(coupled);
+    } else {
+      for (const Parameter<B>& entry : parameters_.entries()) {
+        if (entry.name.starts_with(loss_prefix))
+          tape_.device().run(op::Fill<T>{entry.tensor.size(), 0, entry.gradient});
+      }
+    }
+    if (!openings) return;
+    loss_tape_.backward(openings);
+    loss_.add(openings);
+  }
+
+  /// The vectors of the games in the places [first, last), which are whole groups if there is a batch norm.
+  Var<B> encode(Index first, Index last, bool record_statistics) {
+    windows_.clear();
+    std::vector<std::int32_t> groups;
+    for (Index i = first; i < last; ++i) {
+      if ((i - first) % group_games() == 0) groups.push_back(windows_.offsets.back());
+      windows_.add(*order_[i].game, order_[i].first, config_.window);
+    }
+    groups.push_back(windows_.offsets.back());
+    const double weight = 1 / static_cast<double>(ceil_div(recipe_.players, recipe_.norm_players));
+    tape_.reset();
+    return network_(tape_, windows_, {make_segments(tape_, groups), record_statistics ? weight : 0});
+  }
+
+  StyleConfig config_;
+  Recipe recipe_;
+  BatchSampler sampler_;
+  Parameters<B> parameters_;
+  StyleNetwork<B> network_;
+  Objective<B> objective_;
+  Optimizer<B> optimizer_;
+  GradientSum<B> gradient_sum_;
+  Tape<B> tape_, loss_tape_;
+  RunningLoss<B> loss_;
+  std::string advice_ = concat("lower the batch size (", Setting{"players"}, ", now ", recipe_.players,
+                               ", or ", Setting{"games"}, ", now ", recipe_.games, ")");
+  /// The batch's windows in the order in which they are encoded.
+  std::vector<Batch::Window> order_;
+  MoveWindows windows_;
+};
+
+}  // namespace maniera::style
