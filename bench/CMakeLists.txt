@@ -1,12 +1,15 @@
 add_library(conv_ladder_code OBJECT EXCLUDE_FROM_ALL conv_ladder.cpp)
 target_link_libraries(conv_ladder_code PUBLIC cpu_ladder)
 target_compile_definitions(conv_ladder_code PRIVATE $<$<TARGET_EXISTS:maniera_cuda>:MANIERA_CUDA>)
+if(NOT MSVC)
+  target_compile_options(conv_ladder_code PRIVATE -Og)  # The rungs are compiled apart.
+endif()
 add_executable(conv_ladder)
 target_link_libraries(conv_ladder PRIVATE conv_ladder_code cpu_ladder $<TARGET_NAME_IF_EXISTS:cuda_ladder>)
 
 if(TARGET maniera_cuda)
   add_library(gpu_check_code OBJECT EXCLUDE_FROM_ALL gpu_check.cpp)
-  target_link_libraries(gpu_check_code PUBLIC maniera_kernels maniera_mpi)
+  target_link_libraries(gpu_check_code PUBLIC maniera_kernels maniera_checks maniera_mpi)
   target_compile_definitions(gpu_check_code PRIVATE MANIERA_CUDA)
   add_executable(gpu_check EXCLUDE_FROM_ALL)
   target_link_libraries(gpu_check PRIVATE gpu_check_code maniera_cuda)
@@ -14,6 +17,10 @@ endif()
 
 if(NOT MANIERA_BUILD_TESTS)
   return()
+endif()
+# Here it is only run on the emulator; bench/gpu_check.sh has a build of its own for timing.
+if(TARGET gpu_check_code)
+  target_compile_options(gpu_check_code PRIVATE -O0)
 endif()
 find_package(benchmark REQUIRED)
 add_executable(maniera_bench benchmarks.cpp)

@@ -49,6 +49,48 @@ void linear_layer(benchmark::State& state) {
                               benchmark::Counter::kIsIterationInvariantRate};
 }
 
+using Operation = Var<Cpu> (*)(const Var<Cpu>& a, const Var<Cpu>& b);
+
+/// A general operation as a user calls it, on positive values. peers.py has the same list.
+void operation(benchmark::State& state, const Shape& a, const Shape& b, Operation apply) {
+  Tape inputs(device()), tape(device(), Gradients::off);
+  const auto tensor = [&](const Shape& shape) {
+    auto* values = inputs.allocate(shape.size());
+    Random random(shape.size());
+    std::generate_n(values, shape.size(), [&] { return static_cast<float>(random.uniform() + 0.5); });
+    return Tensor<float>{values, shape};
+  };
+  const Tensor<float> x = tensor(a), y = tensor(b);
+  const auto run = [&] {
+    tape.reset();
+    apply(tape.constant(x), tape.constant(y));
+  };
+  run();
+  while (state.KeepRunning()) run();
+}
+
+const bool operations_are_registered = [] {
+  using X = const Var<Cpu>&;
+  const Shape large{2048, 2048};
+  const auto add = [](const char* name, const Shape& a, const Shape& b, Operation apply) {
+    benchmark::RegisterBenchmark(concat("operation/", name).c_str(), operation, a, b, apply)->UseRealTime();
+  };
+  add("add", large, large, [](X a, X b) { return a + b; });
+  add("multiply_row", large, {2048}, [](X a, X b) { return a * b; });
+  add("divide_column", large, {2048, 1}, [](X a, X b) { return a / b; });
+  add("exp", large, {}, [](X a, X) { return exp(a); });
+  add("log", large, {}, [](X a, X) { return log(a); });
+  add("sqrt", large, {}, [](X a, X) { return sqrt(a); });
+  add("log_sigmoid", large, {}, [](X a, X) { return log_sigmoid(a); });
+  add("sum_rows", large, {}, [](X a, X) { return sum(a, 1); });
+  add("sum_columns", large, {}, [](X a, X) { return sum(a, 0); });
+  add("softmax", large, {}, [](X a, X) { return softmax(a); });
+  add("transpose", large, {}, [](X a, X) { return transpose(a); });
+  add("matmul", {1024, 1024}, {1024, 1024}, [](X a, X b) { return matmul(a, b); });
+  add("matmul_batched", {64, 128, 64}, {64, 64, 128}, [](X a, X b) { return matmul(a, b); });
+  return true;
+}();
+
 void multiply_adds(benchmark::State& state) {
   constexpr Index count = Index{1} << 28;
   float result = 0;

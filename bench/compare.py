@@ -145,6 +145,12 @@ class Comparison:
             own = partial(ours, "linear_layer/{}/{}/{}".format(*shape), len(CORES))
             self.row("Linear layer's three products, {} x {} x {}".format(*shape), own, peers)
 
+    def operations(self) -> None:
+        listing = subprocess.check_output([PROGRAMS / "maniera_bench", "--benchmark_list_tests"], text=True)
+        for name in re.findall(r"^operation/(\w+)", listing, re.M):
+            peers = {"PyTorch": self.peer(len(CORES), "peers.py", "torch", name, len(CORES))}
+            self.row(name, partial(ours, f"operation/{name}", len(CORES)), peers)
+
     def threads(self) -> None:
         for work, benchmark in (
             ("Maia training step", "maia_train/256"),
@@ -216,7 +222,18 @@ class Comparison:
 
 
 def main() -> None:
-    parts = ["maia", "inference", "small", "paper", "gemm", "threads", "memory", "reading", "start"]
+    parts = [
+        "maia",
+        "inference",
+        "small",
+        "paper",
+        "gemm",
+        "operations",
+        "threads",
+        "memory",
+        "reading",
+        "start",
+    ]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("network", type=Path, help="an official Maia, .pb.gz")
     parser.add_argument("games", type=Path, help="one player's games")

@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 Work = Callable[[], object]
@@ -43,6 +44,32 @@ def linear_layer(library: str, threads: int, rows: int, inputs: int, outputs: in
     return lambda: (product(x, weight, out=y), product(y, weight.T, out=dx), product(x.T, y, out=dweight))
 
 
+def torch_operation(name: str, threads: int) -> Work:
+    """The list of benchmarks.cpp. Each writes into a tensor that exists, which spares PyTorch its page faults."""
+    import torch
+
+    torch.set_num_threads(threads)
+    large = (2048, 2048)
+    operations: dict[str, tuple[list[tuple[int, ...]], Callable[..., torch.Tensor]]] = {
+        "add": ([large, large], torch.add),
+        "multiply_row": ([large, (2048,)], torch.mul),
+        "divide_column": ([large, (2048, 1)], torch.div),
+        "exp": ([large], torch.exp),
+        "log": ([large], torch.log),
+        "sqrt": ([large], torch.sqrt),
+        "log_sigmoid": ([large], torch.nn.functional.logsigmoid),
+        "sum_rows": ([large], partial(torch.sum, dim=1)),
+        "sum_columns": ([large], partial(torch.sum, dim=0)),
+        "softmax": ([large], partial(torch.softmax, dim=1)),
+        "transpose": ([large], torch.t_copy),
+        "matmul": ([(1024, 1024)] * 2, torch.matmul),
+        "matmul_batched": ([(64, 128, 64), (64, 64, 128)], torch.matmul),
+    }
+    shapes, apply = operations[name]
+    inputs = [torch.rand(shape) + 0.5 for shape in shapes]
+    return partial(apply, *inputs, out=apply(*inputs).contiguous())
+
+
 def python_chess(path: str) -> Work:
     import chess.pgn
 
@@ -56,11 +83,13 @@ def python_chess(path: str) -> Work:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("peer", choices=["onnx", "mkl", "openblas", "python-chess"])
+    parser.add_argument("peer", choices=["onnx", "mkl", "openblas", "torch", "python-chess"])
     parser.add_argument("arguments", nargs="+")
     options = parser.parse_args()
     if options.peer == "python-chess":
         work = python_chess(*options.arguments)
+    elif options.peer == "torch":
+        work = torch_operation(options.arguments[0], int(options.arguments[1]))
     else:
         numbers = map(int, options.arguments)
         work = onnx_runtime(*numbers) if options.peer == "onnx" else linear_layer(options.peer, *numbers)

@@ -38,7 +38,7 @@ int main() {
   };
 
   constexpr Index steps = 2000;
-  const Samples train(256, 1), test(1000, 2);
+  const Samples train(1000, 1), test(1000, 2);
   Optimizer optimizer(parameters, {.rate = warmup_then_linear(0.01, steps), .weight_decay = 0.1});
   // The noise alone leaves 0.0025.
   std::cout << "step 0: mean squared error on unseen samples " << loss_on(test).item() << '\n';

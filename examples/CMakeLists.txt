@@ -2,6 +2,14 @@ add_library(maniera_kernels STATIC kernels.cpp)
 target_link_libraries(maniera_kernels PUBLIC maniera)
 target_compile_definitions(maniera_kernels PUBLIC MANIERA_EXTERN_KERNELS)
 
+add_library(maniera_checks STATIC EXCLUDE_FROM_ALL checks_on_ref.cpp checks_on_device.cpp)
+target_link_libraries(maniera_checks PRIVATE maniera_kernels)
+target_compile_definitions(maniera_checks PUBLIC MANIERA_EXTERN_CHECKS
+                           PRIVATE $<$<TARGET_EXISTS:maniera_cuda>:MANIERA_CUDA>)
+if(NOT MSVC)
+  target_compile_options(maniera_checks PRIVATE -O1)
+endif()
+
 add_subdirectory(ladder)
 
 if(NOT MANIERA_BUILD_PROGRAM)

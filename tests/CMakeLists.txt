@@ -1,14 +1,22 @@
 find_package(Catch2 REQUIRED)
-add_library(test_main OBJECT support/main.cpp)
-target_link_libraries(test_main PUBLIC Catch2::Catch2 maniera::io)
-target_include_directories(test_main PUBLIC .)
-target_compile_definitions(test_main INTERFACE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
-target_compile_options(test_main PRIVATE -O0)
+add_library(test_main INTERFACE)
+target_link_libraries(test_main INTERFACE maniera::io)
+target_include_directories(test_main INTERFACE .)
+target_compile_definitions(test_main INTERFACE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
+                           CATCH_CONFIG_DISABLE_MATCHERS CATCH_CONFIG_FAST_COMPILE)
+if(TARGET Catch2::Catch2WithMain)
+  target_link_libraries(test_main INTERFACE Catch2::Catch2WithMain)
+else()
+  file(CONFIGURE OUTPUT main.cpp CONTENT "#define CATCH_CONFIG_MAIN\n#include <catch2/catch.hpp>\n")
+  add_library(catch_main STATIC ${CMAKE_CURRENT_BINARY_DIR}/main.cpp)
+  target_link_libraries(catch_main PUBLIC Catch2::Catch2)
+  target_link_libraries(test_main INTERFACE catch_main)
+endif()
 
 function(add_suite name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE test_main)
-  target_compile_options(${name} PRIVATE -O1)
+  target_compile_options(${name} PRIVATE -Og)
   set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   add_test(NAME ${name} COMMAND ${launcher} $<TARGET_FILE:${name}>)
 endfunction()
@@ -20,9 +28,9 @@ endfunction()
 
 # Whole models, on the kernels that the program uses.
 add_suite(model_tests unit/maia_test.cpp unit/style_model_test.cpp unit/identify_test.cpp
-          unit/operations_test.cpp unit/search_test.cpp unit/jobs_test.cpp support/allocations.cpp)
+          unit/operations_test.cpp unit/gradients_test.cpp unit/search_test.cpp unit/jobs_test.cpp support/allocations.cpp)
 set_source_files_properties(support/allocations.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_link_libraries(model_tests PRIVATE maniera_kernels maniera::download)
+target_link_libraries(model_tests PRIVATE maniera_kernels maniera_checks maniera::download)
 
 # The sanitizers of GCC 12 and 13 cannot start under the wider address randomisation of newer kernels.
 execute_process(COMMAND setarch -R true RESULT_VARIABLE cannot_fix_addresses OUTPUT_QUIET ERROR_QUIET)
@@ -30,9 +38,8 @@ if(NOT cannot_fix_addresses)
   set(launcher setarch -R)
 endif()
 
-add_suite(kernel_tests_asan unit/operations_test.cpp)
+add_suite(kernel_tests_asan unit/operations_test.cpp unit/gradients_test.cpp)
 sanitize(kernel_tests_asan address,undefined)
-target_compile_options(kernel_tests_asan PRIVATE -Og)
 
 add_suite(unit_tests_asan unit/core_test.cpp unit/tape_test.cpp unit/parameters_test.cpp unit/chess_test.cpp
           unit/games_test.cpp unit/store_test.cpp unit/pgn_comments_test.cpp unit/safetensors_test.cpp)
@@ -42,6 +49,7 @@ target_compile_options(unit_tests_asan PRIVATE -O0)  # Optimising would take lon
 # This one also stands in for a compiler without vector extensions.
 add_suite(thread_tests_tsan unit/thread_pool_test.cpp unit/operations_test.cpp)
 sanitize(thread_tests_tsan thread)
+target_link_libraries(thread_tests_tsan PRIVATE maniera_checks)
 target_compile_definitions(thread_tests_tsan PRIVATE MANIERA_NO_VECTOR_EXTENSIONS)
 
 add_executable(download_tool support/download_tool.cpp)

@@ -3,7 +3,7 @@
 set -euo pipefail
 tests=$(dirname "${BASH_SOURCE[0]}")
 
-aarch64-linux-gnu-g++ -std=c++20 -O2 -Wall -Wextra -Werror -static -pthread -I "$tests/../include" \
+aarch64-linux-gnu-g++ -std=c++20 -O1 -fexpensive-optimizations -Wall -Wextra -Werror -static -pthread -I "$tests/../include" \
   "$tests/unit/checks_main.cpp" -o "$1"
 vector_multiply_adds=$(aarch64-linux-gnu-objdump -d "$1" | grep -cE 'fmla\s+v[0-9]+\.4s')
 echo "$vector_multiply_adds NEON multiply-adds"

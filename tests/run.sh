@@ -1,8 +1,17 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds everything in build/, and runs all tests.
 # Tests that need real data look in $MANIERA_DATA and say so if they are skipped.
+#
+# usage: tests/run.sh [--quick] [CMake's options]
+# --quick builds and tests only the program and the suites of the models and the units.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+targets=(all) suites=. marks=""
+if [[ ${1-} == --quick ]]; then
+  shift
+  targets=(maniera_program model_tests unit_tests_asan) suites="model_tests|unit_tests_asan" marks="not slow"
+fi
 
 packages=(catch2 libbenchmark-dev python3-venv stockfish git clang libclang-rt-dev libopenmpi-dev openmpi-bin zstd)
 [[ $(uname -m) != x86_64 ]] || packages+=(g++-aarch64-linux-gnu qemu-user)
@@ -16,6 +25,6 @@ fi
 [[ -f build/build.ninja || -f build/Makefile ]] || export CMAKE_GENERATOR=Ninja
 cmake -S . -B build -DMANIERA_BUILD_TESTS=ON -DMANIERA_CUDA=AUTO "$@"
 cores=$(nproc 2>/dev/null || sysctl -n hw.ncpu)
-cmake --build build --parallel "$cores"
-ctest --test-dir build --output-on-failure --no-tests=error --parallel "$cores"
-build/venv/bin/pytest -q -rs -p no:cacheprovider -n "$cores" --dist loadfile --durations 10 tests
+cmake --build build --parallel "$cores" --target "${targets[@]}"
+ctest --test-dir build -R "$suites" --output-on-failure --no-tests=error --parallel "$cores"
+build/venv/bin/pytest -q -rs -p no:cacheprovider -n "$cores" --dist loadfile --durations 10 -m "$marks" tests

@@ -4,7 +4,7 @@ endif()
 find_package(CLI11 REQUIRED)
 file(GLOB commands CONFIGURE_DEPENDS *.cpp)
 add_library(maniera_commands OBJECT ${commands})
-target_link_libraries(maniera_commands PUBLIC cpu_ladder maniera::download maniera_mpi CLI11::CLI11)
+target_link_libraries(maniera_commands PUBLIC cpu_ladder maniera_checks maniera::download maniera_mpi CLI11::CLI11)
 target_compile_definitions(maniera_commands PRIVATE MANIERA_VERSION="${PROJECT_VERSION}"
                            $<$<TARGET_EXISTS:maniera_cuda>:MANIERA_CUDA>)
 # One translation unit, because each would spend most of its time on CLI11 and nlohmann-json.

@@ -14,6 +14,12 @@ os.environ["MANIERA_MAIA_URL"] = "file:///nowhere"
 os.environ["MANIERA_CACHE"] = str(ROOT / "build/cache")
 
 
+def pytest_configure(config):
+    config.addinivalue_line(
+        "markers", "slow: left out of tests/run.sh --quick, which builds only the program"
+    )
+
+
 @pytest.fixture(scope="session")
 def data():
     folder = Path(os.environ.get("MANIERA_DATA", ROOT.parent / "shared/data"))

@@ -5,6 +5,7 @@ import subprocess
 import pytest
 from support import ROOT, answer, refusal, run, simulated_pgn
 
+pytestmark = pytest.mark.slow
 EMULATED = ROOT / "build/bin/maniera_emulated"
 
 
@@ -15,7 +16,8 @@ def emulated(*arguments, **environment):
     return subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
 
 
-def test_without_a_gpu_the_cpu_is_used_and_checked(model):
+def test_without_a_gpu_the_cpu_is_used_and_checked(model, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "-1")  # Hides any that the machine has.
     report = answer("doctor", "--quick")
     assert [path["device"][:3] for path in report["paths"]] == ["CPU"] and report["failed"] == 0
     assert report["no_gpu_because"] in refusal("doctor", "--device", "cuda")
@@ -23,7 +25,10 @@ def test_without_a_gpu_the_cpu_is_used_and_checked(model):
 
 
 def test_the_real_libraries_have_every_function_that_we_call():
-    assert answer("doctor", "--quick")["missing_library"] is None
+    report = answer("doctor", "--quick")
+    if "no CUDA back end" in (report["no_gpu_because"] or ""):
+        pytest.skip("this build has no CUDA back end, so it loads no library")
+    assert report["missing_library"] is None
 
 
 def test_finetune_on_the_device_gives_what_the_cpu_gives(tmp_path, model):

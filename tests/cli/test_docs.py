@@ -10,6 +10,7 @@ import pytest
 from support import PROGRAM, ROOT, answer, run
 from training_support import launcher
 
+pytestmark = pytest.mark.slow
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 TRAINING = ("pretrain", "style train")
 # Later options cannot override earlier ones, so these replace a command's own.

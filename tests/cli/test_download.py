@@ -10,6 +10,7 @@ import pytest
 from safetensors import safe_open
 from support import ROOT, run
 
+pytestmark = pytest.mark.slow
 BODY = bytes(range(256)) * 500
 
 

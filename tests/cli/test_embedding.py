@@ -11,6 +11,8 @@ import pytest
 from embedding_support import call, exported, output
 from support import ROOT
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):

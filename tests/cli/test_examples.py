@@ -12,6 +12,7 @@ from embedding_support import call, exported, output
 from safetensors.numpy import load_file
 from support import ROOT, answer, simulated_pgn
 
+pytestmark = pytest.mark.slow
 BIN = ROOT / "build/bin"
 ENCODER = ROOT / "examples/models/style-small.safetensors"
 
@@ -80,22 +81,12 @@ def test_08_pgn_to_models(model, games, tmp_path):
     accuracies, style = map(
         str.split, output(BIN / "08_pgn_to_models", games, "sim", model, ENCODER, out).splitlines()
     )
-    options = [
-        "--player",
-        "sim",
-        "--base",
-        model,
-        "--learn-from",
-        "train",
-        "--out",
-        tmp_path / "other.safetensors",
-    ]
-    program = answer("finetune", games, *options)
+    program = answer("finetune", games, "--player", "sim", "--base", model, "--out", tmp_path / "other")
     assert list(map(float, accuracies[1:])) == pytest.approx(
-        [program["base"]["accuracy"], program["personal"]["accuracy"]], abs=0.01
+        [program["base"]["accuracy"], program["personal"]["accuracy"]], abs=1e-4
     )
-    base, personal = (answer("evaluate", file, games, "--player", "sim")["nll"] for file in (model, out))
-    assert personal < base
+    ours, theirs = load_file(out), load_file(tmp_path / "other")
+    assert ours.keys() == theirs.keys() and all((ours[name] == theirs[name]).all() for name in ours)
     answer("style", "embed", games, "--player", "sim", "--per", "player", "--out", tmp_path / "me.npy")
     assert list(map(float, style[1:])) == pytest.approx(np.load(tmp_path / "me.npy")[0], abs=1e-4)
 
@@ -108,24 +99,15 @@ def test_09_regression():
 def test_10_char_gpt():
     text = output(BIN / "10_char_gpt")
     guessing, *_, loss = map(float, re.findall(r"unseen loss (\S+)", text))
-    assert guessing > 5 and loss < 0.6
-    # Only attention can carry the number across the line.
-    assert re.search(r"\n(\d+) bottles on the wall, \1 bottles\.\n", text)
+    assert guessing > 5 and loss < 0.15
+    # Only attention can tell, after "says ", which animal it was.
+    verses = text.splitlines()[5:-1]
+    assert len(verses) > 8 and set(verses) == {"the cow says moo", "the pig says oink", "the duck says quack"}
 
 
 def test_11_own_operation():
     error, *slopes = last_numbers(output(BIN / "11_own_operation"))
     assert error < 1e-7 and slopes == [4, 13, 28]
-
-
-def test_12_finetune_job(model, games, tmp_path):
-    command = [BIN / "12_finetune_job", games, "sim", model, tmp_path / "ours.safetensors"]
-    assert call(*command, 0).returncode == 2
-    resumed = call(*command)
-    assert "resuming after" in resumed.stderr
-    answer("finetune", games, "--player", "sim", "--base", model, "--out", tmp_path / "theirs.safetensors")
-    ours, theirs = (load_file(tmp_path / f"{name}.safetensors") for name in ("ours", "theirs"))
-    assert ours.keys() == theirs.keys() and all((ours[name] == theirs[name]).all() for name in ours)
 
 
 def test_numbered_examples_are_short_and_use_only_public_names():

@@ -10,6 +10,7 @@ import pytest
 from embedding_support import call, exported, output
 from support import ROOT
 
+pytestmark = pytest.mark.slow
 BARE_MACHINE = [
     f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON"
     for name in ("ZLIB", "BZip2", "nlohmann_json", "PkgConfig", "CLI11", "CUDAToolkit")
@@ -46,7 +47,7 @@ def consume(folder, network, model_file, *options):
 
 def test_find_package_from_an_archive(prefix, tmp_path, network, model):
     has_cuda = "maniera_cuda" in output("cmake", "--build", "build", "--target", "help")
-    components = "-DCOMPONENTS=" + ("io;cuda" if has_cuda else "io")
+    components = "-DCOMPONENTS=" + ("io;download;cuda" if has_cuda else "io;download")
     models, rest = consume(
         tmp_path, network, model, "-DFROM=package", f"-DCMAKE_PREFIX_PATH={prefix}", components
     )
@@ -58,7 +59,7 @@ def test_find_package_from_an_archive(prefix, tmp_path, network, model):
 def test_only_the_optional_targets_need_other_packages(prefix, tmp_path):
     command = configuration(tmp_path, "-DFROM=package", f"-DCMAKE_PREFIX_PATH={prefix}", *BARE_MACHINE)
     output(*command)
-    for component in "io", "cuda":
+    for component in "io", "download", "cuda":
         result = call(*command, f"-DCOMPONENTS={component}")
         assert result.returncode != 0 and f"There is no maniera::{component}" in result.stderr
 

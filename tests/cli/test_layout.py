@@ -1,28 +1,100 @@
+"""What each part of the library may include."""
+
+import json
 import re
 
+from embedding_support import LIBRARY, includes, seen_by
 from support import ROOT
 
-LAYERS = ["core", "backend", "autograd", "nn", "optim", "chess", "io", "models", "tasks"]
-LIBRARY = ROOT / "include/maniera"
+FRAMEWORK = ["core", "backend", "autograd", "nn", "optim", "check", "profile", "search"]
+LAYERS = [
+    *FRAMEWORK,
+    "chess",
+    "io",
+    "train",
+    "models",
+    "maia",
+    "quality",
+    "style",
+    "deep_pink",
+    "report",
+    "uci",
+    "tasks",
+]
+# Each is pulled in by one header.
+THIRD_PARTY = {
+    "backend/mpi.hpp": {"mpi.h"},
+    "io/compressed.hpp": {"bzlib.h", "zlib.h", "zstd.h", "zstd_errors.h"},
+    "io/download.hpp": {"curl/curl.h", "openssl/sha.h"},
+    "io/json_records.hpp": {"nlohmann/json.hpp"},
+    "io/names.hpp": {"utf8proc.h"},
+    "io/zip.hpp": {"minizip/unzip.h"},
+}
+SYSTEM = {
+    "core/arena.hpp": r"sanitizer/asan_interface\.h",
+    "core/encoding.hpp": r"iconv\.h",
+    "core/process.hpp": r"sys/.*|(fcntl|poll|spawn|unistd)\.h",
+    "core/system.hpp": r"sys/.*|(fcntl|io|mach-o/dyld|process|sched|unistd)\.h",
+    "backend/cpu/context.hpp": r"xmmintrin\.h",
+}
 
 
-def includes(path):
-    return re.findall(r'#include "maniera/(.+)"', path.read_text())
+def files_in(*folders):
+    return [str(path.relative_to(LIBRARY)) for folder in folders for path in (LIBRARY / folder).rglob("*.*")]
 
 
-def test_each_folder_uses_only_those_above_it():
+def reached_from(names):
+    return set().union(*map(seen_by, names))
+
+
+def test_each_folder_uses_only_those_before_it():
     assert sorted(folder.name for folder in LIBRARY.iterdir()) == sorted(LAYERS)
     for rank, layer in enumerate(LAYERS):
-        allowed = {"core", "chess"} if layer == "chess" else set(LAYERS[: rank + 1])
-        for path in (LIBRARY / layer).rglob("*.*"):
-            assert {name.split("/")[0] for name in includes(path)} <= allowed, path
+        allowed = {"core", "search", "chess"} if layer == "chess" else set(LAYERS[: rank + 1])
+        for name in files_in(layer):
+            assert {other.split("/")[0] for other in includes(name)} <= allowed, name
 
 
-def test_models_and_our_own_format_need_no_third_party_library():
-    pending = [*(LIBRARY / "models").iterdir(), LIBRARY / "io/safetensors.hpp", LIBRARY / "backend/cpu.hpp"]
-    seen = set()
-    while pending:
-        if (path := pending.pop()) not in seen:
-            seen.add(path)
-            assert not re.search(r"#include <(zlib|zstd|nlohmann|CLI)", path.read_text()), path
-            pending += [LIBRARY / name for name in includes(path)]
+def test_the_framework_reaches_no_header_that_knows_a_game():
+    assert [name for name in reached_from(files_in(*FRAMEWORK, "train")) if name.startswith("chess/")] == []
+
+
+def test_other_libraries_are_included_only_where_they_are_listed():
+    found = {}
+    for name in files_in(""):
+        for header in re.findall(r"#\s*include <(.+\..+)>", (LIBRARY / name).read_text()):
+            if not re.fullmatch(SYSTEM.get(name, ""), header):
+                found.setdefault(name, set()).add(header)
+    assert found == THIRD_PARTY
+
+
+def test_the_framework_the_rules_and_the_models_need_no_other_library():
+    names = [
+        *files_in(*FRAMEWORK, "train", "chess", "models"),
+        "maia/tune_on_games.hpp",
+        "maia/game_session.hpp",
+    ]
+    assert reached_from(set(names) - {"backend/mpi.hpp"}) & THIRD_PARTY.keys() == set()
+
+
+def test_tasks_holds_only_forwarding_headers_that_we_do_not_use():
+    for name in files_in("tasks"):
+        assert re.fullmatch(r"((//|#pragma once|#include).*\n|\n)+", (LIBRARY / name).read_text()), name
+    for folder in "examples", "bench", "kernels":
+        assert [
+            path for path in (ROOT / folder).rglob("*.[ch]*") if "maniera/tasks/" in path.read_text()
+        ] == []
+
+
+def test_the_library_names_no_flag_of_the_program():
+    assert [
+        name
+        for name in files_in("")
+        if re.search(r'"[^"\n]*(?<![<!\w-])--[a-z]', (LIBRARY / name).read_text())
+    ] == []
+
+
+def test_the_program_is_built_without_the_benchmarks():
+    commands = json.loads((ROOT / "build/compile_commands.json").read_text())
+    (command,) = (entry["command"] for entry in commands if "maniera_commands" in entry["file"])
+    assert "bench" not in command.replace(str(ROOT), "") + (ROOT / "examples/cli/CMakeLists.txt").read_text()

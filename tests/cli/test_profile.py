@@ -38,6 +38,7 @@ def test_other_workloads(tmp_path, workload, operation):
     assert flops_of(profile(tmp_path, workload, "--batch-size", 16), operation, "forward") > 0
 
 
+@pytest.mark.slow
 def test_a_gpu_is_profiled_too(tmp_path):
     if not (program := ROOT / "build/bin/maniera_emulated").exists():
         pytest.skip("the emulator needs the CUDA Toolkit, g++ and x86-64")

@@ -13,6 +13,8 @@ from safetensors.numpy import load_file
 from support import ROOT, answer, simulated_pgn
 from training_support import finish, start, wait_for
 
+pytestmark = pytest.mark.slow
+
 
 def trained(command, out, ranks, **options):
     report = json.loads(finish(start(*command, "--out", out, ranks=ranks, **options))[0])
@@ -55,7 +57,7 @@ def test_ranks_calibrate_as_one_process_does(tmp_path, training, few_players):
     assert scores[1] == pytest.approx(scores[0], rel=0.01, abs=0.01)
 
 
-def test_emulated_gpus_sum_through_nccl(tmp_path, model):
+def test_emulated_gpus_sum_through_nccl(tmp_path):
     program = ROOT / "build/bin/maniera_emulated"
     if not program.exists() or b"ncclAllReduce" not in program.read_bytes():
         pytest.skip("the emulator needs the CUDA Toolkit with NCCL, g++ and x86-64")
@@ -64,7 +66,7 @@ def test_emulated_gpus_sum_through_nccl(tmp_path, model):
         "finetune",
         tmp_path / "games.pgn",
         "--base",
-        model,
+        ROOT / "tests/fixtures/stored/maia-1.safetensors",  # The smallest, since the emulator is slow.
         "--recipe",
         "paper",
         "--batch-size",

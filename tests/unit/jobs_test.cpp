@@ -143,7 +143,10 @@ TEST_CASE_METHOD(JobFixture, "many players are tuned in one call, and ranked by 
   create_directory(folder.path / "games");
   for (const chess::Player& player : players) {
     std::ofstream file(folder.path / "games" / (player.name + ".pgn"));
-    for (const chess::PlayedGame& game : player.games) file << io::to_pgn(game);
+    for (chess::PlayedGame game : player.games) {
+      game.players[game.side] = player.name;
+      file << io::to_pgn(game);
+    }
   }
   const io::ManyPlayers many{io::list_players(folder.path / "games")};
   const auto tune_all = [&] {

@@ -12,6 +12,11 @@
 
 namespace maniera::check {
 
+// The checks are slow to compile. With this macro, one file of the program instantiates them for all.
+#if defined(MANIERA_EXTERN_CHECKS)
+extern template std::vector<Check<Ref<double>>> all_checks<Ref<double>>();
+#endif
+
 /// The largest difference, relative to 1 + the largest expected value. Infinite for a NaN or another length.
 template <class Actual, class Expected>
 double mismatch(const Actual& actual, const Expected& expected) {

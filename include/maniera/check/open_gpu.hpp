@@ -10,6 +10,10 @@
 
 namespace maniera::check {
 
+#if defined(MANIERA_EXTERN_CHECKS)
+extern template std::vector<Check<Device>> all_checks<Device>();
+#endif
+
 /// Why no GPU can be used, or nothing if one can.
 inline std::optional<std::string> gpu_obstacle() {
 #if defined(MANIERA_CUDA)

@@ -136,15 +136,16 @@ class BatchNorm {
     };
     gather_into(mean_, statistics.mean);
     gather_into(variance_, statistics.variance);
-    count_pass(mode);
+    count_pass(tape, mode);
     return y;
   }
 
   /// Notes the weight of a pass's statistics. A fused operation that gathers them has to call it.
-  void count_pass(const NormMode& mode) const {
+  void count_pass(const Tape<B>& tape, const NormMode& mode) const {
     const double weight = mode.group_weight * static_cast<double>(mode.groups.count);
     for (const Parameter<B>* running : {&mean_, &variance_}) {
       if (weight > 0 && !running->frozen) *running->gathered += weight;
+      running->in_step |= tape.differentiates();
     }
   }
 

@@ -55,6 +55,8 @@ struct Parameter {
   bool frozen = false;
   /// Of a statistic whose layer keeps count: the total weight of what it has gathered.
   mutable std::optional<double> gathered{};
+  /// Whether that layer has had a pass with gradients, frozen or not, since the last step.
+  mutable bool in_step = false;
 
   /// Each use adds to the one gradient, so tying weights is using a parameter twice.
   [[nodiscard]] Var<B> on(Tape<B>& tape) const {
@@ -172,6 +174,7 @@ class Parameters {
   void end_step() {
     const bool moves = take_gathered();
     if (moves) statistics_.move_provisionally(0.9);
+    for (Parameter<B>& entry : entries_) entry.in_step = false;
     changed();
     if (moves) provisional_ = version_;
   }
@@ -180,7 +183,7 @@ class Parameters {
   void update_statistics(double momentum) {
     if (take_gathered()) {
       statistics_.move(momentum);
-    } else if (provisional_ == version_) {
+    } else if (provisional_ == version_ && std::ranges::none_of(entries_, &Parameter<B>::in_step)) {
       statistics_.move_instead(momentum);
     }
     for (const Parameter<B>& entry : entries_) {

@@ -21,7 +21,7 @@ class ConvBlock {
 
   [[nodiscard]] op::NormedConv<ScalarOf<B>> trained() const { return norm_.after(conv_); }
   [[nodiscard]] op::WeightVersion version() const { return conv_.version(); }
-  void count_pass(const NormMode& mode) const { norm_.count_pass(mode); }
+  void count_pass(const Tape<B>& tape, const NormMode& mode) const { norm_.count_pass(tape, mode); }
 
   /// Whether a fused operation could take x.
   [[nodiscard]] bool fits(const Var<B>& x) const {
@@ -83,8 +83,8 @@ class ResidualBlock {
     const Var<B> y = try_fused<op::ResidualBlockBackward>(
         op::ResidualBlock<ScalarOf<B>>{boards, mode.groups, weight, trained(), first_.version()}, x, trains);
     if (!y) return {};
-    first_.count_pass(mode);
-    second_.count_pass(mode);
+    first_.count_pass(x.tape(), mode);
+    second_.count_pass(x.tape(), mode);
     return y;
   }
 
