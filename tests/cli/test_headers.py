@@ -5,7 +5,17 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from embedding_support import LIBRARY, call, compile_command, headers, output, pkg_config, seen_by, source_of
+from embedding_support import (
+    CORES,
+    LIBRARY,
+    call,
+    compile_command,
+    headers,
+    output,
+    pkg_config,
+    seen_by,
+    source_of,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -17,8 +27,8 @@ def bytes_of(names):
 def test_each_header_compiles_alone(tmp_path):
     """A header is compiled on top of the largest one that it includes, precompiled. It finds nothing there that
     it would not have brought itself, so that proves as much as compiling it alone."""
-    command = [*compile_command("clang++"), "-fpch-instantiate-templates"]
-    # A forwarding header has no code of its own; the other test compiles those.
+    # The other test sees the warnings, and the forwarding headers, which have no code of their own.
+    command = [*compile_command("clang++"), "-w", "-fpch-instantiate-templates", "-fno-crash-diagnostics"]
     names = [name for name in headers() if not name.startswith("tasks/")]
     bases = {}
     for name in names:
@@ -26,18 +36,22 @@ def test_each_header_compiles_alone(tmp_path):
         bases[name] = max(below, key=lambda other: bytes_of(seen_by(other)), default=None)
 
     def check(name):
-        stub = tmp_path / name.replace("/", "-")
+        stub, base = tmp_path / name.replace("/", "-"), bases[name]
         stub.write_text(source_of([name]))
-        start = ["-include-pch", jobs[bases[name]].result()] if bases[name] else []
-        end = ["-o", f"{stub}.pch"] if name in bases.values() else ["-fsyntax-only"]
-        # Clang 14 now and then loses a macro in a chain of precompiled headers, so a failure is tried without.
-        if call(*command, *start, "-xc++-header", stub, *end).returncode != 0:
-            print("alone:", name)
-            output(*command, "-xc++-header", stub, *end)
+        end = [
+            "-xc++-header",
+            stub,
+            *(["-o", f"{stub}.pch"] if name in bases.values() else ["-fsyntax-only"]),
+        ]
+        # Clang 14 misreads some chains of precompiled headers, so a failure is tried on a shorter one.
+        while base and call(*command, "-include-pch", jobs[base].result(), *end).returncode != 0:
+            base = bases[base]
+        if not base:
+            output(*command, *end)
         return f"{stub}.pch"
 
     jobs = {}
-    with ThreadPoolExecutor(2) as pool:
+    with ThreadPoolExecutor(CORES) as pool:
         for name in names:
             jobs[name] = pool.submit(check, name)
         assert len([job.result() for job in jobs.values()]) > 200

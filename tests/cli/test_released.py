@@ -36,7 +36,7 @@ def released(tmp_path_factory):
 
 
 def clang(library=LIBRARY):
-    return [*compile_command("clang++", library), "-DMANIERA_EXTERN_KERNELS"]
+    return [*compile_command("clang++", library), "-pthread", "-DMANIERA_EXTERN_KERNELS"]
 
 
 @pytest.fixture(scope="module")
@@ -90,7 +90,6 @@ def test_the_released_examples_build_unchanged_and_run(released, precompiled, mo
         *pkg_config("--libs"),
         "-lz",
         "-lbz2",
-        "-pthread",
     ]
 
     def build_and_run(name):
