@@ -9,7 +9,6 @@ import pytest
 from support import ROOT
 
 LIBRARY = ROOT / "include/maniera"
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 
 
 def call(*command, cwd=ROOT, **options):
@@ -23,7 +22,9 @@ def output(*command, **options):
 
 
 def in_parallel(function, items):
-    with ThreadPoolExecutor(CORES) as pool:
+    with ThreadPoolExecutor(
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    ) as pool:
         return list(pool.map(function, items))
 
 

@@ -2,15 +2,14 @@
 
 import re
 import shutil
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from embedding_support import (
-    CORES,
     LIBRARY,
     call,
     compile_command,
     headers,
+    in_parallel,
     output,
     pkg_config,
     seen_by,
@@ -18,43 +17,77 @@ from embedding_support import (
 )
 
 pytestmark = pytest.mark.slow
+CPP_INCLUDE = r"#include <(\w+|nlohmann/json.hpp)>"
 
 
-def bytes_of(names):
-    return sum((LIBRARY / name).stat().st_size for name in names)
+def errors_as_modules(texts, folder):
+    """Compiles all headers in one pass as clang's modules, where each sees only what it includes. The standard
+    library is one module that all see, since clang cannot merge copies of it."""
+    shared = sorted({name for text in texts.values() for name in re.findall(CPP_INCLUDE, text)})
+    (folder / "shared.hpp").write_text("".join(f"#include <{name}>\n" for name in shared))
+    for name, text in texts.items():
+        (folder / "maniera" / name).parent.mkdir(parents=True, exist_ok=True)
+        start = '#include "shared.hpp"\n#line 1\n' if name.endswith(".hpp") else ""
+        (folder / "maniera" / name).write_text(start + text)
+    files = ["shared.hpp", *(f"maniera/{name}" for name in texts if name.endswith(".hpp"))]
+    modules = "".join(f'module m{i} {{ header "{file}" export * }}\n' for i, file in enumerate(files))
+    (folder / "module.modulemap").write_text(f"module all {{\n{modules}}}\n")
+    return call(
+        *compile_command("clang++", folder / "maniera"),
+        *"-w -fmodules -fno-implicit-module-maps -fmodule-name=all -Xclang -emit-module".split(),
+        *"-Xclang -fmodules-local-submodule-visibility -c -xc++ module.modulemap -o all.pcm".split(),
+        cwd=folder,
+    ).stderr
 
 
-def test_each_header_compiles_alone(tmp_path):
-    """A header is compiled on top of the largest one that it includes, precompiled. It finds nothing there that
-    it would not have brought itself, so that proves as much as compiling it alone."""
-    # The other test sees the warnings, and the forwarding headers, which have no code of their own.
-    command = [*compile_command("clang++"), "-w", "-fpch-instantiate-templates", "-fno-crash-diagnostics"]
-    names = [name for name in headers() if not name.startswith("tasks/")]
-    bases = {}
-    for name in names:
-        below = [other for other in bases if other in seen_by(name)]
-        bases[name] = max(below, key=lambda other: bytes_of(seen_by(other)), default=None)
+def library_texts():
+    return {name: (LIBRARY / name).read_text() for header in headers() for name in sorted(seen_by(header))}
 
-    def check(name):
-        stub, base = tmp_path / name.replace("/", "-"), bases[name]
-        stub.write_text(source_of([name]))
-        end = [
-            "-xc++-header",
-            stub,
-            *(["-o", f"{stub}.pch"] if name in bases.values() else ["-fsyntax-only"]),
-        ]
-        # Clang 14 misreads some chains of precompiled headers, so a failure is tried on a shorter one.
-        while base and call(*command, "-include-pch", jobs[base].result(), *end).returncode != 0:
-            base = bases[base]
-        if not base:
-            output(*command, *end)
-        return f"{stub}.pch"
 
-    jobs = {}
-    with ThreadPoolExecutor(CORES) as pool:
-        for name in names:
-            jobs[name] = pool.submit(check, name)
-        assert len([job.result() for job in jobs.values()]) > 200
+def test_each_header_includes_what_it_uses_of_ours(tmp_path):
+    assert errors_as_modules(library_texts(), tmp_path) == ""
+
+
+def test_a_missing_include_is_noticed(tmp_path):
+    texts = {"a.hpp": "inline int one() { return 1; }", "b.hpp": "inline int two() { return one() + 1; }"}
+    assert "declaration here is not visible" in errors_as_modules(texts, tmp_path)
+
+
+def test_each_header_includes_what_it_uses_of_the_standard_library():
+    texts = library_texts()
+    used = {
+        name: set(re.findall(r"\bstd::((?:ranges::|views::)?\w+)", re.sub(r"//.*", "", text)))
+        for name, text in texts.items()
+    }
+    names = sorted(set().union(*used.values()))
+    standard = sorted({name for text in texts.values() for name in re.findall(CPP_INCLUDE, text)})
+    # Other headers declare these without defining them.
+    homes = {name: name for name in standard if name in names}
+    homes |= {
+        name: "fstream" if "fstream" in name else "sstream"
+        for name in names
+        if re.search("(f|string)stream", name)
+    }
+
+    def given_by(header):
+        probes = "".join(f"namespace n{i} {{ using std::{name}; }}\n" for i, name in enumerate(names))
+        flags = "-w -H -ferror-limit=0 -fno-spell-checking -fdelayed-template-parsing -fsyntax-only -xc++ -".split()
+        result = call(*compile_command("clang++"), *flags, input=f"#include <{header}>\n{probes}")
+        missing = re.findall(
+            r"<stdin>:(\d+):\d+: error: (?!using declaration cannot refer to a namespace)", result.stderr
+        )
+        opened = re.findall(r"^\.+ .*/(?:stl_)?(\w+)(?:\.h)?$", result.stderr, re.M)
+        return {
+            name
+            for line, name in enumerate(names, 2)
+            if str(line) not in missing and homes.get(name, header) in [header, *opened]
+        }
+
+    given = dict(zip(standard, in_parallel(given_by, standard), strict=True))
+    assert "vector" in given["vector"] and "map" not in given["vector"]
+    for header in headers():
+        included = {name for file in seen_by(header) for name in re.findall(CPP_INCLUDE, texts[file])}
+        assert used[header].difference(*(given[name] for name in included)) == set(), header
 
 
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])

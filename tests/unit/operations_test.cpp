@@ -8,6 +8,12 @@ namespace {
 
 using Exact = Ref<double>;
 
+#if defined(__SANITIZE_THREAD__)
+constexpr std::array thread_counts{3};  // One thread has no races.
+#else
+constexpr std::array thread_counts{1, 3};
+#endif
+
 template <class Test>
 void for_each_cpu(Test test) {
   for (const cpu::Isa isa : cpu::isas_best_first) {
@@ -17,7 +23,7 @@ void for_each_cpu(Test test) {
         WARN("skipped the " << cpu::name(isa) << " kernels: this processor or build lacks them");
       continue;
     }
-    for (const int threads : {1, 3}) {
+    for (const int threads : thread_counts) {
       INFO(cpu::name(isa) << " on " << threads << " threads");
       Cpu device(threads, isa);
       test(device);
