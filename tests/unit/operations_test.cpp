@@ -1,4 +1,5 @@
 #include <numbers>
+#include <numeric>
 #include <set>
 
 #include "maniera/backend/cpu.hpp"
@@ -130,4 +131,16 @@ TEST_CASE("dropout drops its share, keeps the mean, and follows its seed") {
   CHECK((dropout(x, 0.25, 1).to_vector() == y.to_vector()));
   CHECK(std::abs(mean(y * dropout(x, 0.25, 2)).item() - 1) < 0.02);
   CHECK((dropout(inference.input({40'000}, ones), 0.25, 1).to_vector() == ones));
+}
+
+TEST_CASE("a sum too large for the caches is whole") {
+  std::vector<float> values((1 << 22) + 5);
+  std::iota(values.begin(), values.end(), 0.F);
+  for_each_cpu([&](Cpu& device) {
+    Tape tape(device);
+    const Var<Cpu> x = tape.constant({values.data(), {std::ssize(values)}});
+    const float* y = (x + x).data();
+    CHECK(std::equal(values.data(), values.data() + values.size(), y,
+                     [](float v, float sum) { return sum == 2 * v; }));
+  });
 }

@@ -92,19 +92,23 @@ void binary_block(const op::Binary<float>& f, const WalkBlock& block) {
   const bool add = f.y.add;
   const float *a = f.a + block.offsets.first, *b = f.b + block.offsets.second;
   float* y = f.y.data + block.start;
+  const bool both_are_whole = f.walk.axes[1].extent == 1 && step.first != 0 && step.second != 0;
+  const bool streams = outgrows_caches(f.walk.size() * (both_are_whole ? 3 : 2)) && !add &&
+                       length % lanes == 0 && is_aligned(y);
   for (Index row = block.rows; row > 0; --row, a += row_step.first, b += row_step.second, y += length) {
     const Vec only_a = splat(*a), only_b = splat(*b);
     Index i = 0;
     for (; i + lanes <= length; i += lanes) {
       const Vec value = scale * evaluate<Function>(step.first != 0 ? load(a + i) : only_a,
                                                    step.second != 0 ? load(b + i) : only_b);
-      store(y + i, add ? load(y + i) + value : value);
+      streams ? stream(y + i, value) : store(y + i, add ? load(y + i) + value : value);
     }
     for (; i < length; ++i) {
       const float value = scale * ref::evaluate(Function, a[i * step.first], b[i * step.second]);
       y[i] = add ? y[i] + value : value;
     }
   }
+  if (streams) end_streaming();
 }
 
 inline void run(Context& context, const op::Binary<float>& f) {

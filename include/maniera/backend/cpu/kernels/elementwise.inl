@@ -4,7 +4,12 @@ inline void run(Context& context, const op::Fill<float>& f) {
   split_lanes(context, f.size, [f](auto at) { at.set(f.y, splat(f.value)); });
 }
 
+inline void run(Context& context, const op::Binary<float>& f);
+
 inline void run(Context& context, const op::Combine<float>& f) {
+  const bool is_plain_sum = f.b != nullptr && f.a_scale == 1 && f.b_scale == 1 && f.y != f.a && f.y != f.b;
+  if (is_plain_sum && outgrows_caches(3 * f.size))
+    return run(context, op::Binary<float>{op::BinaryFunction::add, {{f.size}, {1}, {1}}, f.a, f.b, 1, {f.y}});
   split_lanes(context, f.size,
               [f](auto at) { at.set(f.y, f.a_scale * at(f.a) + (f.b ? f.b_scale * at(f.b) : Vec{})); });
 }

@@ -180,3 +180,25 @@ void split_items(Context& context, Index count, Index values_per_item, Body body
   if (context.shares(count, values_per_item) <= 1) return context.split(count, values_per_item, work);
   context.balance(count, ceil_div(Context::values_worth_splitting, values_per_item), work);
 }
+
+inline bool is_aligned(const float* at) { return reinterpret_cast<std::uintptr_t>(at) % sizeof(Vec) == 0; }
+
+/// Writes past the caches, which saves reading the line first. `to` is aligned, and end_streaming() follows.
+inline void stream(float* to, Vec value) {
+#if defined(MANIERA_X86_KERNELS)
+  if constexpr (lanes > 4) {
+    asm volatile("vmovntps %1, %0" : "=m"(*reinterpret_cast<Vec*>(to)) : "v"(value) : "memory");
+    return;
+  }
+#endif
+  store(to, value);
+}
+
+inline void end_streaming() {
+#if defined(MANIERA_X86_KERNELS)
+  asm volatile("sfence" ::: "memory");
+#endif
+}
+
+/// Whether a pass over so many floats, read and written, would push its own result out of the caches.
+inline bool outgrows_caches(Index floats) { return floats > Index{10} << 20; }
