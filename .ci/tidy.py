@@ -60,7 +60,9 @@ def main() -> None:
             commands[str(joined)] = (
                 command.replace(file, str(joined)) + " -Wno-return-type -Wno-unused-function"
             )
-            commands[str(joined)] += " " + shlex.join([f"-I{ROOT / 'bench'}", '-DMODELS=""'])
+            commands[str(joined)] += " " + shlex.join(
+                [f"-I{ROOT / 'bench'}", f"-I{ROOT / 'examples'}", '-DMODELS=""']
+            )
         if (
             "nvcc" not in command.split()[0]
             and Path(file) not in sources

@@ -78,6 +78,7 @@ const bool operations_are_registered = [] {
   add("add", large, large, [](X a, X b) { return a + b; });
   add("multiply_row", large, {2048}, [](X a, X b) { return a * b; });
   add("divide_column", large, {2048, 1}, [](X a, X b) { return a / b; });
+  add("add_short_rows", {1400000, 3}, {3}, [](X a, X b) { return a + b; });
   add("exp", large, {}, [](X a, X) { return exp(a); });
   add("log", large, {}, [](X a, X) { return log(a); });
   add("sqrt", large, {}, [](X a, X) { return sqrt(a); });
@@ -87,6 +88,7 @@ const bool operations_are_registered = [] {
   add("softmax", large, {}, [](X a, X) { return softmax(a); });
   add("transpose", large, {}, [](X a, X) { return transpose(a); });
   add("matmul", {1024, 1024}, {1024, 1024}, [](X a, X b) { return matmul(a, b); });
+  add("matmul_vector", {4096}, {4096, 4096}, [](X a, X b) { return matmul(a, b); });
   add("matmul_batched", {64, 128, 64}, {64, 64, 128}, [](X a, X b) { return matmul(a, b); });
   return true;
 }();

@@ -45,7 +45,7 @@ def linear_layer(library: str, threads: int, rows: int, inputs: int, outputs: in
 
 
 def torch_operation(name: str, threads: int) -> Work:
-    """The list of benchmarks.cpp. Each writes into a tensor that exists, which spares PyTorch its page faults."""
+    """The list of benchmarks.cpp. Each writes into an existing tensor, which spares it page faults."""
     import torch
 
     torch.set_num_threads(threads)
@@ -54,6 +54,7 @@ def torch_operation(name: str, threads: int) -> Work:
         "add": ([large, large], torch.add),
         "multiply_row": ([large, (2048,)], torch.mul),
         "divide_column": ([large, (2048, 1)], torch.div),
+        "add_short_rows": ([(1400000, 3), (3,)], torch.add),
         "exp": ([large], torch.exp),
         "log": ([large], torch.log),
         "sqrt": ([large], torch.sqrt),
@@ -63,6 +64,7 @@ def torch_operation(name: str, threads: int) -> Work:
         "softmax": ([large], partial(torch.softmax, dim=1)),
         "transpose": ([large], torch.t_copy),
         "matmul": ([(1024, 1024)] * 2, torch.matmul),
+        "matmul_vector": ([(1, 4096), (4096, 4096)], torch.matmul),
         "matmul_batched": ([(64, 128, 64), (64, 64, 128)], torch.matmul),
     }
     shapes, apply = operations[name]

@@ -14,9 +14,10 @@ inline void run(Context& context, const op::Softmax<float>& f) {
     for (Index c = lane(); c < visible; c += 32) largest = fmaxf(largest, x[c]);
     largest = warp_reduce(largest, Larger{});
     const float sum = warp_sum(0, visible, [&](Index c) { return expf(x[c] - largest); });
+    const bool gives_zeros = f.gives_zeros(row);
     for (Index c = lane(); c < f.channels; c += 32) {
       const float shifted = c < visible ? x[c] - largest : -INFINITY;
-      f.y[row * f.channels + c] = f.logarithm ? shifted - logf(sum) : expf(shifted) / sum;
+      f.y[row * f.channels + c] = gives_zeros ? 0 : f.logarithm ? shifted - logf(sum) : expf(shifted) / sum;
     }
   });
 }

@@ -26,7 +26,7 @@ inline void print_note(const std::string& line) { std::cerr << line + '\n'; }
 
 inline Json to_json(const io::PlayersSummary& summary) {
   Json failures = Json::array();
-  for (const auto& [player, error] : summary.failures)
+  for (const auto& [player, error, kind] : summary.failures)
     failures.push_back({{"player", player}, {"error", error}});
   return {{"done", summary.done}, {"already_done", summary.already_done}, {"failed", failures}};
 }

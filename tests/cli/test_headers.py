@@ -21,8 +21,8 @@ CPP_INCLUDE = r"#include <(\w+|nlohmann/json.hpp)>"
 
 
 def errors_as_modules(texts, folder):
-    """Compiles all headers in one pass as clang's modules, where each sees only what it includes. The standard
-    library is one module that all see, since clang cannot merge copies of it."""
+    """Compiles all headers in one pass as clang's modules, where each sees only what it includes. The
+    standard library is one module that all see, since clang cannot merge copies of it."""
     shared = sorted({name for text in texts.values() for name in re.findall(CPP_INCLUDE, text)})
     (folder / "shared.hpp").write_text("".join(f"#include <{name}>\n" for name in shared))
     for name, text in texts.items():
@@ -71,8 +71,10 @@ def test_each_header_includes_what_it_uses_of_the_standard_library():
 
     def given_by(header):
         probes = "".join(f"namespace n{i} {{ using std::{name}; }}\n" for i, name in enumerate(names))
-        flags = "-w -H -ferror-limit=0 -fno-spell-checking -fdelayed-template-parsing -fsyntax-only -xc++ -".split()
-        result = call(*compile_command("clang++"), *flags, input=f"#include <{header}>\n{probes}")
+        flags = "-w -H -ferror-limit=0 -fno-spell-checking -fdelayed-template-parsing -fsyntax-only".split()
+        result = call(
+            *compile_command("clang++"), *flags, "-xc++", "-", input=f"#include <{header}>\n{probes}"
+        )
         missing = re.findall(
             r"<stdin>:(\d+):\d+: error: (?!using declaration cannot refer to a namespace)", result.stderr
         )

@@ -20,7 +20,10 @@ from support import ROOT
 pytestmark = pytest.mark.slow
 RELEASE = "0b425c6"
 # The listing does not tell what is private, or follow an alias to its members.
-NOT_PUBLIC = r".*_|.*<B>|.*::B|.*detail::.*|.*\(.*|maniera::(GradientSum::kernels|PopulationSampler::none_left|ThreadPool::announce)"
+NOT_PUBLIC = (
+    r".*_|.*<B>|.*::B|.*detail::.*|.*\(.*|"
+    r"maniera::(GradientSum::kernels|PopulationSampler::none_left|ThreadPool::announce)"
+)
 ALIASES = {"MaiaBatch": "PolicyBatch"}
 
 

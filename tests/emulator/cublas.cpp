@@ -153,7 +153,7 @@ cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation
   for (int i = 0; i < count && status == CUBLAS_STATUS_SUCCESS; ++i) {
     // Strides count elements.
     const auto matrix = [i](const void* first, cudaDataType type, long long stride) {
-      return static_cast<char*>(const_cast<void*>(first)) + i * stride * (type == CUDA_R_16BF ? 2 : 4);
+      return const_cast<char*>(static_cast<const char*>(first)) + i * stride * (type == CUDA_R_16BF ? 2 : 4);
     };
     status = cublasGemmEx(handle, transa, transb, m, n, k, alpha, matrix(a, a_type, a_stride), a_type, lda,
                           matrix(b, b_type, b_stride), b_type, ldb, beta, matrix(c, c_type, c_stride), c_type,

@@ -79,3 +79,14 @@ void check_against_pytorch(B& device, double tolerance) {
       CHECK(mismatch(x[i].gradient_to_vector(), numbers_in<double>(fields[5 + i])) < tolerance);
   }
 }
+
+/// Left padding: the first query's one key is hidden. PyTorch gives the same.
+template <Backend B>
+void check_query_without_keys(B& device) {
+  Tape tape(device);
+  const Var<B> x = tape.variable({2, 1}, {1, 2});
+  const Var<B> y = attention(x, x, x, {.bias = tape.input({2}, {-INFINITY, 0}), .causal = true});
+  tape.backward(sum(y));
+  CHECK(mismatch(y.to_vector(), std::vector{0.0, 2.0}) < 1e-6);
+  CHECK(mismatch(x.gradient_to_vector(), std::vector{0.0, 1.0}) < 1e-6);
+}

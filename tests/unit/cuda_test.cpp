@@ -108,6 +108,7 @@ TEST_CASE("every check matches ref on every path, with the same bits in any orde
 TEST_CASE("the general operations agree with PyTorch on the GPU", "[operations]") {
   Cuda device;
   check_against_pytorch(device, 2e-5);
+  check_query_without_keys(device);
 }
 
 TEST_CASE("an operation brings its own GPU kernel, which a graph replays", "[operations]") {

@@ -137,6 +137,18 @@ TEST_CASE_METHOD(JobFixture, "a job leaves its host's signal handlers in place")
   }
 }
 
+TEST_CASE("signals that were asked for are handed back with their flags") {
+  struct sigaction wanted {
+  }, before{}, after{};
+  wanted.sa_flags = SA_SIGINFO;
+  wanted.sa_sigaction = [](int, siginfo_t*, void*) {};
+  sigaction(SIGTERM, &wanted, &before);
+  { const Interrupts interrupts; }
+  sigaction(SIGTERM, &before, &after);
+  CHECK((after.sa_sigaction == wanted.sa_sigaction &&
+         (after.sa_flags & (SA_SIGINFO | SA_RESTART)) == SA_SIGINFO));
+}
+
 TEST_CASE_METHOD(JobFixture, "many players are tuned in one call, and ranked by their models in another") {
   std::vector<chess::Player> players = simulated_players(3, 40, 40);
   players[2].games.resize(5);
@@ -159,8 +171,20 @@ TEST_CASE_METHOD(JobFixture, "many players are tuned in one call, and ranked by 
   CHECK(handled == 0);
   CHECK((first.done == 2 && again.done == 0 && again.already_done == 2));
   CHECK_FAILS_WITH(first.require_no_failure(), "1 of 3 players failed");
+  CHECK(first.failures[0].kind == ErrorKind::input);
   for (const chess::Player& player : std::span(players).first(2)) {
     CHECK(style::rank_by_models<Cpu, SquareLover>(device, folder.path / "models", player).entries[0].name ==
           player.name);
   }
+  options.tuning.overrides.steps = 0;
+  CHECK(catch_error(tune_all).value_or(Error("none")).kind == ErrorKind::misuse);
+}
+
+TEST_CASE("a policy that numbers a move beyond its logits is an error") {
+  struct TooFew : SquareLover::Encoding {
+    static std::int32_t index(const chess::Board& /*board*/, chess::Move move) { return 64 + move.to(); }
+  };
+  const chess::History start;
+  CHECK_FAILS_WITH(PolicyBatch<TooFew>().add(start, legal_moves(start.board())[0], chess::Result::unknown),
+                   "Encoding::moves is 64");
 }

@@ -115,6 +115,7 @@ TEST_CASE("a logit of minus infinity masks its class, and a NaN is not hidden") 
     CHECK(mismatch(logits.gradient_to_vector(), std::vector{-0.5, 0.0, 0.5}) < 1e-6);
     const auto diverged = tape.input({3}, {1, NAN, 2});
     CHECK((std::isnan(max(diverged).item()) && std::isnan(softmax(diverged).to_vector()[0])));
+    check_query_without_keys(device);
   };
   Exact exact;
   test(exact);
@@ -142,5 +143,32 @@ TEST_CASE("a sum too large for the caches is whole") {
     const float* y = (x + x).data();
     CHECK(std::equal(values.data(), values.data() + values.size(), y,
                      [](float v, float sum) { return sum == 2 * v; }));
+  });
+}
+
+TEST_CASE("many short rows, and a vector times a wide matrix, match ref") {
+  const auto results = [](auto& device) {
+    Tape tape(device);
+    const auto random = [&](const Shape& shape) {
+      std::vector<ScalarOf<std::remove_reference_t<decltype(device)>>> values(shape.size());
+      for (Random dice(shape.size()); auto& value : values) value = static_cast<float>(dice.normal());
+      return tape.variable(shape, values);
+    };
+    const auto rows = random({2, 301, 3}), row = random({3}), column = random({301, 1});
+    const auto vectors = random({2, 1, 19}), matrices = random({2, 19, 2101});
+    const auto y = (rows - row) * column + row * column, product = matmul(vectors, matrices);
+    tape.backward(sum(y * y) + sum(product * product) + sum(matmul(transpose(matrices), transpose(vectors))));
+    return std::array{y.to_vector(),
+                      product.to_vector(),
+                      rows.gradient_to_vector(),
+                      row.gradient_to_vector(),
+                      column.gradient_to_vector(),
+                      vectors.gradient_to_vector()};
+  };
+  Exact exact;
+  const auto expected = results(exact);
+  for_each_cpu([&](Cpu& device) {
+    for (std::size_t i = 0; const auto& actual : results(device))
+      CHECK(mismatch(actual, expected[i++]) < 2e-5);
   });
 }

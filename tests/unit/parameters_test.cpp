@@ -139,3 +139,33 @@ TEST_CASE_METHOD(NormFixture, "a momentum of one's own counts once, before or af
   parameters.update_statistics(0.5);
   CHECK(has_statistics(1.5, 3.25));
 }
+
+TEST_CASE_METHOD(NormFixture, "loaded statistics owe nothing to a pass before the load") {
+  const Weights start = parameters.to_weights();
+  train_on({0, 4});
+  parameters.load(start);
+  step();
+  CHECK(has_statistics(0, 1));
+}
+
+TEST_CASE_METHOD(ParametersFixture, "a layer frozen between the two passes keeps no gradient") {
+  const Linear<B> layer(scope, 1, 1);
+  parameters.initialise(0);
+  Optimizer optimizer(parameters, {});
+  const double before = value_of("weight");
+  const Var<B> loss = sum(layer(tape.input({1, 1}, {3})));
+  parameters.freeze("weight");
+  tape.backward(loss);
+  optimizer.step();
+  parameters.unfreeze();
+  optimizer.step();
+  CHECK(value_of("weight") == before);
+}
+
+TEST_CASE_METHOD(NormFixture, "sizes that cannot be right are errors") {
+  CHECK_FAILS_WITH(NormMode::training(2, 0), "2 boards in groups of 0");
+  CHECK_FAILS_WITH(Shape({1 << 30, 1 << 30, 1 << 30}), "too many elements");
+  Weights weights = parameters.to_weights();
+  weights.tensors["mean"].values.clear();
+  CHECK_FAILS_WITH(parameters.load(weights), "but has 0 values");
+}

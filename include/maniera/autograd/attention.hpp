@@ -12,7 +12,8 @@ namespace maniera {
 
 template <Backend B>
 struct AttentionOptions {
-  /// Added to the scores [..., queries, keys], to which it is broadcast. Minus infinity hides a key.
+  /// Added to the scores [..., queries, keys], to which it is broadcast. Minus infinity hides a key, and a
+  /// query that sees none gives zeros.
   Var<B> bias{};
   /// Whether query i sees only the keys up to i. There must be as many of each.
   bool causal = false;
@@ -33,7 +34,7 @@ Var<B> attention(const Var<B>& q, const Var<B>& k, const Var<B>& v, const Attent
   if (options.bias) scores = scores + options.bias;
   precondition(scores.shape() == shape, "attention: the bias ", options.bias.shape(),
                " is larger than the scores ", shape);
-  return matmul(detail::softmax_of(scores, false, options.causal), v);
+  return matmul(detail::softmax_of(scores, false, options.causal, true), v);
 }
 
 template <Backend B>

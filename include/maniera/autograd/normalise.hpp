@@ -9,11 +9,11 @@ namespace maniera {
 namespace detail {
 
 template <Backend B>
-Var<B> softmax_of(const Var<B>& x, bool logarithm, bool causal) {
+Var<B> softmax_of(const Var<B>& x, bool logarithm, bool causal, bool allows_empty_rows = false) {
   precondition(x.shape().channels() > 0, "softmax: x ", x.shape(), " has no classes");
   const Var<B> y = x.tape().result(x.shape(), x);
   const op::Softmax<ScalarOf<B>> forward{x.shape().rows(), x.shape().channels(), logarithm, causal, x.data(),
-                                         y.data()};
+                                         y.data(),         allows_empty_rows};
   return record<op::SoftmaxBackward>(y, forward, x);
 }
 

@@ -14,4 +14,13 @@ struct MaiaEncoding {
   static std::int32_t index(const Board& board, Move move) { return policy_index(board, move); }
 };
 
+/// Any encoding's index, which is used to read and write memory.
+template <class Encoding>
+auto checked_index(const chess::Board& board, chess::Move move) {
+  const auto index = Encoding::index(board, move);
+  precondition(static_cast<std::uint64_t>(index) < static_cast<std::uint64_t>(Encoding::moves),
+               "the policy's Encoding::index gave ", index, ", and Encoding::moves is ", Encoding::moves);
+  return index;
+}
+
 }  // namespace maniera::chess

@@ -11,14 +11,8 @@ class Interrupts {
  public:
   Interrupts() {
     flag = 0;
-    previous_interrupt_ = std::signal(SIGINT, note);
-    previous_terminate_ = std::signal(SIGTERM, note);
-  }
-  Interrupts(const Interrupts&) = delete;
-  Interrupts& operator=(const Interrupts&) = delete;
-  ~Interrupts() {
-    std::signal(SIGINT, previous_interrupt_);
-    std::signal(SIGTERM, previous_terminate_);
+    std::signal(SIGINT, note);
+    std::signal(SIGTERM, note);
   }
 
   static bool requested() { return flag != 0; }
@@ -26,14 +20,36 @@ class Interrupts {
   static int signal() { return flag; }
 
  private:
+  /// Puts back the handler that it found.
+  class Saved {
+   public:
+    Saved(const Saved&) = delete;
+    Saved& operator=(const Saved&) = delete;
+#if defined(_WIN32)
+    explicit Saved(int number) : number_(number), handler_(std::signal(number, SIG_IGN)) {}
+    ~Saved() { std::signal(number_, handler_); }
+
+   private:
+    int number_;
+    void (*handler_)(int);
+#else
+    // std::signal would lose its flags and its mask.
+    explicit Saved(int number) : number_(number) { sigaction(number, nullptr, &handler_); }
+    ~Saved() { sigaction(number_, &handler_, nullptr); }
+
+   private:
+    int number_;
+    struct sigaction handler_ {};
+#endif
+  };
+
   static void note(int number) {
     flag = number;
     std::signal(number, SIG_DFL);
   }
 
   static inline volatile std::sig_atomic_t flag = 0;
-  void (*previous_interrupt_)(int);
-  void (*previous_terminate_)(int);
+  Saved interrupt_{SIGINT}, terminate_{SIGTERM};
 };
 
 }  // namespace maniera

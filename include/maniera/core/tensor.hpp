@@ -27,6 +27,10 @@ class Shape {
   MANIERA_NOINLINE void append(Index extent) {
     precondition(rank_ < max_rank, "a shape has at most ", max_rank, " axes");
     precondition(extent >= 0, "a shape cannot have the extent ", extent);
+    // Far more than any memory holds, and low enough that no count of bytes overflows.
+    double elements = static_cast<double>(extent);
+    for (const Index other : *this) elements *= static_cast<double>(other);
+    precondition(elements < 1e18, "a shape with the extent ", extent, " has too many elements");
     extents_[rank_++] = extent;
   }
 

@@ -44,6 +44,8 @@ struct Weights {
     require(found != tensors.end(), source, " lacks the tensor '", name, "'");
     require(found->second.shape == shape, source, ": '", name, "' is ", found->second.shape,
             " but should be ", shape);
+    precondition(std::ssize(found->second.values) == shape.size(), "'", name, "' is ", shape, " but has ",
+                 found->second.values.size(), " values");
     return found->second;
   }
 

@@ -20,11 +20,14 @@ struct PlayerOutcome {
   Status status = done;
   /// What the work made, or else the reason why it made nothing.
   std::string bytes{};
+  /// Of the error, if it failed or was cancelled.
+  ErrorKind kind = ErrorKind::cancelled;
 };
 
 struct PlayersSummary {
   struct Failure {
     std::string player, error;
+    ErrorKind kind = ErrorKind::input;
   };
 
   Index players = 0, done = 0, already_done = 0;
@@ -46,7 +49,7 @@ struct ManyPlayers {
   std::vector<PlayerSource> sources;
   /// Makes an error of the first game that would be skipped.
   bool strict = false;
-  /// Otherwise one player's failure stops no other, and is listed in the summary.
+  /// Otherwise one player's failure stops no other, and is listed in the summary. Misuse always stops.
   bool stops_at_failure = false;
   Ranks* ranks = &Ranks::alone();
   Listeners listeners{};
@@ -63,10 +66,11 @@ struct ManyPlayers {
       const Index end = std::min(first + round, summary.players);
       const std::vector<std::string> packed = ranks->exchange(work_on_share(stage, first, end, work));
       std::vector<std::string_view> rests(packed.begin(), packed.end());
-      std::optional<std::string> cancellation;
+      std::optional<Error> cancellation;
       for (Index number = first; number < end; ++number) {
         PlayerOutcome outcome = receive(rests[(number - first) % ranks->size()]);
-        if (outcome.status == PlayerOutcome::cancelled) cancellation = cancellation.value_or(outcome.bytes);
+        if (outcome.status == PlayerOutcome::cancelled && !cancellation)
+          cancellation.emplace(outcome.kind, outcome.bytes);
         count(sources[number].name, outcome, collect, summary);
       }
       if (save && ranks->is_first() &&
@@ -74,7 +78,7 @@ struct ManyPlayers {
         save();
         saved_at = Clock::now();
       }
-      if (cancellation) fail(ErrorKind::cancelled, *cancellation);
+      if (cancellation) fail(*cancellation);
     }
     // All is done, so there is nothing left to cancel.
     if (!stage.empty()) std::ignore = cancels(listeners.progress, {stage, summary.players, summary.players});
@@ -82,7 +86,8 @@ struct ManyPlayers {
   }
 
  private:
-  /// For each of this rank's players: a status, the outcome's bytes, and the notes that have yet to be heard.
+  /// For each of this rank's players: a status, a kind, the outcome's bytes, and the notes that have yet to
+  /// be heard.
   [[nodiscard]] std::string work_on_share(std::string_view stage, Index first, Index end,
                                           const Work& work) const {
     std::string bytes;
@@ -102,7 +107,7 @@ struct ManyPlayers {
       if (outcome.status != PlayerOutcome::cancelled) {
         if (const std::optional<Error> error = catch_any_error(read_and_work)) outcome = outcome_of(*error);
       }
-      bytes += static_cast<char>(outcome.status);
+      bytes += {static_cast<char>(outcome.status), static_cast<char>(outcome.kind)};
       for (const std::string* part : {&outcome.bytes, &notes}) append_sized(bytes, *part);
     }
     return bytes;
@@ -111,15 +116,17 @@ struct ManyPlayers {
   [[nodiscard]] PlayerOutcome outcome_of(const Error& error) const {
     const bool is_cancelled = error.kind == ErrorKind::cancelled;
     // After a signal, the other ranks may be gone.
-    if (is_cancelled ? Interrupts::requested() : stops_at_failure && ranks->size() == 1) fail(error);
-    return {is_cancelled || stops_at_failure ? PlayerOutcome::cancelled : PlayerOutcome::failed,
-            error.what()};
+    if (is_cancelled ? Interrupts::requested() && ranks->size() > 1 : stops_at_failure && ranks->size() == 1)
+      fail(error);
+    const bool stops = is_cancelled || stops_at_failure || error.kind == ErrorKind::misuse;
+    return {stops ? PlayerOutcome::cancelled : PlayerOutcome::failed, error.what(), error.kind};
   }
 
   PlayerOutcome receive(std::string_view& rest) const {
-    require(!rest.empty(), "the ranks do not see the same players");
-    const auto status = static_cast<PlayerOutcome::Status>(std::exchange(rest, rest.substr(1))[0]);
-    PlayerOutcome outcome{status, std::string(take_sized(rest))};
+    require(rest.size() >= 2, "the ranks do not see the same players");
+    const std::string_view head = std::exchange(rest, rest.substr(2));
+    PlayerOutcome outcome{static_cast<PlayerOutcome::Status>(head[0]), std::string(take_sized(rest)),
+                          static_cast<ErrorKind>(head[1])};
     for (std::string_view notes = take_sized(rest); !notes.empty() && ranks->is_first();)
       tell(listeners.note, take_sized(notes));
     return outcome;
@@ -132,7 +139,7 @@ struct ManyPlayers {
       tell(note, "left out, ", printable(outcome.bytes));
     } else if (outcome.status == PlayerOutcome::failed) {
       tell(note, "failed, ", in_quotes(name), ": ", printable(outcome.bytes));
-      summary.failures.push_back({name, outcome.bytes});
+      summary.failures.push_back({name, outcome.bytes, outcome.kind});
     } else if (outcome.status != PlayerOutcome::cancelled) {
       ++(outcome.status == PlayerOutcome::done ? summary.done : summary.already_done);
       if (collect && ranks->is_first()) collect(name, outcome);
@@ -141,11 +148,9 @@ struct ManyPlayers {
 };
 
 /// The players of one folder or store, for work in this process that needs all of them.
-inline ManyPlayers players_in(const Path& folder, bool strict = false, Listeners listeners = {}) {
-  return {.sources = list_players(folder),
-          .strict = strict,
-          .stops_at_failure = true,
-          .listeners = std::move(listeners)};
+inline ManyPlayers players_in(const Path& folder, bool strict = false, const Listeners& listeners = {}) {
+  return {
+      .sources = list_players(folder), .strict = strict, .stops_at_failure = true, .listeners = listeners};
 }
 
 }  // namespace maniera::io

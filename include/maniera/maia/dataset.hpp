@@ -74,14 +74,15 @@ struct PolicyBatch {
   void add(const chess::History& history, chess::Move played, chess::Result result) {
     const chess::Board& board = history.board();
     Encoding::append(planes, history);
-    moves.push_back(Encoding::index(board, played));
+    moves.push_back(chess::checked_index<Encoding>(board, played));
     const auto for_white = static_cast<std::int32_t>(result);
     const std::int32_t for_mover = board.turn == chess::white ? for_white : 2 - for_white;
     results.push_back(result == chess::Result::unknown ? -1 : for_mover);
     if (!lists_legal) return;
     const std::size_t row = legal.size();
     legal.resize(row + Encoding::moves);
-    for (const chess::Move move : chess::legal_moves(board)) legal[row + Encoding::index(board, move)] = 1;
+    for (const chess::Move move : chess::legal_moves(board))
+      legal[row + chess::checked_index<Encoding>(board, move)] = 1;
   }
 };
 

@@ -6,7 +6,6 @@
 
 #include <concepts>
 #include <type_traits>
-#include <utility>
 
 #include "maniera/chess/game.hpp"
 #include "maniera/nn/layers.hpp"

@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "maniera/chess/encoding.hpp"
 #include "maniera/chess/moves.hpp"
 #include "maniera/maia/policy.hpp"
 #include "maniera/models/maia.hpp"
@@ -131,7 +132,7 @@ class Predictor {
                                std::vector<MoveProbability>& policy) {
     policy.clear();
     for (const chess::Move move : chess::legal_moves(board)) {
-      const double logit = logits[Encoding::index(board, move)];
+      const double logit = logits[chess::checked_index<Encoding>(board, move)];
       require(std::isfinite(logit),
               "the model's output is not finite: its weights are unusable, or training diverged and needs a "
               "lower rate");

@@ -103,6 +103,8 @@ struct NormMode {
 
   /// Training on a whole batch in groups of `group_size` boards.
   static NormMode training(Index boards, Index group_size) {
+    precondition(boards > 0 && group_size > 0, "batch norm cannot train on ", boards, " boards in groups of ",
+                 group_size);
     const Segments groups = Segments::uniform(boards, group_size);
     return {groups, 1 / static_cast<double>(groups.count)};
   }

@@ -169,6 +169,14 @@ class Parameters {
     if (run.size > 0) visit(run);
   }
 
+  /// The optimiser calls it. A pass that began before freeze() may have added gradients since.
+  void begin_step() {
+    if (!std::exchange(froze_in_step_, false)) return;
+    for (const Parameter<B>& entry : entries_) {
+      if (entry.frozen) drop_gradient(entry);
+    }
+  }
+
   /// The optimiser calls it. Each batch norm that was trained in the step, in however many passes, moves a
   /// tenth of the way to their mean statistics.
   void end_step() {
@@ -238,10 +246,15 @@ class Parameters {
       found = true;
       if (std::exchange(entry.frozen, frozen) || !frozen || !allocated_) continue;
       // What it has gathered so far must not count in the gradient's norm, or wait for it to thaw.
-      device_.run(op::Fill<T>{entry.tensor.size(), 0, entry.gradient});
-      if (entry.gathered) entry.gathered = 0;
+      drop_gradient(entry);
+      froze_in_step_ = true;
     }
     precondition(found, "no parameter's name starts with ", in_quotes(prefix));
+  }
+
+  void drop_gradient(const Parameter<B>& entry) {
+    device_.run(op::Fill<T>{entry.tensor.size(), 0, entry.gradient});
+    if (entry.gathered) entry.gathered = 0;
   }
 
   /// Hands what the layers have gathered to `statistics_`. False if that is nothing.
@@ -260,6 +273,10 @@ class Parameters {
 
   void allocate() {
     changed();
+    for (const Parameter<B>& entry : entries_) {
+      // Those statistics are of the values that go.
+      if (entry.gathered.value_or(0) != 0) drop_gradient(entry);
+    }
     if (std::exchange(allocated_, true)) return;
     Index total = 0;
     for (const Parameter<B>& entry : entries_) total += aligned_size(entry);
@@ -282,6 +299,7 @@ class Parameters {
   std::deque<Parameter<B>> entries_;
   std::array<Slice, 3> slices_{};
   bool allocated_ = false;
+  bool froze_in_step_ = false;
   op::WeightVersion version_ = 0;
   std::set<std::string> names_;
   detail::RunningStatistics<B> statistics_{device_};

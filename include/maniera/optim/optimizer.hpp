@@ -43,6 +43,7 @@ class Optimizer {
   /// Applies the gradients gathered since the last step, and zeroes them. Batch norm's running
   /// statistics move too.
   void step() {
+    parameters_.begin_step();
     const double rate = options_.rate(steps_++);
     const op::StepState<T> state{cast(rate), cast(1 - std::pow(options_.momentum, steps_)),
                                  cast(1 - std::pow(options_.beta2, steps_))};

@@ -18,8 +18,16 @@ struct Softmax {
   bool causal{};
   const T* x{};
   T* y{};
+  /// Whether a row that sees only minus infinity gives zeros in place of NaN. Not with `logarithm`.
+  bool allows_empty_rows{};
 
   [[nodiscard]] constexpr Index visible(Index row) const { return causal ? row % channels + 1 : channels; }
+  [[nodiscard]] constexpr bool gives_zeros(Index row) const {
+    for (Index c = 0; allows_empty_rows && c < visible(row); ++c) {
+      if (x[row * channels + c] != -INFINITY) return false;
+    }
+    return allows_empty_rows;
+  }
   [[nodiscard]] Cost cost() const { return Cost::of_pass(rows * channels, 24, 2); }
 };
 
@@ -58,6 +66,7 @@ void run(const op::Softmax<T>& f) {
     const T* x = f.x + row * f.channels;
     T* y = f.y + row * f.channels;
     std::fill_n(y, f.channels, T{0});
+    if (f.gives_zeros(row)) continue;
     const double log_sum = softmax(x, nullptr, f.visible(row), y);
     for (Index c = 0; f.logarithm && c < f.channels; ++c) y[c] = static_cast<T>(x[c] - log_sum);
   }

@@ -83,7 +83,6 @@ Vec evaluate(Vec a, Vec b) {
   return if_equal(a, b, splat(1), Vec{});
 }
 
-/// A row's last values go one by one: broadcasting often makes rows of two or three.
 template <op::BinaryFunction Function>
 void binary_block(const op::Binary<float>& f, const WalkBlock& block) {
   const op::Walk::Offsets step = f.walk.axes[0].step, row_step = f.walk.axes[1].step;
@@ -111,12 +110,39 @@ void binary_block(const op::Binary<float>& f, const WalkBlock& block) {
   if (streams) end_streaming();
 }
 
+/// Rows of two or three fill no vector, so many are joined into one, for which what is broadcast is written
+/// out.
+inline void join_short_rows(const op::Binary<float>& f, const WalkBlock& block,
+                            void (*run_block)(const op::Binary<float>&, const WalkBlock&)) {
+  constexpr Index most_rows = 128;
+  const Index length = block.length;
+  std::array<float, most_rows * line_floats> copy_of_a, copy_of_b;
+  op::Binary<float> joined{f.function, {{2}, {1}, {1}}, nullptr, nullptr, f.scale, f.y};
+  for (Index first = 0; first < block.rows; first += most_rows) {
+    const Index rows = std::min(most_rows, block.rows - first);
+    const auto in_one_row = [&](const float* x, Index step, Index row_step, float* copy) -> const float* {
+      x += first * row_step;
+      if (step == 1 && row_step == length) return x;
+      if (row_step == 0 && first > 0) return copy;
+      for (Index i = 0; i < length; ++i) {
+        for (Index row = 0; row < rows; ++row) copy[row * length + i] = x[row * row_step + i * step];
+      }
+      return copy;
+    };
+    const op::Walk::Offsets step = f.walk.axes[0].step, row_step = f.walk.axes[1].step;
+    joined.a = in_one_row(f.a + block.offsets.first, step.first, row_step.first, copy_of_a.data());
+    joined.b = in_one_row(f.b + block.offsets.second, step.second, row_step.second, copy_of_b.data());
+    run_block(joined, {block.start + first * length, {}, 1, rows * length});
+  }
+}
+
 inline void run(Context& context, const op::Binary<float>& f) {
   using enum op::BinaryFunction;
   constexpr std::array blocks{binary_block<add>,    binary_block<subtract>, binary_block<multiply>,
                               binary_block<divide>, binary_block<weigh>,    binary_block<equal>};
-  split_walk(context, f.walk,
-             [&](WalkBlock block) { blocks[static_cast<std::size_t>(f.function)](f, block); });
+  split_walk(context, f.walk, [&, run_block = blocks[static_cast<std::size_t>(f.function)]](WalkBlock block) {
+    block.length < line_floats&& block.rows >= 8 ? join_short_rows(f, block, run_block) : run_block(f, block);
+  });
 }
 
 inline void run(Context& context, const op::Dropout<float>& f) {

@@ -11,6 +11,7 @@ inline void run(Context& context, const op::Softmax<float>& f) {
       const float log_sum = std::log(sum_lanes(visible, [=](auto at) { return exp(at(x) - largest); }));
       return for_lanes(0, visible, [=](auto at) { at.set(y, at(x) - largest - log_sum); });
     }
+    if (f.gives_zeros(row)) return std::fill(y, y + f.channels, 0.F);
     std::copy_n(x, visible, y);
     std::fill(y + visible, y + f.channels, 0.F);
     softmax(y, visible);
