@@ -93,14 +93,14 @@ TEST_CASE("the vectorised functions follow the C library over all of float's nor
                                  : actual != expected && (std::isinf(expected) || !is_near))
           return concat(values[i], " gives ", actual, ", not ", expected);
       }
-      return std::string();
+      return std::string("none");
     };
-    CHECK(first_wrong(exp(x), [](double v) { return std::exp(v); }) == "");
-    CHECK(first_wrong(log(x), [](double v) { return std::log(v); }) == "");
-    CHECK(first_wrong(sqrt(x), [](double v) { return std::sqrt(v); }) == "");
+    CHECK(first_wrong(exp(x), [](double v) { return std::exp(v); }) == "none");
+    CHECK(first_wrong(log(x), [](double v) { return std::log(v); }) == "none");
+    CHECK(first_wrong(sqrt(x), [](double v) { return std::sqrt(v); }) == "none");
     CHECK(first_wrong(log_sigmoid(x), [](double v) {
             return v < 0 ? v - std::log1p(std::exp(v)) : -std::log1p(std::exp(-v));
-          }) == "");
+          }) == "none");
   });
 }
 

@@ -14,6 +14,9 @@ class Interrupts {
     std::signal(SIGINT, note);
     std::signal(SIGTERM, note);
   }
+  Interrupts(const Interrupts&) = delete;
+  Interrupts& operator=(const Interrupts&) = delete;
+  ~Interrupts() = default;
 
   static bool requested() { return flag != 0; }
   /// The signal that came, or 0.

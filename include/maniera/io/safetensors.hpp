@@ -50,7 +50,7 @@ std::vector<T> values_of(std::string_view bytes) {
 inline std::string checksum(const TensorFile& file) {
   std::uint32_t crc = 0;
   for (const auto& [key, value] : file.metadata) {
-    if (key != "checksum") crc = extend_crc32(crc, key + '\0' + value + '\0');
+    if (key != "checksum") crc = extend_crc32(extend_crc32(crc, key + '\0'), value + '\0');
   }
   for (const auto& [name, tensor] : file.tensors)
     crc = extend_crc32(extend_crc32(crc, name + '\0'), tensor.bytes);
