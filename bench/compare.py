@@ -16,7 +16,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from turns import HERE, Contender, Server, ratios, spread, take_turns
+from turns import HERE, Contender, ContenderError, Server, ratios, spread, take_turns
 
 PROGRAMS = HERE.parent / "build/bin"
 CORES = sorted(os.sched_getaffinity(0))
@@ -42,7 +42,7 @@ def ours(benchmark: str, threads: int) -> float:
 
 
 def lc0(network: Path, backend: str, threads: int, batch: int) -> float:
-    """By its own benchmark; infinite if it was built without that back end."""
+    """By its own benchmark."""
     flags = [f"--weights={network}", f"--backend={backend}", f"--batches={max(4, 600 // batch)}"]
     flags += [f"--start-batch-size={batch}", f"--max-batch-size={batch}"]
     if backend == "onednn":  # It pads to its own batch size, of which 64 measured best.
@@ -51,8 +51,13 @@ def lc0(network: Path, backend: str, threads: int, batch: int) -> float:
     report = subprocess.run(
         on_cores(threads, LC0, "backendbench", *flags), capture_output=True, text=True, env=environment
     )
-    found = re.search(r"throughput ([\d.]+)", report.stdout)
-    return batch / float(found[1]) if found else float("inf")
+    # A sentence up to version 0.32, and since then a table that starts with the size and the mean speed.
+    found = re.search(rf"(?:throughput |^ *{batch}, *)([\d.]+(?:e\+?\d+)?)", report.stdout, re.M)
+    if report.returncode != 0 or not found or float(found[1]) == 0:
+        raise ContenderError(
+            f"lc0 {backend} gave no speed: {(report.stderr or report.stdout).strip()[-200:]!r}"
+        )
+    return batch / float(found[1])
 
 
 def wall_seconds(*command: object, question: str = "", until: str = "") -> float:
@@ -64,7 +69,7 @@ def wall_seconds(*command: object, question: str = "", until: str = "") -> float
         assert process.stdin and process.stdout
         print(question, end="", file=process.stdin, flush=True)
         if not any(line.startswith(until) for line in process.stdout):
-            sys.exit(f"{command[0]} gave no answer")
+            raise ContenderError(f"{command[0]} gave no answer")
         return time.perf_counter() - started
 
 
@@ -82,19 +87,26 @@ def peak_megabytes(*command: object) -> float:
 class Comparison:
     def __init__(self, options: argparse.Namespace, folder: Path) -> None:
         self.options, self.folder, self.servers = options, folder, list[Server]()
+        self.failures: list[str] = []
 
     def peer(self, threads: int, script: str, *arguments: object) -> Contender:
         self.servers.append(server := Server(*on_cores(threads, sys.executable, HERE / script, *arguments)))
-        server.ask(0)
         return partial(server.ask, TURN_SECONDS)
 
     def row(
         self, work: str, own: Contender, peers: dict[str, Contender], scale: float = 1e3, rounds: int = 0
     ) -> None:
         """Lower is better. The ratio is taken round by round, against the peer with the best median."""
-        times = take_turns({"": own} | peers, rounds or self.options.rounds)
-        while self.servers:
-            self.servers.pop().close()
+        try:
+            for server in self.servers:
+                server.ask(0)
+            times = take_turns({"": own} | peers, rounds or self.options.rounds)
+        except (ContenderError, subprocess.CalledProcessError) as error:
+            self.failures.append(work)
+            return print(f"| {work} | | | failed: {error} |", flush=True)
+        finally:
+            while self.servers:
+                self.servers.pop().close()
         best = min(peers, key=lambda name: statistics.median(times[name]))
         figure = {name: f"{scale * statistics.median(values):,.4g}" for name, values in times.items()}
         others = "; ".join(f"{name} {figure[name]}" for name in sorted(peers, key=lambda name: name != best))
@@ -251,9 +263,12 @@ def main() -> None:
         print("LC0 is not set, so lc0 is left out.\n")
     print("| Work | maniera, ms | Peers, ms, best first | Best peer over maniera |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
+        comparison = Comparison(options, Path(folder))
         for part in options.only:
-            run: Callable[[], None] = getattr(Comparison(options, Path(folder)), part)
+            run: Callable[[], None] = getattr(comparison, part)
             run()
+    if comparison.failures:
+        sys.exit(f"These rows failed: {'; '.join(comparison.failures)}")
 
 
 if __name__ == "__main__":

@@ -1,14 +1,19 @@
 """Programs that take turns on one machine, so that its changes of pace hit them all alike."""
 
+import contextlib
+import math
 import statistics
 import subprocess
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 
 Contender = Callable[[], float]
+
+
+class ContenderError(SystemExit):
+    """No ratio can be given: the one that failed might have been the best."""
 
 
 class Server:
@@ -22,9 +27,10 @@ class Server:
 
     def ask(self, question: object) -> float:
         assert self.process.stdin and self.process.stdout
-        print(question, file=self.process.stdin, flush=True)
+        with contextlib.suppress(BrokenPipeError):
+            print(question, file=self.process.stdin, flush=True)
         if not (answer := self.process.stdout.readline()):
-            sys.exit(f"{' '.join(self.command)} stopped")
+            raise ContenderError(f"{' '.join(self.command)} stopped")
         return float(answer)
 
     def close(self) -> None:
@@ -35,7 +41,9 @@ def take_turns(contenders: dict[str, Contender], rounds: int) -> dict[str, list[
     times: dict[str, list[float]] = {name: [] for name in contenders}
     for _ in range(rounds):
         for name, contender in contenders.items():
-            times[name].append(contender())
+            times[name].append(seconds := contender())
+            if not 0 < seconds < math.inf:
+                raise ContenderError(f"{name or 'maniera'} measured {seconds}")
     return times
 
 

@@ -3,7 +3,7 @@
 # by apt-get, or their equivalents by Homebrew.
 set -euo pipefail
 
-wanted=(g++ cmake ninja-build pkg-config zlib1g-dev libzstd-dev libbz2-dev libminizip-dev libutf8proc-dev libcli11-dev
+wanted=(g++ cmake ninja-build pkg-config zlib1g-dev libzstd-dev libbz2-dev libzip-dev libutf8proc-dev libcli11-dev
   nlohmann-json3-dev libcurl4-openssl-dev libssl-dev ca-certificates "$@")
 
 # The Homebrew formula for a Debian package; nothing for what macOS has, or has no use for.
@@ -13,7 +13,7 @@ formula() {
     ninja-build) echo ninja ;;
     pkg-config) echo pkgconf ;;
     libzstd-dev) echo zstd ;;
-    libminizip-dev) echo minizip ;;
+    libzip-dev) echo libzip ;;
     libutf8proc-dev) echo utf8proc ;;
     libcli11-dev) echo cli11 ;;
     nlohmann-json3-dev) echo nlohmann-json ;;

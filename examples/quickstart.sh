@@ -37,7 +37,7 @@ if (($# == 0)); then
   demo=maniera-demo
   echo "Every game below is simulated: made-up players with habits of their own, far easier to tell apart than people."
   show simulate --out $demo
-  show finetune $demo/players/simulated-1.pgn --base shipped --learn-from train --out $demo/simulated-1.safetensors
+  show finetune $demo/players/simulated-1.pgn --base shipped --out $demo/simulated-1.safetensors
   show identify $demo/unknown.pgn --candidates $demo/players
   show report $demo/players/simulated-1.pgn --model $demo/simulated-1.safetensors --candidates $demo/players \
     --out $demo/report.html

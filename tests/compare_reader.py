@@ -13,7 +13,7 @@ import chess
 import chess.pgn
 
 PROGRAM = Path(__file__).resolve().parents[1] / "build/bin/maniera"
-KEPT_TAGS = ("White", "Black", "WhiteElo", "BlackElo", "Result", "Date", "TimeControl", "FEN")
+KEPT_TAGS = ("Site", "White", "Black", "WhiteElo", "BlackElo", "Result", "Date", "TimeControl", "FEN")
 
 
 def rewritten(text: str) -> str:

@@ -6,6 +6,7 @@
 #include "maniera/chess/line.hpp"
 #include "maniera/io/model_file.hpp"
 #include "maniera/maia/evaluator.hpp"
+#include "maniera/maia/provenance.hpp"
 #include "options.hpp"
 #include "progress_bar.hpp"
 
@@ -60,7 +61,8 @@ struct AnalyseCommand {
         ->description("A .safetensors model, an lc0 .pb.gz, or a folder of them");
     inputs.declare(app);
     CLI::Option* games = app.get_option("GAMES")->required(false);
-    app.add_option("--fen", fen, "In place of GAMES: the start position, if not the standard one")
+    add_fen(app, fen)
+        ->description("In place of GAMES: the start position, if not the standard one")
         ->excludes(games);
     app.add_option("--moves", moves, "The moves since, in SAN or UCI: \"e4 e5\"")->excludes(games);
     app.add_option("--also", more_models, "Another model, trained with another seed; may be repeated")
@@ -112,8 +114,8 @@ struct AnalyseCommand {
     for (const std::string& path : more_models)
       std::ranges::copy(io::model_files(path), std::back_inserter(files));
     if (!out.empty()) {
-      io::check_output(out, files);
-      io::check_output(out, io::game_files(inputs.paths()));
+      for (const auto& read : {files, io::game_files(inputs.paths())})
+        io::check_output(out, read, analysis::Format::mark);
     }
     Device device = compute.open_device();
     const analysis::Format format{options, files};
@@ -181,12 +183,24 @@ struct AnalyseCommand {
     return plies;
   }
 
+  void note_seen(std::span<const io::Path> models, std::vector<chess::PlayedGame> games) const {
+    for (const io::Path& file : models) {
+      const Weights model = io::load_weights(file);
+      const GameSet trained(model);
+      for (chess::PlayedGame& game : games) {
+        if (player.empty() && !trained.contains(game)) game.side = chess::opponent(game.side);
+      }
+      note_seen_games(model, games, print_note);
+    }
+  }
+
   std::string study_games(Device& device, const analysis::Format& format, Json& document) const {
     const std::vector<chess::PlayedGame> games = read_games();
     Index total = 0;
     for (const chess::PlayedGame& game : games) total += std::ssize(plies_of(game));
     require(total > 0, "the games have no moves to analyse from ply ", min_ply,
             max_ply ? concat(" to ", *max_ply) : " on");
+    note_seen(format.models, games);
     Analyst analyst(device, format.models, options, compute.seed, total);
     if (!compute.json) std::cout << format.method() << '\n';
     std::string pgn;

@@ -34,13 +34,16 @@ struct Format {
   const search::StudyOptions& options;
   std::span<const io::Path> models;
 
+  /// A part of method(), by which an earlier analysis is told from a file of games.
+  static constexpr const char* mark = " nodes; root noise ";
+
   [[nodiscard]] std::string method() const {
     const search::Options& tree = options.search;
     const Index searches = options.searches_per_model();
     return concat(searches, searches == 1 ? " search" : " searches",
                   models.size() > 1 ? concat(" by each of ", models.size(), " models") : "", " to ",
-                  options.budgets.back(), " nodes; root noise ", tree.noise > 0 ? concat(tree.noise) : "off",
-                  ", rollouts ", tree.rollout_weight > 0 ? concat(tree.rollout_weight) : "off");
+                  options.budgets.back(), mark, tree.noise > 0 ? concat(tree.noise) : "off", ", rollouts ",
+                  tree.rollout_weight > 0 ? concat(tree.rollout_weight) : "off");
   }
 
   [[nodiscard]] Json method_json() const {

@@ -1,6 +1,7 @@
 // maniera evaluate: how well a model, or an engine, predicts one player's moves.
 #include "engine_options.hpp"
 #include "maniera/io/model_file.hpp"
+#include "maniera/maia/provenance.hpp"
 #include "progress_bar.hpp"
 #include "selection_options.hpp"
 
@@ -29,11 +30,16 @@ struct EvaluateCommand {
     if (engine_options.command) return evaluate_engine();
     if (games.inputs.arguments.empty()) throw CLI::RequiredError(model_path.empty() ? "MODEL" : "GAMES");
     Device device = compute.open_device();
-    const Maia model(device, io::load_weights(model_path));
+    const Weights weights = io::load_weights(model_path);
+    const Maia model(device, weights);
+    const std::vector<chess::PlayedGame> scored = selected(games);
     ProgressBar bar;
-    const MoveMatching score = total(evaluate_games(model, selected(games), min_ply, bar.listener()));
+    const MoveMatching score = total(evaluate_games(model, scored, min_ply, bar.listener()));
     require_moves(score);
-    if (compute.json) return print_json(to_json(score));
+    note_seen_games(weights, scored, print_note);
+    Json document = to_json(score);
+    if (const Index seen = GameSet(weights).count(scored); seen > 0) document["seen_games"] = seen;
+    if (compute.json) return print_json(document);
     std::cout << count_of(score.positions, "position") << " from ply " << min_ply << ": accuracy "
               << fixed(score.accuracy(), 4) << ", NLL " << fixed(score.nll(), 4) << '\n';
   }
@@ -60,7 +66,7 @@ struct EvaluateCommand {
   }
 
   [[nodiscard]] std::vector<chess::PlayedGame> selected(const PlayerGames& source) const {
-    std::vector<chess::PlayedGame> kept = selection.filtered(source.read().games);
+    std::vector<chess::PlayedGame> kept = selection.filtered(source.read().games, print_note);
     selection.note_clockless(kept, print_note);
     selection.cut_at_low_clock(kept);
     return kept;

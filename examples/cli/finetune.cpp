@@ -25,7 +25,7 @@ struct FinetuneCommand : TuneOptions {
     add_word(app, "--recipe", recipe_word, {"default", "one-pass", "paper"}, "How to train");
     add_word(app, "--split", split_name, {"random", "future"}, "Which games to hold out: any, or the latest");
     add_word(app, "--learn-from", learn_from_word, {"auto", "train", "all"},
-             "The saved model's games; auto is all for the default recipe below 1,000 games");
+             "The saved model's games: the training games (as auto), or all, after which no report is fair");
     add_filters(app, selection);
     add_count(app, "--train-games", train_games, 1, "Train on at most this many games");
     add_overrides(app, overrides);

@@ -17,6 +17,9 @@ struct GamesCommand {
     io::ReadReport report = inputs.new_report();
     io::NameCounts names;
     io::read_games(inputs.paths(), report, [&](const chess::Game& game) { names.add(game); });
+    for (const char* problem : {io::detail::web_page, io::detail::error_message})
+      require(report.games > 0 || report.reasons.size() > 1 || !report.reasons.contains(problem),
+              report.examples.empty() ? "" : report.examples[0]);
     report.tell_warnings(print_note);
     if (report.games + report.skipped == 0) std::cerr << "found no games\n";
     const std::vector<io::NameCounts::Entry> players = names.most_frequent_first();

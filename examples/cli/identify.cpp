@@ -35,8 +35,9 @@ struct IdentifyCommand {
     add_count(app, "--min-ply", min_ply, 0, "With --models: score moves from this ply on")->needs(by_models);
     app.add_flag("--blunders", blunders, "With --models: score only the player's blunders")->needs(by_models);
     engine_options.declare(app, "to judge moves that have no [%eval]");
-    app.add_flag("--others", others,
-                 "Leave out the candidate named --player, to see whom they most resemble");
+    app.add_flag(
+        "--others", others,
+        "Leave out the candidate who has the player's name or games, to see whom they most resemble");
     add_max_games(app, max_games);
     add_count(app, "--top", top, 1, "Show this many candidates (default 10, or all with --json)");
     compute.declare(app);
@@ -55,7 +56,14 @@ struct IdentifyCommand {
   [[nodiscard]] style::RankingOptions ranking_options(const chess::Player& player,
                                                       io::EngineClient* engine) const {
     style::RankingOptions options{max_games, compute.seed, {}, engine, min_ply, blunders, by == "matches"};
-    if (others) (options.left_out = games.aliases).push_back(player.name);
+    if (!others) return options;
+    (options.left_out = games.aliases).push_back(player.name);
+    // Tal.pgn is what a folder calls "Tal, Mihail".
+    for (const io::Path& path : games.inputs.paths()) {
+      const std::string stem = io::stem_if(path, {".pgn", ".json", ".ndjson"}).value_or("");
+      if (std::ranges::count(split(player.name, " ,"), io::name_key(stem), io::name_key) > 0)
+        options.left_out.push_back(stem);
+    }
     return options;
   }
 
@@ -74,11 +82,16 @@ struct IdentifyCommand {
     identifier.check(gallery, io::display(candidates));
     const style::Profile query = style::profile_player(identifier, player, {max_games, compute.seed});
     if (query.games < 10) std::cerr << "only " << query.games << " usable games; expect a weak answer\n";
-    if (ProgressBar bar; io::holds_players(candidates))
-      style::enroll_players(identifier, io::players_in(candidates, games.inputs.strict, bar.listeners()),
-                            gallery, {max_games, compute.seed});
-    const style::RankingOptions options = ranking_options(player, nullptr);
-    if (others) gallery.remove_if([&](Index number) { return options.leaves_out(gallery.name(number)); });
+    const style::Sampling sampling{max_games, compute.seed};
+    style::Screen screen(player, ranking_options(player, nullptr).left_out);
+    if (ProgressBar bar; stored) {
+      screen(gallery, sampling.digest_of(player), print_note);
+    } else {
+      style::enroll_players(identifier,
+                            screen(io::players_in(candidates, games.inputs.strict, bar.listeners())), gallery,
+                            sampling);
+    }
+    screen.finish(print_note);
 
     const style::Identification answer = identifier(gallery, query);
     const std::span<const style::Match> ranking = std::span(answer.ranking).first(shown(gallery.size()));
@@ -113,8 +126,8 @@ struct IdentifyCommand {
     using Entry = style::ModelRanking::Entry;
     const auto engine = engine_options.start();
     ProgressBar bar;
-    auto [ranking, sampled] =
-        style::rank_by_models(device, models, player, ranking_options(player, engine.get()), bar.listener());
+    auto [ranking, sampled] = style::rank_by_models(
+        device, models, player, ranking_options(player, engine.get()), bar.listener(), bar.note());
     ranking.resize(shown(std::ssize(ranking)));
 
     const Index positions = ranking[0].matching.positions;

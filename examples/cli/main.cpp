@@ -14,10 +14,33 @@ bool is_started_by_gui(int argc) {
   return argc == 1 && !maniera::system::is_terminal(stdin) && std::cin.peek() != EOF;
 }
 
+/// CLI11 would call it an argument that was not expected.
+void refuse_unknown_command(const CLI::App& app, std::span<char*> words) {
+  const std::vector<const CLI::App*> commands = app.get_subcommands({});
+  if (commands.empty() || words.empty() || words[0][0] == '-') return;
+  const std::string word = words[0], lower = maniera::to_lower(word.substr(0, 100));
+  const auto distance = [&](const CLI::App* command) {
+    const std::string& name = command->get_name();
+    return lower.size() >= 3 && name.starts_with(lower) ? 0 : maniera::io::detail::edit_distance(lower, name);
+  };
+  const CLI::App* nearest = std::ranges::min(commands, {}, distance);
+  if (nearest->get_name() == word) return refuse_unknown_command(*nearest, words.subspan(1));
+  std::string meant = nearest->get_name();
+  for (const CLI::App* group : commands) {
+    for (const CLI::App* inner : group->get_subcommands({})) {
+      if (distance(inner) < distance(nearest))
+        meant = group->get_name() + ' ' + (nearest = inner)->get_name();
+    }
+  }
+  throw CLI::ValidationError("unknown command " + maniera::in_quotes(word) + "; the nearest is '" + meant +
+                             "'");
+}
+
 int run(int argc, char** argv) {
   CLI::App app("Learns how one person plays chess.", "maniera");
   app.set_version_flag("--version", MANIERA_VERSION);
   app.require_subcommand(0, 1);
+  cli::add_fetch(app);
   cli::add_games(app);
   cli::add_predict(app);
   cli::add_evaluate(app);
@@ -41,6 +64,7 @@ int run(int argc, char** argv) {
     if (is_started_by_gui(argc)) {
       app.parse("uci");
     } else {
+      refuse_unknown_command(app, std::span(argv, argc).subspan(std::min(argc, 1)));
       app.parse(argc, argv);
     }
   } catch (const CLI::Success& request) {
@@ -59,6 +83,7 @@ int run(int argc, char** argv) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  maniera::system::reserve_standard_files();
 #if defined(SIGXFSZ)
   std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size should be an error like a full disk.
 #endif

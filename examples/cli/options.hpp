@@ -16,6 +16,7 @@
 
 namespace cli {
 
+void add_fetch(CLI::App& app);
 void add_games(CLI::App& app);
 void add_predict(CLI::App& app);
 void add_evaluate(CLI::App& app);
@@ -75,6 +76,14 @@ inline std::string flag_of(std::string setting) {
 
 inline void add_json_flag(CLI::App& app, bool& json) {
   app.add_flag("--json", json, "Print one JSON document");
+}
+
+/// An empty one is more likely an unset variable than the standard start.
+inline CLI::Option* add_fen(CLI::App& app, std::string& fen) {
+  return app.add_option("--fen", fen, "The start position, if not the standard one")
+      ->check([](const std::string& text) {
+        return text.empty() ? "it is empty; leave it out for the standard start" : "";
+      });
 }
 
 inline CLI::Option* add_model_argument(CLI::App& app, std::string& model) {

@@ -11,10 +11,32 @@
 namespace cli {
 namespace {
 
+/// Other keys are the caller's own, unless one of them was probably meant for `wanted`, which is absent.
+void refuse_stand_ins(const nlohmann::json& position, const std::string& wanted,
+                      const std::vector<std::string>& synonyms) {
+  if (position.contains(wanted)) return;
+  for (const auto& [key, value] : position.items()) {
+    const std::string plain = io::name_key(key);
+    const bool holds_fen =
+        wanted == "fen" && value.is_string() && chess::parse_fen(value.get<std::string>()).problem == nullptr;
+    const bool is_slip = plain.size() < 20 && (plain.find(wanted) != std::string::npos ||
+                                               std::ranges::is_permutation(plain, wanted) ||
+                                               io::detail::edit_distance(plain, wanted) <= 1);
+    require(!holds_fen && !is_slip && std::ranges::count(synonyms, plain) == 0, "unknown key ",
+            in_quotes(key), "; write \"", wanted, "\", or add that key if this one means something else");
+  }
+}
+
 chess::History history_of_json(const std::string& line) {
   const auto position = nlohmann::json::parse(line, nullptr, false);
+  if (position.is_object()) {
+    refuse_stand_ins(position, "fen", {"epd", "position", "board", "start"});
+    refuse_stand_ins(position, "moves", {"line", "history", "pgn", "san", "uci"});
+  }
   require(position.is_object() && (position.contains("fen") || position.contains("moves")),
           R"(expected a JSON object with "fen" or "moves")");
+  require(!position.contains("fen") || position["fen"] != "",
+          R"("fen" is empty; leave it out for the standard start)");
   try {
     return chess::history_of(position.value("fen", ""), position.value("moves", std::vector<std::string>{}));
   } catch (const nlohmann::json::type_error&) {
@@ -35,7 +57,7 @@ struct PredictCommand {
 
   void declare(CLI::App& app) {
     add_model_argument(app, model_path);
-    CLI::Option* start = app.add_option("--fen", fen, "The start position, if not the standard one");
+    CLI::Option* start = add_fen(app, fen);
     CLI::Option* line = app.add_option("--moves", moves, "The moves since, in SAN or UCI: \"e4 e5\"");
     app.add_option("--positions", positions,
                    "A file of JSON lines with fen and moves, or -; answers a line each")

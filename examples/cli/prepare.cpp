@@ -23,18 +23,23 @@ struct PrepareCommand {
   }
 
   void run() const {
-    io::check_output(out, io::game_files(inputs.paths()));
+    io::check_output(out, io::game_files(inputs.paths()), io::store_signature);
     io::remove_leftovers(out);
     io::StoreWriter writer(out, min_games);
     io::ReadReport report = inputs.new_report();
+    Selection::Doubts doubts;
     if (by_file) {
-      for (const io::Path& folder : inputs.paths()) add_players(folder, writer, report);
+      for (const io::Path& folder : inputs.paths()) add_players(folder, writer, report, doubts);
     } else {
       io::read_games(
-          inputs.paths(), report, [&](const chess::Game& game) { writer.add(game); },
-          [&](const chess::Game& game) { return selection.takes(game); });
+          inputs.paths(), report,
+          [&](const chess::Game& game) {
+            if (selection.takes(game, doubts)) writer.add(game);
+          },
+          [&](const chess::Game& tags) { return selection.may_take(tags, doubts); });
     }
     report.tell_warnings(print_note);
+    doubts.tell_to(print_note);
     require(writer.games() > 0, "there are no games to store");
     writer.commit();
 
@@ -54,11 +59,12 @@ struct PrepareCommand {
               << " bytes a ply\n";
   }
 
-  void add_players(const io::Path& folder, io::StoreWriter& writer, io::ReadReport& report) const {
+  void add_players(const io::Path& folder, io::StoreWriter& writer, io::ReadReport& report,
+                   Selection::Doubts& doubts) const {
     for (const io::PlayerSource& source : io::list_players(folder)) {
       for (chess::PlayedGame& game : io::read_player(source, report).games) {
         game.players[game.side] = source.name;
-        if (selection.takes(game)) writer.add(game, game.side);
+        if (selection.takes(game, doubts)) writer.add(game, game.side);
       }
     }
   }

@@ -16,6 +16,7 @@ class SampledGames {
     const std::vector<io::Path> paths = inputs.paths();
     if (paths.size() == 1 && io::is_store(paths[0])) {
       store_.emplace(paths[0]);
+      note_doubts(population.selection);
       return;
     }
     const io::Path path = out.parent_path() / concat('.', out.filename().string(), ".store");
@@ -37,11 +38,27 @@ class SampledGames {
     io::remove_leftovers(path);
     io::StoreWriter writer(path, INT32_MAX);
     io::ReadReport report = inputs.new_report();
+    Selection::Doubts doubts;
     io::read_games(
-        inputs.paths(), report, [&](const chess::Game& game) { writer.add(game); },
-        [&](const chess::Game& game) { return population.takes(game); });
+        inputs.paths(), report,
+        [&](const chess::Game& game) {
+          if (population.selection.takes(game, doubts) && population.takes(game)) writer.add(game);
+        },
+        [&](const chess::Game& tags) {
+          return population.selection.may_take(tags, doubts) &&
+                 (tags.time_control_is_guessed || population.takes(tags));
+        });
     report.tell_warnings(print_note);
+    doubts.tell_to(print_note);
     writer.commit();
+  }
+
+  void note_doubts(const Selection& selection) const {
+    Selection::Doubts doubts;
+    const bool filters = !selection.speed.empty() || selection.since + selection.until > 0;
+    for (Index game = 0; filters && game < store().games(); ++game)
+      selection.takes(store().tags(game), doubts);
+    doubts.tell_to(print_note);
   }
 
   void remove_temporary() const {
@@ -92,6 +109,7 @@ struct PretrainCommand {
       throw CLI::ValidationError("--min-rating is above --max-rating");
     Device device = compute.open_device();
     check_run_files(out, run_options.settings(out), io::game_files(inputs.paths()), job::ranks());
+    const io::OutputLock lock(out, job::ranks());
     const SampledGames games(inputs, population, out);
     join_ranks(device);
     const PopulationSampler sampler(games.store(), population, compute.seed);

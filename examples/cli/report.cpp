@@ -1,6 +1,6 @@
 // maniera report: one HTML page on how a player plays.
 #include "engine_options.hpp"
-#include "maniera/io/model_file.hpp"
+#include "maniera/maia/find_base.hpp"
 #include "maniera/report/page.hpp"
 #include "report_json.hpp"
 #include "style_options.hpp"
@@ -39,19 +39,22 @@ struct ReportCommand {
   void run() const {
     Device device = compute.open_device();
     const Weights personal = io::load_weights(model);
-    const io::Path base_file = find_base(personal);
+    const auto [base_file, is_its_base] = find_base(personal, base, print_note);
     check_output(base_file);
     const Maia personal_model(device, personal);
-    const Maia base_model(device, io::load_weights(base_file));
+    const Weights base_weights = io::load_weights(base_file);
+    const Maia base_model(device, base_weights);
     const auto engine = engine_options.start();
 
     reporting::Findings findings;
     findings.personal_model = io::Path(model).filename().string();
     findings.base_model = base_file.filename().string();
+    findings.is_its_base = is_its_base;
     findings.curve = metrics.empty() ? reporting::stored_curve(personal) : read_training_log(metrics);
     const chess::Player player = games.read();
     findings.player = player.name;
     reporting::ScoredGames scored = choose_games(personal, player);
+    note_seen_games(base_weights, scored.games, print_note);
     findings.fairness = scored.fairness;
     findings.warning = scored.warning;
     if (!candidates.empty()) findings.style = study_style(device, player);
@@ -76,26 +79,6 @@ struct ReportCommand {
               << count_of(overall.positions(), "position") << '\n';
   }
 
-  [[nodiscard]] io::Path find_base(const Weights& personal) const {
-    const io::Path recorded =
-        personal.metadata.contains("base") ? io::Path(personal.text("base")).filename() : "";
-    if (base.empty()) {
-      for (const io::Path& folder : {io::shipped_models(), io::cache_folder()}) {
-        if (!recorded.empty() && exists(folder / recorded)) return folder / recorded;
-      }
-      fail("give --base: ", personal.source, " did not start from a shipped or downloaded model");
-    }
-    if (io::is_folder(base)) {
-      require(!recorded.empty(), personal.source,
-              " does not name its base; give --base a file, not a folder");
-      return base / recorded;
-    }
-    if (!recorded.empty() && io::model_name(recorded) != io::model_name(base))
-      std::cerr << personal.source << " started from " << io::display(recorded) << ", not "
-                << io::display(base) << '\n';
-    return base;
-  }
-
   void check_output(const io::Path& base_file) const {
     io::check_output(out, io::game_files(games.inputs.paths()));
     io::check_output(
@@ -106,8 +89,8 @@ struct ReportCommand {
 
   [[nodiscard]] reporting::ScoredGames choose_games(const Weights& personal,
                                                     const chess::Player& player) const {
-    reporting::ScoredGames scored =
-        all_games ? reporting::ScoredGames{player.games} : reporting::test_games(personal, player.games);
+    reporting::ScoredGames scored = all_games ? reporting::all_games(personal, player.games)
+                                              : reporting::test_games(personal, player.games, print_note);
     require(!scored.games.empty(), "too few games: none of the ", player.games.size(),
             " falls in the model's test split; if it has not seen them, add --all-games");
     require(!own_move_places(scored.games, min_ply).empty(), in_quotes(player.name),

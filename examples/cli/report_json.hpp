@@ -63,6 +63,7 @@ inline void add_style_json(const reporting::StyleFindings& found, Json& document
     for (const Index other : player.neighbours) neighbours.push_back(found.map.players[other].name);
     document["map"].push_back({{"player", player.name}, {"place", player.place}, {"neighbours", neighbours}});
   }
+  document["left_off_map"] = found.map.left_off;
   document["identifiability"] = Json::array();
   for (const reporting::Identifiability& curve : found.identifiability) {
     for (const auto& [games, accuracy] : curve.points) {

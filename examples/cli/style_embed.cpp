@@ -1,4 +1,5 @@
 // maniera style embed: the transformer's vectors, for other tools.
+#include "maniera/io/output_lock.hpp"
 #include "maniera/io/vectors.hpp"
 #include "maniera/style/embed_players.hpp"
 #include "style_options.hpp"
@@ -31,6 +32,7 @@ struct StyleEmbedCommand {
     std::vector<io::Path> inputs = io::game_files(games.inputs.paths());
     inputs.emplace_back(encoder.path);
     for (const std::string& output : {out, cache_path()}) io::check_output(output, inputs);
+    const io::OutputLock lock(out, job::ranks());
     const Weights weights = io::load_safetensors(encoder.path);
     if (per.empty()) per = games.are_many() ? "player" : "game";
     const style::EmbedOptions options{per == "player", encoder.k.value_or(0), max_games, compute.seed};

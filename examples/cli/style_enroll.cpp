@@ -1,4 +1,5 @@
 // maniera style enroll: adds players to a gallery, so that identify need not read their games again.
+#include "maniera/io/output_lock.hpp"
 #include "style_options.hpp"
 
 namespace cli {
@@ -27,6 +28,7 @@ struct StyleEnrollCommand {
     job::start();
     Device device = compute.open_device();
     io::check_output(path, io::game_files(games.inputs.paths()));
+    const io::OutputLock lock(path, job::ranks(), io::OutputLock::wait, print_note);
     std::optional<style::Gallery> existing;
     if (std::filesystem::exists(path)) existing = style::Gallery::load(path);
     Identifier identifier(device, io::load_safetensors(encoder.path),

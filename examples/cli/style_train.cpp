@@ -85,6 +85,7 @@ struct StyleTrainCommand {
     Device device = compute.open_device();
     check_run_files(out, run_options.settings(out), io::game_files(std::vector<io::Path>{folder}),
                     job::ranks());
+    const io::OutputLock lock(out, job::ranks());
     ProgressBar bar;
     style::Recipe chosen = recipe();
     std::optional<io::Store> store;

@@ -81,6 +81,7 @@ void predict_move(const DeepPink<Cpu>& model, std::string_view fen, int depth) {
 }  // namespace
 
 int main(int argc, char** argv) try {
+  system::reserve_standard_files();
   const std::string_view command = argc == 4 || argc == 5 ? argv[1] : "";
   const auto count_or = [&](Index usual) {
     return argc == 5 ? parse_number<int>(argv[4]).value_or(0) : usual;

@@ -27,7 +27,7 @@ foreach(maniera_component IN LISTS maniera_FIND_COMPONENTS)
   elseif(maniera_FIND_REQUIRED_${maniera_component})
     set(maniera_FOUND FALSE)
     string(CONCAT maniera_NOT_FOUND_MESSAGE "There is no maniera::${maniera_component}. "
-      "maniera::io needs zlib, bzip2, zstd, minizip, utf8proc, nlohmann-json and pkg-config; "
+      "maniera::io needs zlib, bzip2, zstd, libzip, utf8proc, nlohmann-json and pkg-config; "
       "maniera::download needs those, libcurl and OpenSSL; "
       "maniera::cuda needs the CUDA Toolkit, and a maniera that was built with it.")
   endif()

@@ -63,7 +63,7 @@ def source_of(names):
 
 @cache
 def pkg_config(option):
-    packages = ["libzstd", "minizip", "libutf8proc", "ompi-c"]
+    packages = ["libzstd", "libzip", "libutf8proc", "ompi-c"]
     return [flag for package in packages for flag in call("pkg-config", option, package).stdout.split()]
 
 

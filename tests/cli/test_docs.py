@@ -125,4 +125,4 @@ def test_the_scripts_know_homebrew(tmp_path):
     script = [shutil.which("bash"), ROOT / "examples/install_packages.sh", "libopenmpi-dev"]
     subprocess.run(script, env=os.environ | {"PATH": str(tmp_path), "LOG": str(tmp_path / "log")}, check=True)
     installed = set((tmp_path / "log").read_text().split())
-    assert installed > {"ninja", "zstd", "minizip", "cli11", "open-mpi"} and "cmake" not in installed
+    assert installed > {"ninja", "zstd", "libzip", "cli11", "open-mpi"} and "cmake" not in installed

@@ -25,14 +25,17 @@ LAYERS = [
 THIRD_PARTY = {
     "backend/mpi.hpp": {"mpi.h"},
     "io/compressed.hpp": {"bzlib.h", "zlib.h", "zstd.h", "zstd_errors.h"},
-    "io/download.hpp": {"curl/curl.h", "openssl/sha.h"},
+    "io/download.hpp": {"openssl/sha.h"},
+    "io/fetch_chess_com.hpp": {"nlohmann/json.hpp"},
+    "io/http.hpp": {"curl/curl.h"},
     "io/json_records.hpp": {"nlohmann/json.hpp"},
     "io/names.hpp": {"utf8proc.h"},
-    "io/zip.hpp": {"minizip/unzip.h"},
+    "io/zip.hpp": {"zip.h"},
 }
 SYSTEM = {
     "core/arena.hpp": r"sanitizer/asan_interface\.h",
     "core/encoding.hpp": r"iconv\.h",
+    "core/file_lock.hpp": r"sys/.*|(fcntl|unistd)\.h",
     "core/process.hpp": r"sys/.*|(fcntl|poll|spawn|unistd)\.h",
     "core/system.hpp": r"sys/.*|(fcntl|io|mach-o/dyld|process|sched|unistd)\.h",
     "backend/cpu/context.hpp": r"xmmintrin\.h",

@@ -7,7 +7,7 @@ here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 mkdir -p "$1" && cd "$1" && shift
 
 if [[ ! -x fuzzer || -n $(find "$here" "$here/../../include" -newer fuzzer -type f) ]]; then
-  read -ra libraries <<<"$(pkg-config --cflags --libs libzstd minizip libutf8proc)"
+  read -ra libraries <<<"$(pkg-config --cflags --libs libzstd libzip libutf8proc)"
   clang++ -std=c++20 "${OPTIMISE:--O0}" -gline-tables-only -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
     -DMANIERA_EXTERN_KERNELS -Wno-deprecated-declarations -I"$here/unsealed" -I"$here/../../include" "$here/targets.cpp" \
     "${libraries[@]}" -lz -lbz2 -o fuzzer

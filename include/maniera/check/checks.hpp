@@ -25,6 +25,8 @@ struct Check {
   /// Whether a ReLU follows a matrix product, so that rounding the product can switch a gradient on or off.
   bool kinked;
   std::function<Results(B&)> run;
+  /// If it is kinked: the same with other weights, where the same ReLU will not be on its edge.
+  std::function<Results(B&)> run_another{};
 };
 
 namespace detail {
@@ -59,8 +61,8 @@ Results results_of(B& device, const OperationCase<B>& c) {
 
 /// Away from their starting values, at which a forgotten bias or statistic would not show.
 template <Backend B>
-void scramble(Parameters<B>& parameters) {
-  parameters.initialise(1);
+void scramble(Parameters<B>& parameters, std::uint64_t seed = 1) {
+  parameters.initialise(seed);
   Weights weights = parameters.to_weights();
   for (auto& [name, tensor] : weights.tensors) {
     Random random(2, hash_text(name));
@@ -89,15 +91,18 @@ template <Backend B>
 Check<B> residual_block(Index boards, Index channels, Index hidden, std::vector<std::int32_t> groups,
                         bool quick, BoardSize board = {}) {
   const Shape shape{boards, board.height, board.width, channels};
+  const auto with_seed = [=](std::uint64_t seed) {
+    return [=](B& device) {
+      Parameters<B> parameters(device);
+      const ResidualBlock<B> block({parameters}, channels, hidden);
+      scramble(parameters, seed);
+      return with_parameters<B>(parameters, shape, [&](const Var<B>& x) {
+        return block(x, groups.empty() ? NormMode{} : NormMode{make_segments(x.tape(), groups), 0.25});
+      });
+    };
+  };
   return {concat("residual block, ", groups.empty() ? "frozen" : "training", ", on ", shape), quick, true,
-          [=](B& device) {
-            Parameters<B> parameters(device);
-            const ResidualBlock<B> block({parameters}, channels, hidden);
-            scramble(parameters);
-            return with_parameters<B>(parameters, shape, [&](const Var<B>& x) {
-              return block(x, groups.empty() ? NormMode{} : NormMode{make_segments(x.tape(), groups), 0.25});
-            });
-          }};
+          with_seed(1), with_seed(2)};
 }
 
 /// It runs again after the weights have changed, which a back end that keeps them rearranged has to notice.

@@ -48,7 +48,7 @@ struct Finding {
   std::string name;
   double error, tolerance;
   Results results;
-  /// The output is right and the gradients nearly all are: rounding has switched a ReLU.
+  /// Rounding has switched a ReLU: the output is right, and with other weights the gradients are too.
   bool excused = false;
 
   [[nodiscard]] bool passed() const { return error <= tolerance || excused; }
@@ -88,12 +88,12 @@ class Comparison {
       // A share of the ReLUs near `rounding` switches, each by a whole gradient: hence the root.
       const double rounded = c.kinked ? 3 * std::sqrt(rounding) : 4 * rounding;
       Finding finding{c.name, 0, exact ? 5e-5 : rounded, c.run(device)};
-      finding.excused = c.kinked && mismatch(finding.results[0], expected[0]) <= finding.tolerance;
-      for (std::size_t i = 0; i < expected.size(); ++i) {
-        const std::vector<double>& actual = finding.results[i];
-        finding.excused &= mean_mismatch(actual, expected[i]) < 0.03;
-        finding.error = std::max(finding.error,
-                                 exact ? mismatch(actual, expected[i]) : mean_mismatch(actual, expected[i]));
+      finding.error = largest_error(finding.results, expected, exact);
+      if (exact && c.kinked && !finding.passed() &&
+          mismatch(finding.results[0], expected[0]) <= finding.tolerance) {
+        Ref<double> reference;
+        const Results another = all_checks<Ref<double>>()[number - 1].run_another(reference);
+        finding.excused = largest_error(c.run_another(device), another, true) <= finding.tolerance;
       }
       findings.push_back(std::move(finding));
     }
@@ -101,6 +101,14 @@ class Comparison {
   }
 
  private:
+  static double largest_error(const Results& actual, const Results& expected, bool exact) {
+    double error = 0;
+    for (std::size_t i = 0; i < expected.size(); ++i)
+      error =
+          std::max(error, exact ? mismatch(actual[i], expected[i]) : mean_mismatch(actual[i], expected[i]));
+    return error;
+  }
+
   std::vector<Results> expected_;
 };
 

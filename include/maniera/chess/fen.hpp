@@ -42,18 +42,18 @@ inline const char* read_placement(std::string_view text, Board& board) {
   return nullptr;
 }
 
+/// Editors leave rights behind whose king or rook has moved; those are dropped, as is a stale en-passant
+/// square.
 inline const char* read_castling(std::string_view text, Board& board) {
   board.castling_rooks = 0;
   if (text == "-") return nullptr;
   for (const char letter : text) {
-    const std::size_t right = castling_letters.find(letter);
+    const std::size_t right = std::min(castling_letters.find(letter), std::string_view("HAha").find(letter));
     if (right == std::string_view::npos) return "its castling rights are not those of standard chess";
     const Color color = right < 2 ? white : black;
     const Bitboard corner = bit(castling_corners[right]);
-    if ((board.pieces(color, rook) & corner) == 0 || board.king_square(color) != square_seen_by(color, 4)) {
-      return "a castling right's king or rook is not at home";
-    }
-    board.castling_rooks |= corner;
+    if (board.king_square(color) == square_seen_by(color, 4))
+      board.castling_rooks |= board.pieces(color, rook) & corner;
   }
   return nullptr;
 }
@@ -61,12 +61,11 @@ inline const char* read_castling(std::string_view text, Board& board) {
 inline const char* read_en_passant(std::string_view text, Board& board) {
   if (text == "-") return nullptr;
   const Square square = parse_square(text);
-  if (square == no_square || rank_of(square_seen_by(board.turn, square)) != 5 ||
-      (board.pieces(opponent(board.turn), pawn) & bit(square ^ 8)) == 0 ||
-      (board.occupied() & (bit(square) | bit(square ^ 24))) != 0) {
-    return "no pawn has just passed its en-passant square";
-  }
-  board.en_passant = square;
+  if (square == no_square) return "its en-passant square is no square";
+  if (rank_of(square_seen_by(board.turn, square)) == 5 &&
+      (board.pieces(opponent(board.turn), pawn) & bit(square ^ 8)) != 0 &&
+      (board.occupied() & (bit(square) | bit(square ^ 24))) == 0)
+    board.en_passant = square;
   return nullptr;
 }
 

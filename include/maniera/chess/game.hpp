@@ -33,11 +33,16 @@ struct Game {
   std::vector<float> clocks;
   /// White's advantage in pawns after each ply, by the same convention.
   std::vector<float> evaluations;
+  /// Whether the reader had to choose between two meanings: of 03.04.2024, or of 60+30. A store forgets it.
+  bool date_is_guessed = false, time_control_is_guessed = false;
 
   [[nodiscard]] Board start() const { return setup ? *setup : Board{}; }
   [[nodiscard]] Index plies() const { return std::ssize(moves); }
   /// The first ply that `color` plays. Plies count from 0.
   [[nodiscard]] Index first_ply(Color color) const { return (setup ? setup->turn : white) == color ? 0 : 1; }
+
+  /// With days for each move, Chess.com's clocks show something else.
+  [[nodiscard]] bool has_time_left() const { return !clocks.empty() && !time_control.starts_with("1/"); }
 
   /// Depends on the start position and the moves alone, so a game is the same game in any file.
   [[nodiscard]] std::uint64_t fingerprint() const {
@@ -50,7 +55,11 @@ struct Game {
 /// A game from one player's side.
 struct PlayedGame : Game {
   Color side = white;
+  /// The fingerprint from before its last moves were dropped; 0 if none were.
+  std::uint64_t uncut = 0;
 
+  /// What it is known by in the files that it came from.
+  [[nodiscard]] std::uint64_t identity() const { return uncut != 0 ? uncut : fingerprint(); }
   [[nodiscard]] Index own_moves() const { return (plies() - first_ply(side) + 1) / 2; }
   [[nodiscard]] Index ply_of_own_move(Index number) const { return first_ply(side) + 2 * number; }
 };

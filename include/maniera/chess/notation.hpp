@@ -97,8 +97,9 @@ inline MovePattern castling_pattern(const Board& board, bool kingside) {
 /// `to` is no_square if the text has no move's form.
 inline MovePattern read_pattern(const Board& board, std::string_view text) {
   text = without_marks(text);
-  if (text == "O-O" || text == "0-0" || text == "o-o") return castling_pattern(board, true);
-  if (text == "O-O-O" || text == "0-0-0" || text == "o-o-o") return castling_pattern(board, false);
+  if (text == "O-O" || text == "0-0" || text == "o-o" || text == "OO") return castling_pattern(board, true);
+  if (text == "O-O-O" || text == "0-0-0" || text == "o-o-o" || text == "OOO")
+    return castling_pattern(board, false);
   if (text.size() < 2) return {};
 
   MovePattern pattern{~Bitboard{0}};
@@ -128,6 +129,11 @@ inline MovePattern read_pattern(const Board& board, std::string_view text) {
   } else if (!names_file || !names_rank) {
     pattern.origins &= board.by_piece[pawn] & (names_file ? ~Bitboard{0} : file_mask(file_of(pattern.to)));
   }
+  // Castling as Chess960 engines write it: the king takes its own rook.
+  if (pattern.origins == board.pieces(board.turn, king) &&
+      (board.castling_rooks & board.by_color[board.turn] & bit(pattern.to)) != 0 &&
+      pattern.promotion == no_piece)
+    return castling_pattern(board, file_of(pattern.to) == 7);
   return pattern;
 }
 

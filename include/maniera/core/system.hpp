@@ -17,6 +17,7 @@
 #include <io.h>
 #include <process.h>
 #else
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 #endif
@@ -74,6 +75,8 @@ inline bool is_terminal(std::FILE* file) { return _isatty(_fileno(file)) != 0; }
 inline long process_id() { return _getpid(); }
 inline bool has_ended(long /*process*/) { return false; }
 inline bool seek(std::FILE* file, std::int64_t offset) { return _fseeki64(file, offset, SEEK_SET) == 0; }
+inline std::int64_t size_of(std::FILE* file) { return _filelengthi64(_fileno(file)); }
+inline void reserve_standard_files() {}
 inline const char* map_file(std::FILE* /*file*/, std::size_t /*bytes*/) {
   errno = ENOSYS;
   return nullptr;
@@ -87,6 +90,14 @@ inline bool has_ended(long process) {
   return process > 0 && kill(static_cast<pid_t>(process), 0) != 0 && errno == ESRCH;
 }
 inline bool seek(std::FILE* file, std::int64_t offset) { return fseeko(file, offset, SEEK_SET) == 0; }
+inline std::int64_t size_of(std::FILE* file) { return fseeko(file, 0, SEEK_END) == 0 ? ftello(file) : -1; }
+/// For the start of a program. If standard error is closed, the first file that is opened takes its number
+/// and gets the warnings. This fills each gap with a file that cannot be used in its direction.
+inline void reserve_standard_files() {
+  for (const int number : {0, 1, 2}) {
+    if (fcntl(number, F_GETFD) < 0) open("/dev/null", number == 0 ? O_WRONLY : O_RDONLY);
+  }
+}
 /// Read-only, in pages that processes share. Null, with errno set, if it cannot be done.
 inline const char* map_file(std::FILE* file, std::size_t bytes) {
   void* start = mmap(nullptr, bytes, PROT_READ, MAP_SHARED, fileno(file), 0);

@@ -120,6 +120,11 @@ class Decompressor final : public Stream {
     while (true) {
       if (pending_.empty()) pending_ = std::span(input_).first(packed_.read(input_));
       const bool exhausted = pending_.empty();
+      // Tapes and some servers pad a file with zeros. No frame starts with one.
+      if (between_frames_ && !exhausted && pending_[0] == 0) {
+        pending_ = pending_.subspan(1);
+        continue;
+      }
       if (exhausted && between_frames_) return 0;
       const Decoded decoded = codec_.decode(pending_, buffer);
       if (decoded.problem != nullptr) fail(name(), " is damaged: ", Codec::name, " says ", decoded.problem);

@@ -12,7 +12,10 @@
 #include <vector>
 
 #include "maniera/chess/fen.hpp"
+#include "maniera/io/dates.hpp"
+#include "maniera/io/pgn_results.hpp"
 #include "maniera/io/pgn_values.hpp"
+#include "maniera/io/time_controls.hpp"
 #include "maniera/io/typography.hpp"
 
 namespace maniera::io {
@@ -31,6 +34,12 @@ struct GameRecord {
 using GameFilter = std::function<bool(const chess::Game&)>;
 
 namespace detail {
+
+inline constexpr std::size_t longest_token = 4096;
+
+/// What stands where games should be. Whose they were cannot be known, so no filter hides it.
+inline constexpr const char* web_page = "a web page in place of games";
+inline constexpr const char* error_message = "an error message in place of games";
 
 inline bool is_number(std::string_view word) { return std::ranges::all_of(word, is_digit); }
 
@@ -74,6 +83,15 @@ class GameBuilder {
   /// Its result is then written like castling.
   [[nodiscard]] bool is_double_forfeit() const { return double_forfeit_; }
 
+  [[nodiscard]] int move_number() const { return board_.move_number; }
+
+  /// For a problem that explains any earlier one.
+  void blame(std::string_view problem, std::string_view evidence, Index line) {
+    has_bad_move_ = false;
+    record_.problem.clear();
+    reject(problem, evidence, line);
+  }
+
   /// The first problem stands.
   void reject(std::string_view problem, std::string_view evidence, Index line) {
     if (!record_.problem.empty()) return;
@@ -85,20 +103,26 @@ class GameBuilder {
   void add_tag(std::string_view name, std::string_view value, Index line) {
     chess::Game& game = record_.game;
     value = trimmed(value);
-    if (name == "White" || name == "Black") {
+    if (value.size() > longest_token) {
+      if (name == "White" || name == "Black" || name == "FEN" || name == "Variant")
+        reject("a tag longer than the limit of 4,096 bytes", name, line);
+    } else if (name == "White" || name == "Black") {
       game.players[name == "Black"] = to_utf8(value);
     } else if (name == "WhiteElo" || name == "BlackElo") {
       game.ratings[name == "BlackElo"] = std::max(0, parse_number<int>(value).value_or(0));
     } else if (name == "Result") {
       double_forfeit_ = value == "0-0";
-      game.result = parse_result(in_plain_notation(value)).value_or(chess::Result::unknown);
-    } else if ((name == "Date" || name == "UTCDate") && game.date == 0) {
-      game.date = parse_date(value);
+      game.result = parse_result_tag(value);
+    } else if (name == "Date" || name == "UTCDate") {
+      add_date(parse_date(value));
+    } else if (name == "Site") {
+      // Not a broadcast or a study, whose addresses are longer.
+      site_counts_seconds_ =
+          value == "Chess.com" || (value.starts_with("https://lichess.org/") && value.size() <= 28);
     } else if (name == "TimeControl") {
-      game.time_control = to_utf8(value);
+      time_control_.emplace(value).write_to(game);
     } else if ((name == "Variant" || name == "Rules") && !is_standard_variant(value)) {
-      record_.problem.clear();  // A variant explains a bad FEN.
-      reject("variant", value, line);
+      blame("variant", value, line);
     } else if (name == "FEN" && !value.empty()) {
       const chess::ParsedBoard parsed = chess::parse_fen(value);
       if (parsed.problem != nullptr) return reject("bad FEN", value, line);
@@ -118,11 +142,7 @@ class GameBuilder {
     if (after_novelty_) return;
     if (record_.problem.empty()) play(word, line);
     // R is a king in French and P a knight in Dutch, so the first bad move need not show the cause.
-    if (has_bad_move_ && has_foreign_piece(word)) {
-      has_bad_move_ = false;
-      record_.problem.clear();
-      reject(foreign_letters, word, line);
-    }
+    if (has_bad_move_ && has_foreign_piece(word)) blame(foreign_letters, word, line);
   }
 
   /// The commands, such as [%clk 0:03:00], that follow the latest move.
@@ -145,12 +165,22 @@ class GameBuilder {
       values->shrink_to_fit();
     }
     game.moves.shrink_to_fit();
+    if (time_control_) time_control_->settle(game, site_counts_seconds_);
     if (game.moves.empty()) reject("no moves", "", record_.line);
     return std::move(record_);
   }
 
  private:
   static constexpr const char* foreign_letters = "piece letters of another language";
+
+  /// Of two, the first stands unless the second says more.
+  void add_date(WrittenDate date) {
+    chess::Game& game = record_.game;
+    const bool is_whole = game.date % 100 != 0 && !game.date_is_guessed;
+    if (game.date != 0 && (is_whole || date.value % 100 == 0)) return;
+    game.date = date.value;
+    game.date_is_guessed = date.is_guessed;
+  }
 
   [[nodiscard]] bool could_be_knights(std::string_view rest) const {
     return chess::parse_move(board_, concat('N', rest)).problem == nullptr;
@@ -178,6 +208,8 @@ class GameBuilder {
 
   GameRecord record_;
   chess::Board board_;
+  std::optional<TimeControl> time_control_;
+  bool site_counts_seconds_ = false;
   bool ended_ = false;
   bool double_forfeit_ = false;
   bool after_novelty_ = false;

@@ -29,6 +29,8 @@ struct ReadReport {
   std::vector<std::string> examples{};
   /// Those of a player's several names that gave no game.
   std::vector<std::string> unused_aliases{};
+  /// Whose games were taken, where much of the input is another's.
+  std::vector<std::string> choices{};
 
   void count(const chess::Game& game) {
     ++games;
@@ -45,6 +47,7 @@ struct ReadReport {
       tell(note, line);
     }
     for (const std::string& alias : unused_aliases) tell(note, "no games by ", in_quotes(alias));
+    for (const std::string& choice : choices) tell(note, choice);
     if (duplicates > 0) tell(note, "dropped ", count_of(duplicates, "duplicate game"));
   }
 
@@ -69,10 +72,13 @@ inline void read_games(Stream& stream, ReadReport& report, const GameVisitor& vi
       report.count(record.game);
       visit(std::move(record.game));
     };
-    if (detail::opens_json(text.peek(detail::sample_bytes))) {
-      detail::JsonRecords(text, [&](const detail::JsonRecord& json, Index line) {
+    if (detail::is_json_not_pgn(text.peek(detail::sample_bytes))) {
+      const auto read = [&](const detail::JsonRecord& json, Index line) {
         if (std::optional<GameRecord> record = detail::JsonGame(json, text.name(), line).read(wanted))
           take(std::move(*record));
+      };
+      detail::JsonRecords(text, read, [&](const char* problem, Index line) {
+        take({{}, line, problem, ""});
       }).read();
     } else {
       for (PgnReader reader(text, wanted); std::optional<GameRecord> record = reader.next();)

@@ -35,8 +35,6 @@ class JsonGame {
   }
 
   void tag(std::string_view name, std::string_view value) {
-    require(value.size() <= longest_token, source_, ':', line_,
-            ": a word or tag is longer than the limit of ", longest_token, " bytes");
     if (!value.empty()) builder_.add_tag(name, value, line_);
   }
 
@@ -50,6 +48,7 @@ class JsonGame {
         tag(color, text(path));
       tag(concat(color, "Elo"), text(player + "rating"));
     }
+    tag("Site", "https://lichess.org/");
     tag("FEN", text("initialFen"));
     for (const char* path : {"variant", "variant.key", "rules"}) tag("Variant", text(path));
     if (!text("clock.initial").empty())

@@ -21,15 +21,22 @@ class JsonRecords {
  public:
   using Visitor = std::function<void(const JsonRecord&, Index line)>;
 
-  JsonRecords(Stream& stream, Visitor visit) : stream_(stream), visit_(std::move(visit)) {}
+  using OnDamage = std::function<void(const char* problem, Index line)>;
 
-  /// Documents may follow each other, as in NDJSON or joined files.
+  JsonRecords(Stream& stream, Visitor visit, OnDamage damaged)
+      : stream_(stream), visit_(std::move(visit)), damaged_(std::move(damaged)) {}
+
+  /// Documents may follow each other, as in NDJSON or joined files. After damage, each later brace is tried
+  /// as the start of a record, until one holds a game.
   void read() {
     while (true) {
-      while (has_more() && without_lead(rest_.substr(0, 1)).empty()) take();
+      while (has_more() && !opens_document()) pass_over();
       if (!has_more()) return;
-      if (rest_[0] != '{' && rest_[0] != '[') refuse("this is neither a JSON object nor an array");
-      nlohmann::json::sax_parse(Cursor{this}, Cursor{}, this, nlohmann::json::input_format_t::json, false);
+      mark_ = position_ + 1;
+      mark_line_ = line_;
+      if (!nlohmann::json::sax_parse(Cursor{this}, Cursor{}, this, nlohmann::json::input_format_t::json,
+                                     false))
+        recover();
     }
   }
 
@@ -51,7 +58,7 @@ class JsonRecords {
   }
   bool end_object() {
     levels_.pop_back();
-    if (record_level_ == std::ssize(levels_)) visit_(record_, record_line_);
+    if (record_level_ == std::ssize(levels_)) end_record();
     if (record_level_ >= std::ssize(levels_)) record_level_ = none;
     return next_element();
   }
@@ -65,13 +72,15 @@ class JsonRecords {
     levels_.pop_back();
     return next_element();
   }
-  bool parse_error(std::size_t /*position*/, const std::string& /*token*/, const std::exception& /*error*/) {
-    require(has_more(), stream_.name(), " is truncated: its JSON ends early");
-    refuse("this is not valid JSON in UTF-8");
+  static bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
+                          const std::exception& /*error*/) {
+    return false;
   }
 
  private:
   static constexpr Index none = -2;
+  static constexpr Index deepest_nesting = 1000;
+  static constexpr const char* invalid = "invalid JSON";
   static constexpr std::size_t most_values = 200'000;
 
   struct Level {
@@ -90,7 +99,7 @@ class JsonRecords {
 
     JsonRecords* reader = nullptr;
 
-    char operator*() const { return reader->rest_[0]; }
+    char operator*() const { return reader->buffer_[reader->position_]; }
     Cursor& operator++() {
       reader->take();
       return *this;
@@ -103,15 +112,73 @@ class JsonRecords {
     fail(stream_.name(), ':', line_, ": ", parts...);
   }
 
+  /// The text from the mark on is kept.
   bool has_more() {
-    if (rest_.empty()) rest_ = {buffer_.data(), stream_.read(buffer_)};
-    return !rest_.empty();
+    if (position_ < buffer_.size()) return true;
+    constexpr std::size_t piece = 1 << 16;
+    buffer_.erase(0, mark_);
+    position_ -= std::exchange(mark_, 0);
+    buffer_.resize(position_ + piece);
+    buffer_.resize(position_ + stream_.read(std::span(buffer_).subspan(position_)));
+    return position_ < buffer_.size();
   }
 
   void take() {
-    line_ += rest_[0] == '\n' ? 1 : 0;
-    rest_.remove_prefix(1);
+    line_ += buffer_[position_++] == '\n' ? 1 : 0;
     count_bytes(1);
+  }
+
+  [[nodiscard]] std::string_view rest() const { return std::string_view(buffer_).substr(position_); }
+
+  [[nodiscard]] bool opens_document() const {
+    if (opens_game(rest())) refuse("PGN is joined to JSON; give them as two files");
+    return rest()[0] == '{' || (rest()[0] == '[' && !searching_);
+  }
+
+  /// A byte between documents. After damage, what is left of an array is among them.
+  void pass_over() {
+    const char letter = rest()[0];
+    const bool separates =
+        letter == '\0' || letter == '\x1a' || (was_damaged_ && contains(",]}", {&letter, 1}));
+    if (!separates && !without_lead({&letter, 1}).empty())
+      report(opens_web_page(rest())        ? web_page
+             : opens_error_message(rest()) ? error_message
+                                           : invalid,
+             line_);
+    take();
+    mark_ = position_;
+  }
+
+  void report(const char* problem, Index line) {
+    was_damaged_ = true;
+    if (!std::exchange(searching_, true)) damaged_(problem, line);
+  }
+
+  /// Only the last of several lines can be cut without losing an unknown number of games.
+  void recover() {
+    const bool is_one_of_lines = record_level_ == 0 && has_games_;
+    require(has_more() || is_one_of_lines || was_damaged_ ||
+                contains(std::string_view(buffer_).substr(mark_), "\n{\""),
+            stream_.name(), " is truncated: its JSON ends early");
+    report(invalid, record_level_ == none ? line_ : record_line_);
+    levels_.clear();
+    record_level_ = none;
+    position_ = mark_;
+    line_ = mark_line_;
+  }
+
+  void end_record() {
+    const bool is_game = record_.contains("moves") || record_.contains("pgn");
+    has_games_ |= is_game;
+    if (is_game) {
+      searching_ = false;
+      mark_ = position_;
+      mark_line_ = line_;
+    }
+    if (searching_) return;
+    if (!is_game && (record_.contains("error") || record_.contains("message")))
+      return damaged_(error_message, record_line_);
+    visit_(record_, record_line_);
   }
 
   void count_bytes(std::size_t count) {
@@ -124,7 +191,10 @@ class JsonRecords {
     record_.clear();
     record_level_ = std::ssize(levels_);
     record_line_ = line_;
-    record_bytes_ = 0;
+    // A search reads text again, so the limit holds for all of it.
+    if (!searching_) record_bytes_ = 0;
+    mark_ = position_;
+    mark_line_ = line_;
   }
 
   bool open(Level level) {
@@ -154,9 +224,13 @@ class JsonRecords {
 
   Stream& stream_;
   Visitor visit_;
-  std::vector<char> buffer_ = std::vector<char>(1 << 16);
-  std::string_view rest_;
-  Index line_ = 1;
+  OnDamage damaged_;
+  std::string buffer_;
+  std::size_t position_ = 0;
+  /// Where the search starts if the text at hand proves damaged: just inside the latest record.
+  std::size_t mark_ = 0;
+  Index line_ = 1, mark_line_ = 1;
+  bool has_games_ = false, was_damaged_ = false, searching_ = false;
   std::vector<Level> levels_;
   JsonRecord record_;
   /// The place in levels_ of the record that is open.

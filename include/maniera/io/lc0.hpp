@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <string>
 #include <utility>
@@ -10,7 +11,9 @@
 #include "maniera/backend/operations.hpp"
 #include "maniera/chess/planes.hpp"
 #include "maniera/chess/policy.hpp"
+#include "maniera/core/half.hpp"
 #include "maniera/core/weights.hpp"
+#include "maniera/io/bytes.hpp"
 #include "maniera/io/protobuf.hpp"
 
 namespace maniera::io {
@@ -24,6 +27,7 @@ enum Net : std::uint8_t {
   license = 2,
   min_version = 3,
   format = 4,
+  training = 5,
   weights = 10,
   onnx_model = 11
 };
@@ -34,7 +38,8 @@ enum NetworkFormat : std::uint8_t {
   body_format = 3,
   policy_format = 4,
   value_format = 5,
-  activation = 7
+  activation = 7,
+  last_format_field = 10
 };
 enum Body : std::uint8_t {
   input = 1,
@@ -50,7 +55,11 @@ enum Body : std::uint8_t {
 enum Residual : std::uint8_t { conv1 = 1, conv2 = 2, se = 3 };
 enum SeUnit : std::uint8_t { se1_weight = 1, se2_weight = 3 };
 enum ConvBlock : std::uint8_t { kernel = 1, biases = 2, means = 3, variances = 4, gammas = 5, betas = 6 };
-enum Layer : std::uint8_t { least = 1, most = 2, codes = 3 };
+enum Layer : std::uint8_t { least = 1, most = 2, codes = 3, layer_encoding = 4, dims = 5 };
+enum Encoding : std::uint8_t { linear16 = 1, float16 = 2, bfloat16 = 3, float32 = 4 };
+enum Training : std::uint8_t { remarks = 6 };
+/// Remarks that start so hold our metadata, a line of key=value for each.
+inline constexpr std::string_view our_remarks = "maniera\n";
 inline constexpr std::uint32_t magic_number = 0x1c0;
 }  // namespace lc0
 
@@ -65,8 +74,14 @@ class Lc0Reader {
     require(net.integer(lc0::magic) == lc0::magic_number, source_,
             " is not an lc0 network: its magic number is wrong");
     check_supported(net);
+    // From version 0.33 on, a network need not name one.
+    const bool is_recent =
+        net.message(lc0::min_version).integer(1) > 0 || net.message(lc0::min_version).integer(2) >= 33;
+    const std::uint64_t encoding = net.message(lc0::format).integer(lc0::encoding);
+    has_usual_encoding_ = encoding == lc0::linear16 || (encoding == 0 && is_recent);
     weights_.source = source_;
     if (net.has(lc0::license)) weights_.metadata["license"] = net.bytes(lc0::license);
+    read_remarks(net.message(lc0::training).bytes(lc0::remarks));
     read_body(net.message(lc0::weights));
   }
 
@@ -77,6 +92,22 @@ class Lc0Reader {
     require(condition, source_, " is an unsupported network: ", otherwise);
   }
 
+  /// A field that we do not know, in a message that says what the numbers mean, could change that.
+  Message known(Message message, std::uint64_t last_field, const char* name) const {
+    for (const Message::Field& field : message.fields())
+      require(field.number <= last_field, source_, " is an unsupported network: a ", name,
+              " has the unknown field ", field.number);
+    return message;
+  }
+
+  void read_remarks(std::string_view remarks) {
+    if (!remarks.starts_with(lc0::our_remarks)) return;
+    for (const std::string_view line : split(remarks, "\n")) {
+      if (const std::size_t sign = line.find('='); sign < line.size())
+        weights_.metadata.emplace(line.substr(0, sign), line.substr(sign + 1));
+    }
+  }
+
   void check_supported(const Message& net) const {
     expect(!net.has(lc0::onnx_model), "it is an ONNX model");
     require(net.has(lc0::weights), source_, " is truncated or damaged: it has no weights");
@@ -85,12 +116,13 @@ class Lc0Reader {
       expect(field.number < lc0::first_attention_field,
              "it has an attention body or head, and Maia has neither");
     }
-    expect(net.message(lc0::format).integer(lc0::encoding) == 1, "its weights are not encoded as LINEAR16");
     struct Setting {
       std::uint64_t field, value;
       const char *name, *meaning;
     };
-    const Message format = net.message(lc0::format).message(lc0::network_format);
+    const Message format =
+        known(known(net.message(lc0::format), lc0::network_format, "format").message(lc0::network_format),
+              lc0::last_format_field, "network format");
     for (const Setting& maia : {Setting{lc0::input_format, 1, "input format", "112 classical planes"},
                                 Setting{lc0::body_format, 4, "body", "a residual tower with SE"},
                                 Setting{lc0::policy_format, 2, "policy head", "convolutional"},
@@ -103,8 +135,25 @@ class Lc0Reader {
     expect(body.has(lc0::residual), "it has no residual blocks");
   }
 
-  static Index length(const Message& parent, std::uint64_t field) {
-    return std::ssize(parent.message(field).bytes(lc0::codes)) / 2;
+  static Index width_of(const Message& layer) {
+    return layer.integer(lc0::layer_encoding) == lc0::float32 ? 4 : 2;
+  }
+
+  [[nodiscard]] std::uint64_t encoding_of(const Message& layer) const {
+    const bool has_own = layer.has(lc0::layer_encoding);
+    expect(has_own || has_usual_encoding_,
+           "its weights are not encoded as LINEAR16, and a layer names no other encoding");
+    const std::uint64_t encoding =
+        has_own ? layer.integer(lc0::layer_encoding) : std::uint64_t{lc0::linear16};
+    expect(encoding >= lc0::linear16 && encoding <= lc0::float32,
+           concat("a layer has the unknown encoding ", encoding));
+    return encoding;
+  }
+
+  [[nodiscard]] Index length(const Message& parent, std::uint64_t field) const {
+    const Message layer = known(parent.message(field), lc0::dims, "layer");
+    if (layer.has(lc0::codes)) std::ignore = encoding_of(layer);
+    return std::ssize(layer.bytes(lc0::codes)) / width_of(layer);
   }
 
   /// A setting that the file implies by a tensor's length.
@@ -116,20 +165,31 @@ class Lc0Reader {
 
   [[nodiscard]] std::vector<float> decode(const Message& parent, std::uint64_t field, Index count,
                                           const std::string& name) const {
-    const Message layer = parent.message(field);
+    const Message layer = known(parent.message(field), lc0::dims, "layer");
     const std::string_view codes = layer.bytes(lc0::codes);
-    require(std::ssize(codes) == 2 * count, source_, " is damaged: '", name, "' has ", codes.size(),
-            " bytes, not ", 2 * count);
+    const std::uint64_t encoding = encoding_of(layer);
+    const Index width = width_of(layer);
+    require(std::ssize(codes) == width * count, source_, " is damaged: '", name, "' has ", codes.size(),
+            " bytes, not ", width * count);
     const float least = layer.real(lc0::least);
     const float range = layer.real(lc0::most) - least;
-    require(std::isfinite(range) && range >= 0, source_, " is damaged: '", name, "' has an impossible range");
+    require(encoding != lc0::linear16 || (std::isfinite(range) && range >= 0), source_, " is damaged: '",
+            name, "' has an impossible range");
     std::vector<float> values(count);
     for (Index i = 0; i < count; ++i) {
-      const int code = static_cast<unsigned char>(codes[2 * i]) | static_cast<unsigned char>(codes[2 * i + 1])
-                                                                      << 8;
-      // Rounded once after the multiply and add, as lc0 does on processors with FMA. It shows in the outputs.
-      values[i] = static_cast<float>(static_cast<double>(static_cast<float>(code) / 65535) * range + least);
+      const auto code =
+          static_cast<std::uint32_t>(get_fixed({&codes[width * i], static_cast<std::size_t>(width)}));
+      if (encoding == lc0::linear16) {
+        // Rounded once after the multiply and add, as lc0 does on processors with FMA. It shows in the
+        // outputs.
+        values[i] = static_cast<float>(static_cast<double>(static_cast<float>(code) / 65535) * range + least);
+      } else {
+        values[i] = encoding == lc0::float16 ? from_half(static_cast<std::uint16_t>(code))
+                                             : std::bit_cast<float>(code << (32 - 8 * width));
+      }
     }
+    require(std::ranges::all_of(values, [](float value) { return std::isfinite(value); }), source_,
+            " is damaged: '", name, "' has a value that is not finite");
     return values;
   }
 
@@ -166,7 +226,8 @@ class Lc0Reader {
 
   /// A bias moves into the mean. A block whose batch norm was folded away gets one that does nothing.
   void read_conv_block(const Message& block, const std::string& name, Index side, Index in, Index out) {
-    read_kernel(block, lc0::kernel, name + ".conv", {side, side, in, out}, side * side);
+    read_kernel(known(block, lc0::betas, "convolution"), lc0::kernel, name + ".conv", {side, side, in, out},
+                side * side);
     const bool normalised = length(block, lc0::means) > 0;
     const bool scaled = normalised && length(block, lc0::betas) > 0;
     const auto vector = [&](bool present, std::uint64_t field, float absent) -> HostTensor {
@@ -193,12 +254,13 @@ class Lc0Reader {
     Index blocks = 0;
     for (const Message::Field& field : body.fields()) {
       if (field.number != lc0::residual) continue;
-      const Message block(field.bytes, source_);
+      const Message block = known({field.bytes, source_}, lc0::se, "residual block");
+      const Message se = known(block.message(lc0::se), lc0::se2_weight + 1, "squeeze-and-excitation unit");
       const std::string name = concat("blocks.", blocks++);
       read_conv_block(block.message(lc0::conv1), name + ".first", 3, channels, channels);
       read_conv_block(block.message(lc0::conv2), name + ".second", 3, channels, channels);
-      read_affine(block.message(lc0::se), lc0::se1_weight, name + ".se.squeeze", {channels, se_channels});
-      read_affine(block.message(lc0::se), lc0::se2_weight, name + ".se.excite", {se_channels, 2 * channels});
+      read_affine(se, lc0::se1_weight, name + ".se.squeeze", {channels, se_channels});
+      read_affine(se, lc0::se2_weight, name + ".se.excite", {se_channels, 2 * channels});
     }
     size_from("blocks", blocks);
   }
@@ -212,7 +274,7 @@ class Lc0Reader {
     read_conv_block(body.message(lc0::policy1), "policy.block", 3, channels, channels);
     expect(length(body.message(lc0::policy), lc0::means) == 0,
            "its last policy convolution has a batch norm");
-    read_affine(body.message(lc0::policy), lc0::kernel, "policy.logits",
+    read_affine(known(body.message(lc0::policy), lc0::betas, "convolution"), lc0::kernel, "policy.logits",
                 {3, 3, channels, chess::policy_planes}, 9);
 
     const Index value_channels =
@@ -224,6 +286,7 @@ class Lc0Reader {
   }
 
   std::string source_;
+  bool has_usual_encoding_ = false;
   Weights weights_;
 };
 

@@ -75,10 +75,21 @@ class Lc0Writer {
     kind.integer(lc0::input_format, 1).integer(lc0::output_format, 2).integer(lc0::body_format, 4);
     kind.integer(lc0::policy_format, 2).integer(lc0::value_format, 2);
     net.message(lc0::format, MessageWriter().integer(lc0::encoding, 1).message(lc0::network_format, kind));
+    if (weights_.metadata.contains("trained_on") || weights_.metadata.contains("trained_games"))
+      net.message(lc0::training, MessageWriter().bytes(lc0::remarks, remarks()));
     return net.message(lc0::weights, body());
   }
 
  private:
+  /// lc0 passes over them. Those that describe a safetensors file are left out.
+  [[nodiscard]] std::string remarks() const {
+    std::string text(lc0::our_remarks);
+    for (const auto& [key, value] : weights_.metadata) {
+      if (key != "checksum" && !key.starts_with("format")) text += printable(key + '=' + value) + '\n';
+    }
+    return text;
+  }
+
   [[nodiscard]] Index size(const std::string& setting) const {
     return weights_.number<Index>(setting, 1, 4096);
   }
@@ -174,7 +185,7 @@ class Lc0Writer {
 
 }  // namespace detail
 
-/// The file before compression. Of the metadata, only `license` has a place in it.
+/// The file before compression. A model that records its training keeps its metadata, and any its `license`.
 inline std::string serialise_lc0(const Weights& weights) {
   return detail::Lc0Writer(weights).net().encoded();
 }

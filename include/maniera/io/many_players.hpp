@@ -53,6 +53,8 @@ struct ManyPlayers {
   bool stops_at_failure = false;
   Ranks* ranks = &Ranks::alone();
   Listeners listeners{};
+  /// If set, it may take games from each player before the work, or give a reason to leave them out.
+  std::function<std::optional<std::string>(chess::Player&, const OnNote&)> screen{};
 
   /// The ranks meet after `each_at_once` players each. The first rank then collects those that are done or
   /// were already, in their order. It calls save() now and then, and before a cancelled run ends.
@@ -102,7 +104,8 @@ struct ManyPlayers {
         chess::Player player = read_player(sources[number], read);
         read.duplicates = 0;  // Collections are full of them, and they are harmless.
         read.tell_warnings(note);
-        outcome = work(std::move(player), note);
+        const std::optional<std::string> reason = screen ? screen(player, note) : std::nullopt;
+        outcome = reason ? PlayerOutcome{PlayerOutcome::left_out, *reason} : work(std::move(player), note);
       };
       if (outcome.status != PlayerOutcome::cancelled) {
         if (const std::optional<Error> error = catch_any_error(read_and_work)) outcome = outcome_of(*error);

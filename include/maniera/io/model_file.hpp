@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <iomanip>
 #include <optional>
 #include <string>
 #include <vector>
@@ -45,6 +46,33 @@ inline void save_weights(const Path& path, const Weights& weights) {
 
 inline std::optional<std::string> model_name(const Path& file) {
   return stem_if(file, {".safetensors", ".pb"});
+}
+
+/// A name from a game's tags must not lead out of the folder, or hide its file.
+inline std::string model_file_name(std::string_view player) {
+  std::string name;
+  for (const char letter : player) {
+    const bool unsafe = letter == '/' || letter == '\\' || letter == '%' ||
+                        static_cast<unsigned char>(letter) < ' ' || (letter == '.' && name.empty());
+    name +=
+        unsafe ? concat('%', std::hex, std::setfill('0'), std::setw(2), int{letter}) : std::string(1, letter);
+  }
+  return name + ".safetensors";
+}
+
+/// The inverse: a/b for a%2fb.safetensors. A name that model_file_name() cannot have made stays as it is.
+inline std::string player_of_model(const Path& file) {
+  const std::string name = model_name(file).value_or(file.filename().string());
+  std::string player;
+  for (std::size_t i = 0; i < name.size(); ++i) {
+    int code = static_cast<unsigned char>(name[i]);
+    if (code == '%' && i + 2 < name.size()) {
+      std::from_chars(&name[i + 1], &name[i + 3], code, 16);
+      i += 2;
+    }
+    player += static_cast<char>(code);
+  }
+  return model_file_name(player) == name + ".safetensors" ? player : name;
 }
 
 /// A file stands for itself, and a folder for its .safetensors and .pb.gz files.

@@ -42,13 +42,12 @@ class NameCounts {
   /// Past `capacity` names, new ones are not counted.
   explicit NameCounts(std::size_t capacity = SIZE_MAX) : capacity_(capacity) {}
 
-  void add(const std::string& name, const std::string& key) {
-    if (is_anonymous(key)) return;
-    if (const auto found = counts_.find(key); found != counts_.end()) {
-      ++found->second.second;
-    } else if (counts_.size() < capacity_) {
-      counts_.emplace(key, Entry(name, 1));
-    }
+  /// Returns the name's count so far.
+  Index add(const std::string& name, const std::string& key) {
+    if (is_anonymous(key)) return 0;
+    if (const auto found = counts_.find(key); found != counts_.end()) return ++found->second.second;
+    if (counts_.size() < capacity_) counts_.emplace(key, Entry(name, 1));
+    return 1;
   }
   void add(const chess::Game& game) {
     for (const std::string& name : game.players) add(name, name_key(name));

@@ -24,7 +24,7 @@ class PgnReader {
       const bool numbered = token().kind == Token::word && detail::is_number(token().text);
       const bool in_mid_game = numbered && token().text != "1";
       const Index line = token().line;
-      read_moves(builder, wanted);
+      if (!read_moves(builder, wanted) && token().kind == Token::gap) return take_gap();
       if (!wanted || (!tagged && is_prose(builder.record(), numbered))) continue;
       GameRecord record = builder.finish();
       if (!tagged && in_mid_game) return GameRecord{{}, line, "moves without their beginning", ""};
@@ -38,6 +38,13 @@ class PgnReader {
   static constexpr const char* unclosed = "unclosed comment or variation";
 
   [[nodiscard]] const Token& token() const { return lexer_.token(); }
+
+  /// It stands for the game that it cuts short, too.
+  GameRecord take_gap() {
+    GameRecord record{{}, token().line, token().text, ""};
+    lexer_.end_game();
+    return record;
+  }
 
   /// Text without tags may be a title or a note, even one that starts with a move or a number.
   static bool is_prose(const GameRecord& record, bool numbered) {
@@ -61,17 +68,27 @@ class PgnReader {
   }
 
   /// Up to the result, the next tag, or another first move: the next game may have no tags, nor this one a
-  /// result.
-  void read_moves(detail::GameBuilder& builder, bool wanted) {
+  /// result. True if it has one.
+  bool read_moves(detail::GameBuilder& builder, bool wanted) {
     lexer_.keep_commands(wanted);
     const Index line = builder.record().line;
-    bool after_prose = false;
+    bool after_prose = false, after_inner_brace = false;
+    const int first_number = parse_number<int>(token().text).value_or(builder.move_number());
+    const Index numbers_ahead = Index{first_number} - builder.move_number();
     for (Index words = 0; token().kind == Token::word;) {
       const std::string_view word = token().text;
+      // The standard's reading of such a comment stands unless it has swallowed moves.
+      after_inner_brace |= lexer_.take_inner_brace() && builder.record().problem.empty();
+      if (after_inner_brace && wanted && detail::is_number(word)) {
+        if (parse_number<Index>(word) != builder.move_number() + numbers_ahead)
+          builder.blame(unclosed, "", line);
+        after_inner_brace = false;
+      }
       if (const std::optional<chess::Result> result = detail::parse_result(word)) {
         if (*result != chess::Result::unknown) builder.game().result = *result;
         if (lexer_.take_unclosed()) builder.reject(unclosed, "", line);
-        return lexer_.end_game();
+        lexer_.end_game();
+        return true;
       }
       if (word == "1" && (words >= 2 || after_prose)) break;
       if (word == "0-0" && builder.is_double_forfeit()) {
@@ -91,6 +108,7 @@ class PgnReader {
       builder.add_commands(token().commands);
     }
     if (lexer_.take_unclosed()) builder.reject(unclosed, "", line);
+    return false;
   }
 
   detail::PgnLexer lexer_;

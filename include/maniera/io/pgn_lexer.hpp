@@ -11,40 +11,18 @@
 
 #include "maniera/core/tensor.hpp"
 #include "maniera/io/file.hpp"
-#include "maniera/io/typography.hpp"
+#include "maniera/io/game_builder.hpp"
+#include "maniera/io/nul_bytes.hpp"
 
 namespace maniera::io::detail {
 
-/// Of any text of games. Past one of these, the file is refused.
-inline constexpr std::size_t longest_token = 4096;
+/// Past this, the file is refused.
 inline constexpr std::size_t longest_game_text = 16 << 20;
-inline constexpr int deepest_nesting = 1000;
-
-/// Without byte order marks and spaces at its start.
-inline std::string_view without_lead(std::string_view text) {
-  return text.substr(std::min(text.find_first_not_of("\xef\xbb\xbf \t\r\n"), text.size()));
-}
-
-/// A PGN comment may start with a quotation, but hardly with one that a colon follows.
-inline bool opens_json(std::string_view text) {
-  text = without_lead(text);
-  const bool in_array = text.starts_with('[');
-  if (in_array) text = without_lead(text.substr(1));
-  if (!text.starts_with('{')) return in_array && (text.empty() || text.starts_with(']'));
-  text = without_lead(text.substr(1));
-  const std::size_t key_end = text.find('"', 1);
-  return text.starts_with('"') &&
-         (key_end == std::string_view::npos || without_lead(text.substr(key_end + 1)).starts_with(':'));
-}
-
-inline bool opens_game(std::string_view line) {
-  return line.starts_with("[Event \"") || line.starts_with("[White \"") || line.starts_with("[FEN \"");
-}
 
 struct PgnToken {
-  enum Kind : std::uint8_t { tag, word, end };
+  enum Kind : std::uint8_t { tag, word, gap, end };
   Kind kind = end;
-  /// The word, or the tag's name.
+  /// The word, the tag's name, or what stands in the gap where games should be.
   std::string text;
   std::string value;
   /// The commands, such as "[%clk 0:03:00]", in the main-line comments just before this token.
@@ -63,6 +41,9 @@ class PgnLexer {
   /// Whether a comment or variation was left open since the last call; it ended at the next game.
   bool take_unclosed() { return std::exchange(unclosed_, false); }
 
+  /// Whether a comment since the last call had a brace inside, before which its own end may be missing.
+  bool take_inner_brace() { return std::exchange(inner_brace_, false); }
+
   /// Until this is turned on, tokens come without their commands.
   void keep_commands(bool keep) { keeps_commands_ = keep; }
 
@@ -73,7 +54,7 @@ class PgnLexer {
     keeps_commands_ = false;
     between_games_ = true;
     advance();
-    unclosed_ = false;
+    unclosed_ = inner_brace_ = false;
   }
 
   void advance() {
@@ -82,6 +63,7 @@ class PgnLexer {
       const int letter = peek();
       const bool may_be_tag = token_.kind != PgnToken::word || token_line_ != line_;
       token_.line = line_;
+      if ((between_games_ || letter == '<' || letter == 0 || letter == '{') && read_gap(letter)) break;
       if (letter > ' ' && !opens_markup(letter)) {
         read_word(depth == 0);
         if (depth == 0 && !token_.text.empty()) break;
@@ -93,20 +75,20 @@ class PgnLexer {
         (keeps_commands_ && depth == 0) ? read_comment<true>() : read_comment<false>();
       } else if (letter == ';' || letter == '%') {
         while (!is_line_end(peek())) take();
-      } else if (letter != '[') {
+      } else if (letter != '[' && letter != 0) {
         depth = std::max(0, depth + (letter == '(') - (letter == ')'));
-        if (depth > deepest_nesting) refuse("variations are nested beyond the limit of ", deepest_nesting);
         take();
       }
     }
     token_line_ = token_.line;
+    has_tags_ |= token_.kind == PgnToken::tag;
     between_games_ &= token_.kind != PgnToken::tag && token_.text != "1";
   }
 
  private:
   static constexpr int end_of_file = -1;
 
-  static bool is_line_end(int letter) { return letter == '\n' || letter == '\r' || letter == end_of_file; }
+  static bool is_line_end(int letter) { return letter == '\n' || letter == '\r' || letter <= 0; }
   static bool ends_word(int letter) {
     switch (letter) {
       case '.':
@@ -131,11 +113,10 @@ class PgnLexer {
   void refill() {
     std::memmove(buffer_.data(), buffer_.data() + position_, filled_ - position_);
     filled_ -= std::exchange(position_, 0);
-    const std::string_view added(buffer_.data() + filled_, stream_.read(std::span(buffer_).subspan(filled_)));
+    const std::span<char> room = std::span(buffer_).subspan(filled_);
+    const std::span<char> added = room.first(stream_.read(room));
     filled_ += added.size();
-    require(added.find('\0') == std::string_view::npos, stream_.name(),
-            " is a binary file, or has binary data or another encoding joined to it; it is not PGN. Export a "
-            "database as PGN");
+    blank_stray_nuls(added, std::exchange(at_start_, false), stream_.name());
     game_bytes_ += added.size();
     if (game_bytes_ > longest_game_text)
       refuse("a game's text is longer than the limit of ", longest_game_text >> 20, " MB");
@@ -159,10 +140,44 @@ class PgnLexer {
     return letter;
   }
 
+  /// One byte past the limit is kept, to show that it was passed.
   void take_into(std::string& text) {
-    if (text.size() == longest_token)
-      refuse("a word or tag is longer than the limit of ", longest_token, " bytes");
-    text += take();
+    const char letter = take();
+    if (text.size() <= longest_token) text += letter;
+  }
+
+  void skip(std::size_t count) {
+    for (; count > 0; --count) take();
+  }
+
+  /// Passes over a server's error or a run of zeros, up to the next game. False if there is none.
+  bool read_gap(int letter) {
+    const char* cause = nullptr;
+    if (letter == 0) {
+      while (peek() == 0 || is_space(peek())) take();
+      // Padding at the end hides nothing.
+      if (between_games_ && peek() == end_of_file) return false;
+      cause = "binary data";
+    } else if (letter == '<' && opens_web_page(ahead(16))) {
+      cause = web_page;
+    } else if (letter == '{'
+                   ? opens_json_error()
+                   : letter > ' ' && letter != '[' && at_line_start_ && opens_error_message(ahead(40))) {
+      cause = error_message;
+    } else {
+      return false;
+    }
+    const auto is_at_game = [&] {
+      if (peek() == '[') return opens_game(ahead(8));
+      return peek() == end_of_file || (at_line_start_ && !has_tags_ && looking_at("1."));
+    };
+    for (; !is_at_game(); take()) {
+      if (at_line_start_ && peek() == '{') refuse_json_games();
+    }
+    token_.kind = PgnToken::gap;
+    token_.text = cause;
+    between_games_ = true;
+    return true;
   }
 
   /// A word that is not ASCII may stand for none or several, which then wait in pending_.
@@ -173,15 +188,37 @@ class PgnLexer {
       position_ += 3;
       return;
     }
+    if ((peek() == '0' || peek() == '1') && read_result()) return;
     char all_bits = 0;
     do {
       take_into(token_.text);
       all_bits |= token_.text.back();
-    } while (!ends_word(peek()) && peek() != '$');
+    } while (!ends_word(peek()) && peek() != '$' && peek() != '*');
+    if (token_.text.size() > 4 && token_.text.back() <= '2' && wanted) part_from_result();
     if ((all_bits & 0x80) == 0 || !wanted) return;
     const std::string plain = in_plain_notation(std::exchange(token_.text, {}));
     const std::vector<std::string_view> words = split(plain);
-    pending_.assign(words.rbegin(), words.rend());
+    pending_.insert(pending_.end(), words.rbegin(), words.rend());
+  }
+
+  /// Dots and spaces would cut "0.5 - 0.5" into pieces.
+  bool read_result() {
+    const std::string_view text = ahead(16);
+    if (text.size() < 3 || is_digit(text[1])) return false;
+    const std::optional<WrittenResult> written = leading_result(text);
+    if (!written) return false;
+    token_.text = text.substr(0, written->length);
+    skip(written->length);
+    return true;
+  }
+
+  /// As in "Qh4#0-1".
+  void part_from_result() {
+    for (const std::string_view result : {"1-0", "0-1", "1/2-1/2"}) {
+      if (!token_.text.ends_with(result) || token_.text == result) continue;
+      pending_.emplace_back(result);
+      return token_.text.resize(token_.text.size() - result.size());
+    }
   }
 
   bool take_pending_word() {
@@ -194,17 +231,13 @@ class PgnLexer {
   /// A template, so that the comments of unwanted games cost no test for each byte.
   template <bool Keep>
   void read_comment() {
-    refuse_json();
     take();
     bool in_command = false;
-    bool has_move_number = false;
     int inner_braces = 0;
-    for (int previous = 0, letter = peek();; previous = letter, letter = peek()) {
+    for (int letter = peek();; letter = peek()) {
       if (letter == '}' && (inner_braces-- == 0 || !closes_again())) break;
       inner_braces += letter == '{' ? 1 : 0;
-      if (Keep && letter == '.' && is_digit(previous) && inner_braces == 0)
-        has_move_number |= !is_digit(ahead(2).back());
-      if (letter == end_of_file || (at_line_start_ && letter == '[' && opens_game(ahead(8)))) {
+      if (letter <= 0 || (letter == '[' && opens_game(ahead(8)) && !closes_soon())) {
         unclosed_ = true;
         return;
       }
@@ -215,8 +248,7 @@ class PgnLexer {
       }
       take();
     }
-    // Moves, and then a brace that opens: the one that should have closed before them is missing.
-    unclosed_ |= inner_braces >= 0 && has_move_number;
+    inner_brace_ |= inner_braces >= 0;
     take();
   }
 
@@ -227,13 +259,29 @@ class PgnLexer {
     return next < rest.find("\n[") && rest[next] == '}';
   }
 
-  /// Else it would pass for a comment.
-  void refuse_json() {
+  /// Whether the tag at hand is only quoted in the comment, and does not start the next game.
+  bool closes_soon() {
+    const std::string_view rest = ahead(4096);
+    const std::size_t next = rest.find_first_of("{}");
+    return next < rest.size() && rest[next] == '}';
+  }
+
+  /// The first key, in its quotes, of the JSON object at hand; empty if this is a comment.
+  std::string_view json_key() {
     const std::string_view inside = without_lead(ahead(64).substr(1));
-    if (!inside.starts_with('"')) return;
-    const std::string_view key = inside.substr(0, inside.find("\":") + 1);
-    if (key == "\"id\"" || key == "\"games\"" || (!key.empty() && between_games_))
+    return inside.starts_with('"') ? inside.substr(0, inside.find("\":") + 1) : "";
+  }
+
+  /// They would pass for a comment.
+  void refuse_json_games() {
+    if (starts_with_any(json_key(), {"\"id\"", "\"games\"", "\"url\""}))
       refuse("JSON is joined to PGN; give them as two files");
+  }
+
+  bool opens_json_error() {
+    if (!between_games_ && !at_line_start_) return false;
+    refuse_json_games();
+    return between_games_ && !json_key().empty();
   }
 
   /// The names that make a tag even among moves or without quotes. It corrects their case.
@@ -282,7 +330,7 @@ class PgnLexer {
       if (is_line_end(letter)) continue;
       if (letter == '\\' && (looking_at("\\\\") || (looking_at("\\\"") && !escape_closes_tag()))) {
         take();
-      } else if (letter == '"' && (looking_at("\"]") || looking_at("\" ]"))) {
+      } else if (letter == '"' && closes_tag()) {
         while (take() != ']') continue;
         return;
       }
@@ -297,6 +345,15 @@ class PgnLexer {
     return rest.substr(0, rest.find_first_of("\r\n"));
   }
 
+  /// Whether the quote at hand ends the value, and not an array of JSON or a quotation within it.
+  bool closes_tag() {
+    const std::string_view next = ahead(3);
+    if (!next.starts_with("\"]")) return next == "\" ]";
+    if (is_line_end(static_cast<unsigned char>(next.back()))) return true;
+    const std::string_view rest = trimmed(line_ahead(2));
+    return !starts_with_any(rest, {",", "}", "]", "\""}) && (!rest.ends_with("\"]") || contains(rest, "["));
+  }
+
   /// Whether the backslash at hand ends a value, as in a Windows path, and escapes nothing.
   bool escape_closes_tag() {
     if (!looking_at("\\\"]")) return false;
@@ -306,11 +363,11 @@ class PgnLexer {
 
   /// Goes on in a value that mail or an editor has wrapped.
   bool joins_next_line() {
-    if (peek() == end_of_file || token_.value.ends_with('"') || token_.value.ends_with(']')) return false;
+    if (peek() <= 0 || token_.value.ends_with('"') || token_.value.ends_with(']')) return false;
     const std::size_t line_break = looking_at("\r\n") ? 2 : 1;
     const std::string_view next = trimmed(line_ahead(line_break));
     if (next.starts_with('[') || !next.ends_with("\"]")) return false;
-    for (std::size_t i = 0; i < line_break; ++i) take();
+    skip(line_break);
     token_.value += ' ';
     return true;
   }
@@ -324,8 +381,11 @@ class PgnLexer {
   /// Where the last token was.
   Index token_line_ = 0;
   bool at_line_start_ = true;
+  bool at_start_ = true;
+  bool has_tags_ = false;
   bool between_games_ = true;
   bool unclosed_ = false;
+  bool inner_brace_ = false;
   bool keeps_commands_ = false;
   PgnToken token_;
   /// The next word last.

@@ -1,4 +1,4 @@
-// The small formats inside PGN: results, dates, variants, clocks and evaluations.
+// The small formats inside PGN: variants, clocks and evaluations.
 #pragma once
 
 #include <algorithm>
@@ -6,29 +6,11 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "maniera/chess/game.hpp"
 #include "maniera/core/text.hpp"
 
 namespace maniera::io::detail {
-
-inline std::optional<chess::Result> parse_result(std::string_view text) {
-  if (text == "1-0" || text == "1:0") return chess::Result::white_wins;
-  if (text == "0-1" || text == "0:1") return chess::Result::black_wins;
-  if (text == "1/2-1/2" || text == "1/2:1/2" || text == "1/2") return chess::Result::draw;
-  if (text == "*") return chess::Result::unknown;
-  return std::nullopt;
-}
-
-inline int parse_date(std::string_view text) {
-  const std::vector<std::string_view> parts = split(text, ".-/");
-  const auto part = [&](std::size_t index, int largest) {
-    const int value = index < parts.size() ? parse_number<int>(parts[index]).value_or(0) : 0;
-    return value > 0 && value <= largest ? value : 0;
-  };
-  return part(0, 9999) < 1000 ? 0 : part(0, 9999) * 10000 + part(1, 12) * 100 + part(2, 31);
-}
 
 inline bool is_standard_variant(std::string_view tag) {
   const std::string name = to_lower(std::string(tag));
@@ -60,15 +42,16 @@ inline std::optional<float> parse_clock(std::string_view text) {
   }
 }
 
-/// Pawns for White, or "#n" for a mate in n. "#0" says that the side to move is mated. A depth may follow
-/// after a comma; a whole number before one is ChessBase's, and counts centipawns.
+/// Pawns for White, or a mate in n as "#n", "#-n", "Mn" or "-Mn". "#0" says that the side to move is mated. A
+/// depth may follow after a comma or a slash; a whole number before a comma is ChessBase's, and counts
+/// centipawns.
 inline std::optional<float> parse_evaluation(std::string_view text, chess::Color to_move) {
-  const bool is_mate = text.starts_with('#');
-  const std::size_t comma = text.find(',');
-  const float unit = comma < text.find('.') ? 100 : 1;
-  text = text.substr(0, comma);
-  if (is_mate) text.remove_prefix(1);
-  if (text.starts_with('+')) text.remove_prefix(1);
+  const float unit = text.find(',') < text.find('.') ? 100 : 1;
+  std::string number(text.substr(0, text.find_first_of(",/")));
+  const std::size_t mark = number.find_first_of("#Mm");
+  const bool is_mate = mark <= 1 && (mark == 0 || !is_digit(number[0]));
+  if (is_mate) number.erase(mark, 1);
+  text = std::string_view(number).substr(number.starts_with('+') ? 1 : 0);
   const std::optional<float> value = parse_number<float>(text);
   if (!value || !std::isfinite(*value)) return std::nullopt;
   if (!is_mate) return std::clamp(*value / unit, -chess::mate_evaluation, chess::mate_evaluation);

@@ -22,6 +22,17 @@ inline std::string describe_inputs(std::span<const Path> paths) {
   return paths.size() == 1 ? display(paths[0]) : concat(paths.size(), " inputs");
 }
 
+inline constexpr Index games_with_leaders = 10'000;
+
+/// Says so if over a tenth of the games are left out as not the player's.
+inline void note_share(ReadReport& report, const std::string& player, Index theirs, Index all,
+                       std::span<const Path> paths, const NameCounts& names) {
+  if (10 * (all - theirs) <= all) return;
+  report.choices.push_back(concat(in_quotes(player), " is in ", theirs, " of the ", all, " games of ",
+                                  describe_inputs(paths), ", and the other ", all - theirs, " are left out",
+                                  all <= games_with_leaders ? "; most frequent: " + names.leaders() : ""));
+}
+
 /// Gathers the games under any of a player's names, and until there is one, what to suggest instead.
 class PlayerPicker {
  public:
@@ -54,7 +65,9 @@ class PlayerPicker {
       add({std::move(game), as_white ? chess::white : chess::black});
   }
 
-  [[nodiscard]] bool has_met() const { return met_ || !games_.empty(); }
+  [[nodiscard]] bool has_met() const { return met_ > 0 || !games_.empty(); }
+  /// Whether another name is in far more of the games that were read.
+  [[nodiscard]] bool is_outnumbered() const { return 2 * met_ < offered_; }
 
   /// Finding none is an error.
   std::vector<chess::PlayedGame> finish(std::span<const Path> paths) {
@@ -64,13 +77,18 @@ class PlayerPicker {
       };
       if (std::ranges::none_of(games_, is_theirs)) report_.unused_aliases.push_back(aliases_[i]);
     }
-    if (!games_.empty()) return std::move(games_);
+    if (!games_.empty()) {
+      note_share(report_, aliases_[0], met_, offered_, paths, frequent_);
+      return std::move(games_);
+    }
     std::string message = "no games by ";
     for (const std::string& alias : aliases_)
       message += (&alias == aliases_.data() ? "" : " or ") + in_quotes(alias);
     message += " in " + describe_inputs(paths);
-    if (met_ && !report_.examples.empty()) fail(message, " can be used; the first is ", report_.examples[0]);
-    require(!frequent_.leaders().empty(), message, ": it holds no games that name their players");
+    if (met_ > 0 && !report_.examples.empty())
+      fail(message, " can be used; the first is ", report_.examples[0]);
+    require(!frequent_.leaders().empty(), message, ": it holds no games that name their players",
+            report_.examples.empty() ? "" : "; " + report_.examples[0]);
     fail(message, close_.leaders().empty() ? "" : "; did you mean ", close_.leaders(),
          "; most frequent: ", frequent_.leaders());
   }
@@ -88,13 +106,17 @@ class PlayerPicker {
 
   bool wants(const chess::Game& game) {
     const std::array keys{name_key(game.players[0]), name_key(game.players[1])};
-    if (is_alias(keys[0]) || is_alias(keys[1])) return met_ = true;
-    for (std::size_t side = 0; side < 2 && !met_; ++side) {
+    const bool is_theirs = is_alias(keys[0]) || is_alias(keys[1]);
+    met_ += is_theirs ? 1 : 0;
+    ++offered_;
+    // Counting names would slow down the picking from a large collection.
+    for (std::size_t side = 0; side < 2 && (met_ == 0 || offered_ <= games_with_leaders); ++side) {
       frequent_.add(game.players[side], keys[side]);
-      if (std::ranges::any_of(keys_, [&](const std::string& key) { return are_close(key, keys[side]); }))
+      if (met_ == 0 &&
+          std::ranges::any_of(keys_, [&](const std::string& key) { return are_close(key, keys[side]); }))
         close_.add(game.players[side], keys[side]);
     }
-    return false;
+    return is_theirs;
   }
 
   /// False unless the store's index has every name.
@@ -115,37 +137,53 @@ class PlayerPicker {
   std::vector<std::string> keys_;
   std::vector<chess::PlayedGame> games_;
   std::unordered_set<std::uint64_t> seen_;
-  bool met_ = false;
+  Index met_ = 0, offered_ = 0;
   NameCounts frequent_{10'000}, close_{1000};
 };
 
 /// The player whose name is in nearly every game, in one pass, since a pipe allows no second.
 inline chess::Player read_owner(std::span<const Path> paths, ReadReport& report) {
   // A collection of many players must not be held in memory just to find that it has no owner.
-  constexpr std::size_t games_between_looks = 20'000;
+  constexpr Index games_between_looks = 20'000;
   std::vector<chess::Game> games;
-  NameCounts names;
+  std::unordered_set<std::uint64_t> held;
+  NameCounts names(200'000);
+  Index count = 0;
   const auto leader = [&](double least_share) {
     const std::vector<NameCounts::Entry> frequent = names.most_frequent_first();
     if (games.empty() && report.skipped > 0)
       fail("no games in ", describe_inputs(paths), " can be used; the first is ", report.examples[0]);
     require(!frequent.empty(), "there are no games that name their players in ", describe_inputs(paths));
-    require(static_cast<double>(frequent[0].second) >= least_share * static_cast<double>(games.size()),
+    require(static_cast<double>(frequent[0].second) >= least_share * static_cast<double>(count),
             "no name is in nearly every game of ", describe_inputs(paths), ", so give ", player_setting,
             "; most frequent: ", names.leaders());
     return frequent;
   };
   read_games(paths, report, [&](chess::Game&& game) {
-    names.add(games.emplace_back(std::move(game)));
-    if (games.size() % games_between_looks == 0) leader(0.4);
+    ++count;
+    const std::array keys{name_key(game.players[0]), name_key(game.players[1])};
+    const std::array may_own{2 * names.add(game.players[0], keys[0]) >= count,
+                             2 * names.add(game.players[1], keys[1]) >= count};
+    // Copies are dropped at once, also those that differ only in the opponent's name.
+    const auto name_hash = [&](int side) {
+      return may_own[side] || !may_own[1 - side] ? hash_text(keys[side]) : 0;
+    };
+    if (held.insert(hash(game.fingerprint(), name_hash(0), name_hash(1))).second)
+      games.push_back(std::move(game));
+    if (count % games_between_looks == 0) leader(0.4);
   });
   const std::vector<NameCounts::Entry> frequent = leader(0.8);
-  require(frequent.size() == 1 || 5 * frequent[1].second < 4 * std::ssize(games),
+  require(frequent.size() == 1 || 5 * frequent[1].second < 4 * count,
           "two names are in nearly every game of ", describe_inputs(paths), ", so give ", player_setting,
           "; most frequent: ", names.leaders());
-  PlayerPicker picker(std::span(&frequent[0].first, 1), report);
+  const auto& [owner, theirs] = frequent[0];
+  const Index duplicates = report.duplicates;
+  PlayerPicker picker(std::span(&owner, 1), report);
   for (chess::Game& game : games) picker.add(std::move(game));
-  return {frequent[0].first, picker.finish(paths)};
+  chess::Player player{owner, picker.finish(paths)};
+  report.duplicates = duplicates + std::min(theirs, count) - std::ssize(player.games);
+  note_share(report, owner, theirs, count, paths, names);
+  return player;
 }
 
 }  // namespace detail

@@ -69,21 +69,30 @@ inline std::vector<PlayerSource> list_all_players(std::span<const Path> folders)
   return all;
 }
 
-/// The name in a file's games is the source's own, or else the one that nearly all of them have: Tal.pgn may
-/// call him "Tal, Mihail".
+/// The name in a file's games is the source's own, unless nearly all of them have another and few have that:
+/// Tal.pgn may call him "Tal, Mihail", and anna.pgn may have an opponent called Anna.
 inline chess::Player read_player(const PlayerSource& source, ReadReport& report) {
+  ReadReport by_owner = report;
   detail::PlayerPicker picker(std::span(&source.name, 1), report);
   if (source.store) {
     picker.read(*source.store, source.store->seats(source.number));
     return {source.name, picker.finish(source.paths)};
   }
   picker.read(source.paths);
-  if (!picker.has_met()) {
+  if (!picker.has_met() || picker.is_outnumbered()) {
     chess::Player owner;
-    const std::optional<Error> error = catch_error([&] { owner = detail::read_owner(source.paths, report); });
-    if (!error) return {source.name, std::move(owner.games)};
+    const std::optional<Error> error =
+        catch_error([&] { owner = detail::read_owner(source.paths, by_owner); });
+    if (!error) {
+      report = std::move(by_owner);
+      if (picker.has_met())
+        report.choices.push_back(concat("the player of ", detail::describe_inputs(source.paths), " is ",
+                                        in_quotes(owner.name), ", who is in nearly every game, and not ",
+                                        in_quotes(source.name)));
+      return {source.name, std::move(owner.games)};
+    }
     // Otherwise there is no owner either, and the picker's message says more.
-    if (report.strict && report.skipped > 0) fail(*error);
+    if (!picker.has_met() && by_owner.strict && by_owner.skipped > 0) fail(*error);
   }
   return {source.name, picker.finish(source.paths)};
 }

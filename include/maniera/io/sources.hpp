@@ -24,20 +24,7 @@ namespace detail {
 /// Gets one plain text, and says whether to go on to the next.
 using TextVisitor = std::function<bool(Stream&)>;
 
-inline constexpr std::size_t sample_bytes = 1 << 15;
-
 inline bool is_named_as_games(const Path& file) { return stem_if(file, {".pgn", ".ndjson"}).has_value(); }
-
-/// Tells a game file from the notes and tables that lie beside it.
-inline bool looks_like_games(Stream& text) {
-  const std::string_view start = without_lead(text.peek(sample_bytes));
-  const auto has = [&](std::string_view part) { return start.find(part) != std::string_view::npos; };
-  if (has(std::string_view("\0", 1))) return false;
-  if (opens_json(start)) return has("\"pgn\"") || (has("\"moves\"") && has("\"players\""));
-  const auto begins_game = [](std::string_view line) { return opens_game(without_lead(line)); };
-  return start.starts_with("1. e4") || start.starts_with("1. d4") || start.starts_with("1.e4") ||
-         start.starts_with("1.d4") || std::ranges::any_of(split(start, "\r\n"), begins_game);
-}
 
 /// Says what a file is that we cannot read, if it is of a kind that people keep games in.
 inline void refuse_other_containers(Stream& stream) {
@@ -68,11 +55,11 @@ inline bool for_each_text(Stream& stream, const TextVisitor& visit, bool sift = 
   }
   refuse_other_containers(stream);
   const std::optional<std::endian> order = utf16_order(stream);
-  if (!order) return (sift && !looks_like_games(stream)) || visit(stream);
+  if (!order) return (sift && !looks_like_games(stream.peek(sample_bytes))) || visit(stream);
   // Other binary files can start as UTF-16 does, so only one with a bracket near its start is decoded.
   if (sift && stream.peek(256).find_first_of("[{") == std::string_view::npos) return true;
   Utf16Decoder decoded(stream, *order);
-  return (sift && !looks_like_games(decoded)) || visit(decoded);
+  return (sift && !looks_like_games(decoded.peek(sample_bytes))) || visit(decoded);
 }
 
 }  // namespace detail

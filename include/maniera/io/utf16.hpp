@@ -40,7 +40,7 @@ class Utf16Decoder final : public Stream {
     const std::size_t count = source_.read(std::span(bytes_).subspan(held_));
     require(count > 0 || held_ == 0, name(), " is truncated: it ends inside a UTF-16 letter");
     std::string_view rest(bytes_.data(), held_ + count);
-    require(decoder_.decode(rest, text_), name(), " is damaged: it is not valid UTF-16");
+    for (; !decoder_.decode(rest, text_); rest.remove_prefix(2)) text_ += "\uFFFD";
     held_ = std::string(rest).copy(bytes_.data(), rest.size());
     return count > 0;
   }

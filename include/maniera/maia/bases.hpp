@@ -14,15 +14,15 @@
 #include "maniera/io/download.hpp"
 #include "maniera/io/model_file.hpp"
 #include "maniera/io/model_folders.hpp"
-#include "maniera/maia/official.hpp"
+#include "maniera/maia/provenance.hpp"
 
 namespace maniera {
 
 class Bases {
  public:
   /// `name` is a model, a folder to pick the nearest from, the rating of an official Maia, "shipped", or
-  /// empty for the official Maia nearest the player's rating. A personal model in a folder would win for
-  /// having seen the games, so it counts only if all are.
+  /// empty for the official Maia nearest the player's rating. In a folder, a model that is personal or has
+  /// seen the games would win for that, so it counts only if all are such.
   explicit Bases(const std::string& name) {
     std::error_code ignored;
     const bool is_path = std::filesystem::exists(name, ignored);
@@ -31,9 +31,9 @@ class Bases {
     const std::vector<io::Path> files =
         !is_path && name == "shipped" ? std::vector{io::shipped_base()} : io::model_files(name);
     for (const io::Path& file : files) {
-      if (files.size() == 1 || file.extension() != ".safetensors" ||
-          !io::load_weights(file).metadata.contains("trained_on"))
-        named_.push_back(file);
+      const Weights model = files.size() == 1 ? Weights() : io::load_weights(file);
+      if (!is_personal(model)) named_.push_back(file);
+      trained_[file] = GameSet(model);
     }
     if (named_.empty()) named_ = files;
   }
@@ -44,7 +44,13 @@ class Bases {
   /// The first rank downloads, once for each level. If that fails, the shipped base stands in.
   std::vector<io::Path> for_player(std::span<const chess::PlayedGame> games, Ranks& ranks,
                                    const OnNote& note) {
-    if (!named_.empty()) return named_;
+    if (!named_.empty()) {
+      std::vector<io::Path> unseeing = named_;
+      std::erase_if(unseeing, [&](const io::Path& file) {
+        return 10 * trained_[file].count(games) > std::ssize(games);
+      });
+      return unseeing.empty() ? named_ : unseeing;
+    }
     const int lowest = official_maias.front().rating, highest = official_maias.back().rating;
     const int level =
         (std::clamp(rating_ ? *rating_ : median_rating(games, note), lowest, highest) + 50 - lowest) / 100;
@@ -102,6 +108,7 @@ class Bases {
   }
 
   std::vector<io::Path> named_;
+  std::map<io::Path, GameSet> trained_;
   std::optional<int> rating_;
   std::map<int, std::string> fetched_;
   std::map<io::Path, std::uint32_t> checksums_;

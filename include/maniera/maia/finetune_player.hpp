@@ -59,7 +59,7 @@ class PlayerRun {
     // Of the games before the split, so that another seed is not told as other data.
     identity_["the data"] = concat(count_of(std::ssize(games), "game"), ' ', short_digest(digest(games)));
     options.tuning.selection.note_clockless(games, note);
-    games = options.tuning.selection.filtered(std::move(games));
+    games = options.tuning.selection.filtered(std::move(games), note);
     require(games.size() >= 20, "too few games: ", games.size(),
             " are too few to split; give at least 20, and 100 for a gain");
     split_ = options.tuning.split(std::move(games));
@@ -79,6 +79,7 @@ class PlayerRun {
   FinetuneReport make(B& device, const io::Path& out, Supervision supervision) const {
     precondition(supervision.checkpoints == nullptr, "the job opens its own checkpoints, beside its output");
     check_run_files(out, options_.run, bases_, ranks_of(device));
+    const io::OutputLock lock(out, ranks_of(device));
     Checkpoints checkpoints = open_checkpoints(device, out, identity_, options_.run, supervision.note);
     supervision.checkpoints = &checkpoints;
     const io::Path base = choose_base<B, Model>(device, bases_, games_for_base(split_), supervision.progress);

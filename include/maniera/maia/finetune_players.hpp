@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <iomanip>
 #include <optional>
 #include <string>
 
@@ -10,18 +9,6 @@
 #include "maniera/maia/finetune_player.hpp"
 
 namespace maniera {
-
-/// A name from a game's tags must not lead out of the folder, or hide its file.
-inline std::string model_file_name(std::string_view player) {
-  std::string name;
-  for (const char letter : player) {
-    const bool unsafe = letter == '/' || letter == '\\' || letter == '%' ||
-                        static_cast<unsigned char>(letter) < ' ' || (letter == '.' && name.empty());
-    name +=
-        unsafe ? concat('%', std::hex, std::setfill('0'), std::setw(2), int{letter}) : std::string(1, letter);
-  }
-  return name + ".safetensors";
-}
 
 /// Hears of each model in the players' order, on the first rank. One that was there already has no report.
 using OnPersonalModel = std::function<void(const std::string& player, const io::Path& model,
@@ -74,9 +61,9 @@ io::PlayersSummary finetune_players(B& device, const io::ManyPlayers& players, c
   precondition(ranks_of(device).size() == 1, "many players need a device that has not joined other ranks");
   Bases bases = detail::checked_bases<Model>(device, options.base);
   io::make_folder(folder);
-  io::check_output(folder / model_file_name("model"), {});
+  io::check_output(folder / io::model_file_name("model"), {});
   const auto work = [&](chess::Player&& player, const OnNote& note) -> io::PlayerOutcome {
-    const io::Path out = folder / model_file_name(player.name);
+    const io::Path out = folder / io::model_file_name(player.name);
     const detail::PlayerRun run(std::move(player.games), bases, options, Ranks::alone(), note);
     if (run.has_made(out)) return {io::PlayerOutcome::already_done};
     const Supervision supervision{
@@ -86,7 +73,7 @@ io::PlayersSummary finetune_players(B& device, const io::ManyPlayers& players, c
   return players.run("", 4, work, [&](const std::string& name, const io::PlayerOutcome& outcome) {
     if (!made) return;
     const bool is_new = outcome.status == io::PlayerOutcome::done;
-    made(name, folder / model_file_name(name),
+    made(name, folder / io::model_file_name(name),
          is_new ? std::optional(detail::unpack_report(outcome.bytes)) : std::nullopt);
   });
 }

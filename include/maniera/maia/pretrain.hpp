@@ -8,6 +8,7 @@
 
 #include "maniera/io/store.hpp"
 #include "maniera/maia/finetune.hpp"
+#include "maniera/maia/provenance.hpp"
 #include "maniera/maia/selection.hpp"
 
 namespace maniera {
@@ -28,7 +29,7 @@ struct Population {
   [[nodiscard]] Index usable_plies(const chess::Game& game) const {
     const auto low =
         std::ranges::find_if(game.clocks, [&](float left) { return left < selection.min_clock; });
-    return low == game.clocks.end() ? game.plies() : low - game.clocks.begin();
+    return low == game.clocks.end() || !game.has_time_left() ? game.plies() : low - game.clocks.begin();
   }
 };
 
@@ -76,6 +77,17 @@ class PopulationSampler {
     return games;
   }
 
+  /// Notes the games that it draws from, unless they are too many for a model's file.
+  void record_games(Metadata& metadata) const {
+    if (store_.games() > GameSet::largest) return;
+    GameSet games;
+    for (Index number = 0; number < store_.games(); ++number) {
+      if (!is_for_validation(number) && population_.takes(store_.tags(number)))
+        games.add_both_sides(store_.record(number).fingerprint());
+    }
+    metadata[trained_games_key] = games.text();
+  }
+
  private:
   static constexpr Index most_tries = 1'000'000;
 
@@ -118,7 +130,9 @@ Weights pretrain(B& device, const MaiaConfig& config, const PopulationSampler& s
   const std::vector<chess::PlayedGame> validation =
       sampler.validation_games(std::clamp<Index>(recipe.steps * recipe.batch_size / 2000, 5, 200));
   run_training(trainer, watched_plan(model, recipe.steps, validation, default_min_ply), supervision);
-  return model.to_weights();
+  Weights weights = model.to_weights();
+  sampler.record_games(weights.metadata);
+  return weights;
 }
 
 }  // namespace maniera

@@ -22,10 +22,13 @@ inline constexpr std::array<std::string_view, 5> speeds{"bullet", "blitz", "rapi
 /// By Lichess's rule, on the time for 40 moves. Empty if the TimeControl tag does not say.
 inline std::string_view speed_of(std::string_view time_control) {
   if (time_control == "-" || time_control.starts_with("1/")) return "correspondence";
+  if (const auto* named = std::ranges::find(speeds, to_lower(std::string(time_control)));
+      named != speeds.end())
+    return *named;
   const std::string_view period = time_control.substr(0, time_control.find(':'));
   const std::vector<std::string_view> parts = split(period.substr(period.find('/') + 1), "+");
   const auto start = parts.empty() ? std::nullopt : parse_number<int>(parts[0]);
-  const auto increment = parts.size() < 2 ? 0 : parse_number<int>(parts[1]);
+  const auto increment = parts.size() < 2 ? 0 : parse_number<double>(parts[1]);
   if (!start || !increment) return "";
   const double seconds = *start + 40.0 * *increment;
   return speeds[(seconds >= 180) + (seconds >= 480) + (seconds >= 1500)];
@@ -46,22 +49,66 @@ struct Selection {
   /// first.
   [[nodiscard]] bool takes(const chess::Game& game) const {
     const std::vector<std::string_view> wanted = split(speed, ",");
-    const int date = game.date + (game.date / 100 % 100 == 0 ? 100 : 0) + (game.date % 100 == 0 ? 1 : 0);
     return (wanted.empty() || std::ranges::count(wanted, speed_of(game.time_control)) > 0) &&
-           (since + until == 0 || (game.date != 0 && date >= since && (until == 0 || date <= until)));
+           takes_date(game.date);
   }
 
-  [[nodiscard]] std::vector<chess::PlayedGame> filtered(std::vector<chess::PlayedGame> games) const {
+  /// How many games a filter or a future split has had to place without knowing enough.
+  struct Doubts {
+    Index speeds = 0, dates = 0, places = 0;
+
+    void tell_to(const OnNote& note) const {
+      if (speeds > 0)
+        tell(note, count_of(speeds, "game"),
+             " with a missing, unreadable or ambiguous time control may be on the wrong side of ",
+             Setting{"speed", "the filter on speed"}, "; those without one that can be read are left out");
+      if (dates > 0)
+        tell(note, count_of(dates, "game"),
+             " with a missing, unreadable or ambiguous date may be on the wrong side of the filter "
+             "on dates; those without a year are left out");
+      if (places > 0)
+        tell(note, count_of(places, "game"),
+             " with a missing, unreadable or ambiguous date may be on the wrong side of the future "
+             "split; what is unknown counts as early");
+    }
+  };
+
+  bool takes(const chess::Game& game, Doubts& doubts) const {
+    const int year = game.date / 10'000 * 10'000, month = game.date / 100 % 100, day = game.date % 100;
+    const int other_reading = game.date_is_guessed ? year + day * 100 + month
+                              : month == 0         ? year + 1231
+                                                   : game.date + (day == 0 ? last_day(month) : 0);
+    const bool spans_range = month * day == 0 && game.date < since && other_reading >= since;
+    const bool taken = takes(game);
+    doubts.speeds += !speed.empty() && (game.time_control_is_guessed || speed_of(game.time_control).empty());
+    doubts.dates += since + until > 0 &&
+                    (game.date == 0 || spans_range || takes_date(other_reading) != takes_date(game.date));
+    doubts.places += future && taken && (game.date_is_guessed || month * day == 0);
+    return taken;
+  }
+
+  /// For a reader that has seen only the tags. A game that passes has yet to face takes().
+  bool may_take(const chess::Game& tags, Doubts& doubts) const {
+    return tags.time_control_is_guessed || takes(tags) || takes(tags, doubts);
+  }
+
+  [[nodiscard]] std::vector<chess::PlayedGame> filtered(std::vector<chess::PlayedGame> games,
+                                                        const OnNote& note = {}) const {
     const Index before = std::ssize(games);
-    std::erase_if(games, [&](const chess::Game& game) { return !takes(game); });
+    Doubts doubts;
+    std::erase_if(games, [&](const chess::Game& game) { return !takes(game, doubts); });
+    const Index doubtful = std::max(doubts.speeds, doubts.dates);
     require(before == 0 || !games.empty(), "the filters on speed and date leave none of the ", before,
-            " games; they read the TimeControl and Date tags");
+            " games; they read the TimeControl and Date tags",
+            doubtful > 0 ? concat(", which are missing, unreadable or ambiguous in ", doubtful) : "");
+    if (future) require_dates(games);
+    doubts.tell_to(note);
     return games;
   }
 
   void note_clockless(std::span<const chess::PlayedGame> games, const OnNote& note) const {
     const Index without =
-        std::ranges::count_if(games, [](const chess::Game& game) { return game.clocks.empty(); });
+        std::ranges::count_if(games, [](const chess::Game& game) { return !game.has_time_left(); });
     if (min_clock > 0 && without > 0)
       tell(note, Setting{"min_clock"}, " cannot apply to ", count_of(without, "game"),
            " without clock times");
@@ -69,8 +116,10 @@ struct Selection {
 
   void cut_at_low_clock(std::vector<chess::PlayedGame>& games) const {
     for (chess::PlayedGame& game : games) {
+      if (!game.has_time_left()) continue;
       for (Index ply = game.first_ply(game.side); ply < std::ssize(game.clocks); ply += 2) {
         if (!(game.clocks[ply] < min_clock)) continue;
+        game.uncut = game.identity();
         game.moves.resize(ply);
         game.clocks.resize(ply);
         game.evaluations.resize(std::min<std::size_t>(ply, game.evaluations.size()));
@@ -109,10 +158,21 @@ struct Selection {
   }
 
  private:
+  static int last_day(int month) { return month == 2 ? 29 : 30 + (month + month / 8) % 2; }
+
+  [[nodiscard]] bool takes_date(int date) const {
+    const int first = date + (date / 100 % 100 == 0 ? 100 : 0) + (date % 100 == 0 ? 1 : 0);
+    return since + until == 0 || (date != 0 && first >= since && (until == 0 || first <= until));
+  }
+
+  static void require_dates(std::span<const chess::PlayedGame> games) {
+    const Index undated = std::ranges::count(games, 0, &chess::Game::date);
+    require(2 * undated <= std::ssize(games), "a future split needs dates, and ", undated, " of these ",
+            games.size(), " games have no Date tag that can be read");
+  }
+
   /// Games of one day keep their order, unless the file as a whole runs from the newest to the oldest.
   static Split split_by_date(std::vector<chess::PlayedGame> games) {
-    require(std::ranges::count(games, 0, &chess::Game::date) * 2 <= std::ssize(games),
-            "a future split needs dates, and most of these games have no Date tag");
     if (!games.empty() && games.front().date > games.back().date) std::ranges::reverse(games);
     std::ranges::stable_sort(games, {}, &chess::Game::date);
     const Index tenth = std::ssize(games) / 10;
@@ -121,6 +181,22 @@ struct Selection {
             {games.end() - tenth, games.end()}};
   }
 };
+
+/// Of a few games, chance may leave `part` none with a move from `min_ply` on. The training game that came
+/// nearest to being held out then moves there.
+inline void ensure_scored_game(Split& parts, std::vector<chess::PlayedGame>& part, Index min_ply,
+                               const Selection& selection) {
+  const auto is_scored = [&](const chess::PlayedGame& game) {
+    return game.own_moves() > 0 && game.ply_of_own_move(game.own_moves() - 1) >= min_ply;
+  };
+  if (selection.future || parts.train.size() < 2 || std::ranges::any_of(part, is_scored)) return;
+  const auto nearest = std::ranges::min_element(parts.train, {}, [&](const chess::PlayedGame& game) {
+    return std::pair(!is_scored(game), split_position(game.identity(), selection.seed));
+  });
+  if (!is_scored(*nearest) && !part.empty()) return;
+  part.push_back(std::move(*nearest));
+  parts.train.erase(nearest);
+}
 
 /// Leaves at most `count` training games: the latest of a future split, and else a sample.
 inline void keep_training_games(Split& parts, Index count, const Selection& selection) {

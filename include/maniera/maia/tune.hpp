@@ -8,15 +8,15 @@
 #include <string>
 #include <vector>
 
-#include "maniera/maia/official.hpp"
 #include "maniera/maia/personalise.hpp"
+#include "maniera/maia/provenance.hpp"
 #include "maniera/maia/selection.hpp"
 
 namespace maniera {
 
 struct TuneOptions {
   enum Recipe : std::uint8_t { blended, one_pass, paper };
-  /// The saved model's games. `automatic` is all of them for the blended recipe below 1,000.
+  /// The saved model's games. `automatic` is `train`, so that the model can be tested again.
   enum LearnFrom : std::uint8_t { automatic, train, all };
 
   Recipe recipe = blended;
@@ -38,6 +38,8 @@ struct TuneOptions {
     precondition(!train_games || (*train_games > 0 && learn_from != all), Setting{"train_games"},
                  " must be positive, and excludes learning from all the games");
     Split parts = selection(std::move(games));
+    ensure_scored_game(parts, parts.test, min_ply, selection);
+    if (recipe == blended) ensure_scored_game(parts, parts.validation, min_ply, selection);
     require(!parts.train.empty() && !parts.test.empty() && (!parts.validation.empty() || recipe != blended),
             "too few games: the split leaves ", parts.train.size(), " to train on, ", parts.validation.size(),
             " to validate and ", parts.test.size(), " to test on; give more, or another ", Setting{"seed"});
@@ -80,23 +82,37 @@ struct Tuned {
 
 namespace detail {
 
-/// Below this, the fifth of the games that is held out is worth more than a model that can be tested again.
-inline constexpr Index games_to_spare_some = 1000;
+/// A model has seen its base's games too. Of a population's, only the player's own are worth listing.
+inline void record_games(Tuned& tuned, const Weights& base, const Split& split) {
+  const GameSet of_base(base);
+  GameSet trained = is_personal(base) ? of_base : GameSet();
+  trained.add(split.train);
+  for (const auto* part : {&split.validation, &split.test}) {
+    for (const chess::PlayedGame& game : *part) {
+      if (tuned.report.learnt_from_all || of_base.contains(game)) trained.add({&game, 1});
+    }
+  }
+  Metadata& metadata = tuned.weights.metadata;
+  metadata[trained_games_key] = trained.text();
+  metadata["validation_games"] = GameSet(split.validation).text();
+  metadata["test_games"] = GameSet(split.test).text();
+}
 
 inline void record_origin(Tuned& tuned, const Weights& base, const Split& split, const TuneOptions& options) {
   Metadata& metadata = tuned.weights.metadata;
   const TuneReport& report = tuned.report;
-  // A personal base may have seen any of the games.
-  const bool base_is_personal = base.metadata.contains("trained_on") && !options.random_start;
+  const bool base_saw_test = is_personal(base) && (!base.metadata.contains(trained_games_key) ||
+                                                   GameSet(base).count(split.test) > 0);
+  record_games(tuned, base, split);
   metadata["recipe"] = options.recipe_name();
   metadata["steps"] = format_number(report.steps);
-  metadata["trained_on"] = report.learnt_from_all || base_is_personal ? "all" : "train";
+  metadata["trained_on"] = report.learnt_from_all || base_saw_test ? "all" : "train";
   options.selection.write_to(metadata);
   if (options.selection.future) metadata["tested_from"] = format_number(split.test.front().date);
-  if (!base_is_personal)
+  if (!base_saw_test)
     metadata["held_out_gain"] = with_decimals(
         total(report.after.from_min_ply).accuracy() - total(report.before.from_min_ply).accuracy(), 4);
-  if (base.metadata.contains("license") && !options.random_start) metadata["license"] = base.text("license");
+  if (base.metadata.contains("license")) metadata["license"] = base.text("license");
 }
 
 }  // namespace detail
@@ -112,9 +128,10 @@ Tuned tune(B& device, Weights base, const std::string& base_file, const Split& s
     tell(supervision.note, base_name, " is by CSSLab/maia-chess; it and models tuned from it are under ",
          OfficialMaia::license);
   }
-  if (!options.random_start && base.metadata.contains("trained_on"))
-    tell(supervision.note, "warning: ", base.source,
-         " is a personal model; if it has seen these games, the test is not fair");
+  if (!options.random_start && is_personal(base))
+    tell(supervision.note, "the base ", base.source, " is a personal model");
+  if (!options.random_start) note_seen_games(base, split.test, supervision.note);
+  const std::string base_checksum = checksum_of_values(base);
   TuneReport report{std::ssize(split.train), std::ssize(split.validation), std::ssize(split.test)};
   const TestSet test(split.test, split.train, options.min_ply);
   report.before = test(Model(device, base), supervision.progress);
@@ -147,12 +164,7 @@ Tuned tune(B& device, Weights base, const std::string& base_file, const Split& s
   report.steps = recipe.steps;
   report.blend = blend;
 
-  const bool are_few =
-      report.train_games + report.validation_games + report.test_games < detail::games_to_spare_some;
-  report.learnt_from_all =
-      blend > 0 &&
-      (options.learn_from == TuneOptions::all ||
-       (options.learn_from == TuneOptions::automatic && are_few && recipe.blends && !options.train_games));
+  report.learnt_from_all = blend > 0 && options.learn_from == TuneOptions::all;
   if (report.learnt_from_all) {
     std::vector<chess::PlayedGame> all = split.train;
     for (const auto* part : {&split.validation, &split.test})
@@ -166,6 +178,7 @@ Tuned tune(B& device, Weights base, const std::string& base_file, const Split& s
   Tuned tuned{std::move(weights), std::move(report)};
   tuned.weights.metadata["curve"] = curve;
   if (!base_file.empty()) tuned.weights.metadata["base"] = base_file;
+  tuned.weights.metadata["base_checksum"] = base_checksum;
   detail::record_origin(tuned, base, split, options);
   return tuned;
 }

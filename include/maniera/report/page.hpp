@@ -20,13 +20,16 @@ struct Findings {
   Comparison comparison;
   TrainingCurve curve;
   std::optional<StyleFindings> style;
+  /// False if the personal model started from another.
+  bool is_its_base = true;
 };
 
 namespace detail {
 
 inline Markup introduction(const Findings& findings) {
   const bool held_out = findings.fairness == Fairness::held_out;
-  Markup text = tag("bdi", findings.personal_model) + " against its base, " +
+  Markup text = tag("bdi", findings.personal_model) +
+                (findings.is_its_base ? " against its base, " : " against a model that is not its base, ") +
                 tag("bdi", findings.base_model) + ", on " +
                 quantity(findings.comparison.games, held_out ? "held-out game" : "game") + ".";
   if (findings.fairness == Fairness::unknown)

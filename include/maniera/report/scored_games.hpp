@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "maniera/core/weights.hpp"
+#include "maniera/maia/provenance.hpp"
 #include "maniera/maia/selection.hpp"
 
 namespace maniera::reporting {
@@ -35,8 +35,24 @@ inline std::string seen_games_warning(const Weights& personal) {
                 " train, or give newer games with ", detail::all_games_setting);
 }
 
-/// The test split of the fine-tuning that made `personal`.
-inline ScoredGames test_games(const Weights& personal, std::vector<chess::PlayedGame> games) {
+namespace detail {
+
+/// Which games of the first test day were trained on depended on the files' order. A model that does not list
+/// its games cannot tell any more.
+inline void drop_early_games(const Weights& personal, const Split& parts,
+                             std::vector<chess::PlayedGame>& test) {
+  const int from = personal.number("tested_from", 0, 99'991'231);
+  const bool day_is_shared = !personal.metadata.contains(trained_games_key) &&
+                             std::ranges::count(parts.validation, from, &chess::Game::date) > 0;
+  std::erase_if(test, [&](const chess::Game& game) { return game.date < from + (day_is_shared ? 1 : 0); });
+}
+
+}  // namespace detail
+
+/// The test games of the fine-tuning that made `personal`, and any new ones that its split would put with
+/// them.
+inline ScoredGames test_games(const Weights& personal, std::vector<chess::PlayedGame> games,
+                              const OnNote& note = {}) {
   const std::string trained_on =
       personal.metadata.contains("trained_on") ? personal.text("trained_on") : "train";
   require(trained_on == "train" || trained_on == "all", personal.source,
@@ -44,14 +60,34 @@ inline ScoredGames test_games(const Weights& personal, std::vector<chess::Played
   require(personal.metadata.contains("seed"), personal.source,
           " does not say which games it was trained on; give games that it has not seen, with ",
           detail::all_games_setting);
-  std::vector<chess::PlayedGame> test = Selection::of(personal)(std::move(games)).test;
-  if (trained_on == "all") return {std::move(test), Fairness::seen, seen_games_warning(personal)};
-  // The latest of fewer games than the model had may be training games.
-  if (personal.metadata.contains("tested_from"))
-    std::erase_if(test, [from = personal.number("tested_from", 0, 99'991'231)](const chess::Game& game) {
-      return game.date < from;
-    });
+  const Selection selection = Selection::of(personal);
+  Split parts = selection(selection.filtered(std::move(games), note));
+  std::vector<chess::PlayedGame>& test = parts.test;
+  if (trained_on == "train" && personal.metadata.contains("tested_from"))
+    detail::drop_early_games(personal, parts, test);
+  const GameSet listed(personal, "test_games");
+  GameSet seen(personal);
+  seen.add(GameSet(personal, "validation_games"));
+  if (trained_on == "all") seen.add(listed);
+  for (const auto* part : {&parts.train, &parts.validation}) {
+    if (trained_on == "train" || test.empty())
+      std::ranges::copy_if(*part, std::back_inserter(test),
+                           [&](const chess::PlayedGame& game) { return listed.contains(game); });
+  }
+  if (trained_on == "all" && (listed.size() == 0 || seen.count(test) == std::ssize(test)))
+    return {std::move(test), Fairness::seen, seen_games_warning(personal)};
+  std::erase_if(test, [&](const chess::PlayedGame& game) { return seen.contains(game); });
   return {std::move(test), Fairness::held_out};
+}
+
+/// All of `games`, with what the model's file says about them.
+inline ScoredGames all_games(const Weights& personal, std::vector<chess::PlayedGame> games) {
+  if (!personal.metadata.contains(trained_games_key)) return {std::move(games)};
+  const Index seen = GameSet(personal).count(games), all = std::ssize(games);
+  if (seen == 0) return {std::move(games), Fairness::held_out};
+  return {std::move(games), Fairness::seen,
+          concat("the personal model was trained on ", seen, " of the ", count_of(all, "game"),
+                 " scored here, so its figures are too good")};
 }
 
 }  // namespace maniera::reporting

@@ -35,12 +35,16 @@ inline Markup map_card(const std::optional<StyleFindings>& findings) {
   };
   Markup rows;
   for (const MappedPlayer& player : map.players) rows += table_row({player.name, neighbours_of(player)});
-  return card("map", title,
-              tag("p", "Most alike: " + neighbours_of(map.players.back()) +
-                           ". A line joins each player to their nearest neighbour. The plane shows " +
-                           percent(map.variance_shown) + " of the variance.") +
-                  draw_map(map) +
-                  folded("Everyone's nearest neighbours", table({"Player", "Nearest first"}, rows)));
+  return card(
+      "map", title,
+      tag("p", "Most alike: " + neighbours_of(map.players.back()) +
+                   ". A line joins each player to their nearest neighbour. The plane shows " +
+                   percent(map.variance_shown) + " of the variance." +
+                   (map.left_off > 0
+                        ? concat(" It holds the ", map.players.size() - 1, " most alike, and leaves off ",
+                                 quantity(map.left_off, "other player"), '.')
+                        : "")) +
+          draw_map(map) + folded("Everyone's nearest neighbours", table({"Player", "Nearest first"}, rows)));
 }
 
 inline Markup identifiability_card(const std::optional<StyleFindings>& findings) {

@@ -20,9 +20,14 @@ struct MappedPlayer {
 };
 
 struct StyleMap {
+  /// More could not be told apart on the page, and each must be compared with every other.
+  static constexpr Index most_players = 250;
+
   std::vector<MappedPlayer> players;
   /// The share of the players' variance that the plane shows.
   double variance_shown = 0;
+  /// Players who are not on it, because they are less like the last one than all who are.
+  Index left_off = 0;
 };
 
 namespace detail {
@@ -72,18 +77,33 @@ inline StyleMap map_styles(const style::Gallery& gallery, std::span<const style:
                            const style::Calibration& calibration) {
   constexpr Index neighbours = 3;
   const style::Comparer compare(gallery);
-  StyleMap map;
-  Rows products(gallery.size(), gallery.size());
-  for (Index player = 0; player < gallery.size(); ++player) {
-    const std::vector<style::Similarity> cosines = compare(profiles[player]);
-    std::ranges::transform(cosines, products[player].begin(), [](const style::Similarity& parts) {
+  // Places in `players`, the likeliest to be `player` first, and that one last.
+  const auto ranking = [&](Index player, std::span<const Index> players,
+                           std::span<const style::Similarity> cosines) {
+    std::vector<double> scores(players.size());
+    for (std::size_t i = 0; i < players.size(); ++i) {
+      const style::Fusion fusion = calibration.at(profiles[player].games, gallery.games(players[i]));
+      scores[i] = players[i] == player ? -HUGE_VAL : style::evidence(fusion, cosines[i], gallery.size());
+    }
+    std::vector<Index> order = first_numbers(std::ssize(players));
+    std::ranges::stable_sort(order, std::greater(), [&](Index i) { return scores[i]; });
+    return order;
+  };
+  const Index last = gallery.size() - 1, count = std::min(gallery.size(), StyleMap::most_players);
+  std::vector<Index> shown = ranking(last, first_numbers(gallery.size()), compare(profiles[last]));
+  shown.resize(count);
+  shown.back() = last;
+  std::ranges::sort(shown);
+
+  StyleMap map{{}, 0, gallery.size() - count};
+  Rows products(count, count);
+  for (Index row = 0; const Index player : shown) {
+    const std::vector<style::Similarity> cosines = compare(profiles[player], shown);
+    std::ranges::transform(cosines, products[row++].begin(), [](const style::Similarity& parts) {
       return (parts[0] + parts[1] + parts[2]) / 3;
     });
-    const auto ranking =
-        style::identify(gallery, cosines, calibration, profiles[player].games, player).ranking;
-    map.players.push_back({gallery.name(player)});
-    for (Index rank = 0; rank < std::min(neighbours, gallery.size() - 1); ++rank)
-      map.players.back().neighbours.push_back(ranking[rank].player);
+    map.players.push_back({gallery.name(player), {}, ranking(player, shown, cosines)});
+    map.players.back().neighbours.resize(std::min(neighbours, count - 1));
   }
   detail::place_players(detail::centred_products(products), map);
   return map;

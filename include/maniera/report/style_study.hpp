@@ -11,6 +11,7 @@
 #include "maniera/report/identifiability.hpp"
 #include "maniera/report/style_map.hpp"
 #include "maniera/style/roster.hpp"
+#include "maniera/style/screen.hpp"
 
 namespace maniera::reporting {
 
@@ -34,15 +35,16 @@ class StyleStudy {
         roster_name_(player.name),
         max_games_(max_games),
         seed_(seed) {
-    for (const chess::PlayedGame& game : player.games) own_games_.insert(key_of(game));
+    for (const chess::PlayedGame& game : player.games) own_games_.insert(style::mark_of(game));
   }
 
   /// False if `other` has too few games. The player's own file, under whatever name, is passed over.
   bool add(const chess::Player& other) {
-    const auto shared = std::ranges::count_if(
-        other.games, [&](const chess::PlayedGame& game) { return own_games_.contains(key_of(game)); });
+    const auto shared = std::ranges::count_if(other.games, [&](const chess::PlayedGame& game) {
+      return own_games_.contains(style::mark_of(game));
+    });
     if (io::name_key(other.name) == io::name_key(player_.name) ||
-        2 * shared > std::min(std::ssize(other.games), std::ssize(player_.games))) {
+        style::are_same_player(shared, std::ssize(other.games), std::ssize(player_.games))) {
       roster_name_ = other.name;
       return true;
     }
@@ -63,8 +65,6 @@ class StyleStudy {
   }
 
  private:
-  static std::uint64_t key_of(const chess::PlayedGame& game) { return hash(game.fingerprint(), game.side); }
-
   bool add_to_map(const chess::Player& player) {
     const auto games = style::usable_games(player.games, 0, max_games_, seed_);
     if (std::ssize(games) < style::fewest_games) return false;
@@ -89,7 +89,7 @@ class StyleStudy {
   const chess::Player& player_;
   /// What a folder of players, and so an encoder trained on it, calls the player.
   std::string roster_name_;
-  std::set<std::uint64_t> own_games_;
+  std::set<std::uint32_t> own_games_;
   Index max_games_;
   std::uint64_t seed_;
 };

@@ -60,7 +60,8 @@ struct Enrolment : io::PlayersSummary {
 };
 
 /// Adds the players to the first rank's `gallery`, leaving out with a note those who have too few games. With
-/// a `file`, the gallery is saved there now and then, and at the end.
+/// a `file`, the gallery is saved there now and then, and at the end; hold an io::OutputLock from before
+/// loading it.
 template <Backend B>
 Enrolment enroll_players(Identifier<B>& identifier, const io::ManyPlayers& players, Gallery& gallery,
                          const Sampling& sampling = {}, const io::Path& file = {}) {
@@ -82,6 +83,7 @@ Enrolment enroll_players(Identifier<B>& identifier, const io::ManyPlayers& playe
     io::append_sized(outcome.bytes, io::bytes_of(std::vector<std::uint64_t>{digest, usable.size()}));
     io::append_sized(outcome.bytes, io::bytes_of(profile.dense));
     io::append_sized(outcome.bytes, io::bytes_of(profile.patterns));
+    io::append_sized(outcome.bytes, io::bytes_of(profile.marks));
     return outcome;
   };
   const auto collect = [&](const std::string& player, const Outcome& outcome) {
@@ -90,7 +92,8 @@ Enrolment enroll_players(Identifier<B>& identifier, const io::ManyPlayers& playe
     const auto numbers = io::values_of<std::uint64_t>(io::take_sized(rest));
     gallery.add(player,
                 {static_cast<Index>(numbers[1]), io::values_of<float>(io::take_sized(rest)),
-                 io::values_of<PatternCount>(io::take_sized(rest))},
+                 io::values_of<PatternCount>(io::take_sized(rest)),
+                 io::values_of<std::uint32_t>(io::take_sized(rest))},
                 numbers[0]);
   };
   Index replaced = 0;

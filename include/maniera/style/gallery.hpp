@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "maniera/io/bytes.hpp"
 #include "maniera/io/safetensors.hpp"
 #include "maniera/style/profile.hpp"
 
@@ -28,6 +29,8 @@ class Gallery {
   [[nodiscard]] std::span<const PatternCount> patterns(Index player) const {
     return std::span(patterns_).subspan(first_pattern_[player], counts_[player].patterns);
   }
+  /// Of the games that the player was enrolled from; empty in a gallery of release 0.1.
+  [[nodiscard]] std::span<const std::uint32_t> marks(Index player) const { return marks_[player]; }
   void read_dense(Index player, std::span<float> values) const {
     std::ranges::transform(std::span(dense_).subspan(player * width_, width_), values.begin(), from_half);
   }
@@ -37,6 +40,7 @@ class Gallery {
             " does not fit a gallery of ", width_);
     names_.push_back(printable(to_utf8(name)));
     digests_.push_back(digest);
+    marks_.push_back(profile.marks);
     counts_.push_back(
         {static_cast<std::uint32_t>(profile.games), static_cast<std::uint32_t>(profile.patterns.size())});
     first_pattern_.push_back(std::ssize(patterns_));
@@ -57,6 +61,7 @@ class Gallery {
         std::copy_n(dense_.begin() + player * width_, width_, dense_.begin() + kept * width_);
         names_[kept] = std::move(names_[player]);
         digests_[kept] = digests_[player];
+        marks_[kept] = std::move(marks_[player]);
         counts_[kept] = counts_[player];
         first_pattern_[kept] = kept_patterns;
       }
@@ -64,6 +69,7 @@ class Gallery {
     }
     names_.resize(kept);
     digests_.resize(kept);
+    marks_.resize(kept);
     counts_.resize(kept);
     first_pattern_.resize(kept);
     dense_.resize(kept * width_);
@@ -81,6 +87,9 @@ class Gallery {
     file.tensors["digests"] = {"U32", {size(), 2}, std::string(io::bytes_of(digests_))};
     file.tensors["dense"] = {"F16", {size(), width_}, std::string(io::bytes_of(dense_))};
     file.tensors["patterns"] = {"U16", {std::ssize(patterns_), 2}, std::string(io::bytes_of(patterns_))};
+    std::string marks;
+    for (const std::vector<std::uint32_t>& own : marks_) io::append_sized(marks, io::bytes_of(own));
+    file.tensors["marks"] = {"U8", {std::ssize(marks)}, std::move(marks)};
     io::write_tensor_file(path, std::move(file));
   }
 
@@ -113,6 +122,14 @@ class Gallery {
       gallery.first_pattern_.push_back(std::exchange(patterns, patterns + counts.patterns));
     }
     check(patterns == std::ssize(gallery.patterns_));
+    const std::string marks = file.tensors.contains("marks") ? take("marks", "U8") : "";
+    for (std::string_view rest = marks; !rest.empty();) {
+      const std::string_view own = io::take_sized(rest);
+      check(own.size() % 4 == 0);
+      gallery.marks_.push_back(io::values_of<std::uint32_t>(own));
+    }
+    check(marks.empty() || std::ssize(gallery.marks_) == gallery.size());
+    gallery.marks_.resize(gallery.size());
     return gallery;
   }
 
@@ -127,6 +144,7 @@ class Gallery {
   Index width_;
   std::vector<std::string> names_;
   std::vector<std::uint64_t> digests_;
+  std::vector<std::vector<std::uint32_t>> marks_;
   std::vector<Counts> counts_;
   std::vector<Index> first_pattern_;
   /// In half precision.

@@ -71,7 +71,9 @@ class Identifier {
 
   Descriptions describe(Games games) { return style::describe(embedder_, games, k_); }
   Profile profile(Games games) {
-    return make_profile(describe(games), first_numbers(std::ssize(games)), scorer_.whitening);
+    Profile made = make_profile(describe(games), first_numbers(std::ssize(games)), scorer_.whitening);
+    for (const chess::PlayedGame* game : games) made.marks.push_back(mark_of(*game));
+    return made;
   }
 
   Identification operator()(const Gallery& gallery, const Profile& query) const {

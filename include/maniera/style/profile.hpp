@@ -54,7 +54,14 @@ struct Profile {
   /// The whitened mean vector, then the whitened mean habits.
   std::vector<float> dense;
   std::vector<PatternCount> patterns;
+  /// One for each game, if they are known.
+  std::vector<std::uint32_t> marks{};
 };
+
+/// Tells a game of one player's from others, by its moves and their side.
+inline std::uint32_t mark_of(const chess::PlayedGame& game) {
+  return static_cast<std::uint32_t>(hash(game.identity(), game.side));
+}
 
 /// Of the games that `picks` names.
 inline Profile make_profile(const Descriptions& described, std::span<const Index> picks,

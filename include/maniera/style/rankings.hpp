@@ -7,9 +7,10 @@
 
 #include "maniera/io/many_players.hpp"
 #include "maniera/io/model_file.hpp"
+#include "maniera/maia/provenance.hpp"
 #include "maniera/quality/engine.hpp"
 #include "maniera/quality/loss_histogram.hpp"
-#include "maniera/style/profile.hpp"
+#include "maniera/style/screen.hpp"
 
 namespace maniera::style {
 
@@ -17,7 +18,7 @@ struct RankingOptions {
   /// At most this many of a player's games are sampled.
   Index max_games = default_max_games;
   std::uint64_t seed = 0;
-  /// Candidates who are not ranked.
+  /// Names of the player, who is then not ranked under those or, known by their games, under any other.
   std::vector<std::string> left_out{};
   /// Judges the moves that have no evaluation in their games.
   io::EngineClient* engine = nullptr;
@@ -27,10 +28,6 @@ struct RankingOptions {
   bool only_blunders = false;
   /// By top-1 matches, as published, in place of the log-likelihood.
   bool by_matches = false;
-
-  [[nodiscard]] bool leaves_out(const std::string& name) const {
-    return std::ranges::count(left_out, io::name_key(name), io::name_key) > 0;
-  }
 };
 
 namespace detail {
@@ -52,11 +49,33 @@ inline std::string lacks_evaluations(const std::string& name) {
                 Setting{"engine", "an engine such as"}, " stockfish");
 }
 
+/// Drops the models that are left out, and the games that any other was trained on.
+inline void make_fair(std::vector<io::Path>& models, chess::Player& player, const RankingOptions& options,
+                      const OnNote& note) {
+  Screen screen(player, options.left_out);
+  std::vector<chess::PlayedGame> unseen = player.games;
+  std::erase_if(models, [&](const io::Path& file) {
+    const Weights model = io::load_weights(file);
+    const GameSet trained(model);
+    if (screen.leaves_out(io::player_of_model(file), is_personal(model) ? trained.count(player.games) : 0,
+                          trained.size()))
+      return true;
+    std::erase_if(unseen, [&](const chess::PlayedGame& game) { return trained.contains(game); });
+    return false;
+  });
+  screen.finish(note);
+  const Index seen = std::ssize(player.games) - std::ssize(unseen);
+  if (unseen.empty())
+    return tell(note, "warning: a model was trained on each of these games, so the ranking is not fair");
+  if (seen > 0) tell(note, "left out ", count_of(seen, "game"), " that a model was trained on");
+  player.games = std::move(unseen);
+}
+
 }  // namespace detail
 
 struct ModelRanking {
   struct Entry {
-    /// The model's file name without its extension.
+    /// From the model's file name.
     std::string name;
     MoveMatching matching;
     double score;
@@ -69,9 +88,12 @@ struct ModelRanking {
 
 /// Which of the personal models in `folder` predicts the player's moves best.
 template <Backend B, LoadablePolicy Model = Maia<B>>
-ModelRanking rank_by_models(B& device, const io::Path& folder, const chess::Player& player,
-                            const RankingOptions& options = {}, const OnProgress& progress = {}) {
-  const std::vector<io::Path> files = io::model_files(folder);
+ModelRanking rank_by_models(B& device, const io::Path& folder, chess::Player player,
+                            const RankingOptions& options = {}, const OnProgress& progress = {},
+                            const OnNote& note = {}) {
+  std::vector<io::Path> files = io::model_files(folder);
+  detail::make_fair(files, player, options, note);
+  require(!files.empty(), "no other models in ", io::display(folder));
   std::vector<chess::PlayedGame> sample = detail::sample_of(player, options, options.only_blunders);
   require(!options.only_blunders || !sample.empty(), detail::lacks_evaluations(player.name));
   if (options.engine != nullptr && options.only_blunders)
@@ -85,13 +107,11 @@ ModelRanking rank_by_models(B& device, const io::Path& folder, const chess::Play
   ModelRanking ranking{{}, std::ssize(sample)};
   for (Index done = 0; const io::Path& file : files) {
     report(progress, {"scoring", done++, std::ssize(files)});
-    const std::string name = io::model_name(file).value_or(file.filename().string());
-    if (options.leaves_out(name)) continue;
     const MoveMatching matching = match_moves(Model(device, io::load_weights(file)), sample, places);
-    ranking.entries.push_back({name, matching, options.by_matches ? matching.accuracy() : -matching.nll()});
+    ranking.entries.push_back(
+        {io::player_of_model(file), matching, options.by_matches ? matching.accuracy() : -matching.nll()});
   }
   report(progress, {"scoring", std::ssize(files), std::ssize(files)});
-  require(!ranking.entries.empty(), "no other models in ", io::display(folder));
   std::ranges::stable_sort(ranking.entries, std::greater(), [](const ModelRanking::Entry& e) {
     return std::pair(e.score, e.matching.log_likelihood);
   });
@@ -117,13 +137,15 @@ inline LossRanking rank_by_centipawn_loss(const io::ManyPlayers& candidates, con
   const quality::LossHistogram query = histogram_of(unknown, candidates.listeners.progress);
   require(query.moves > 0, detail::lacks_evaluations(unknown.name));
   LossRanking ranking{{}, query.moves};
-  candidates.run("comparing", 1, [&](const chess::Player& player, const OnNote&) -> io::PlayerOutcome {
-    if (options.leaves_out(player.name)) return {};
-    const quality::LossHistogram theirs = histogram_of(player, {});
-    if (theirs.moves == 0) return {io::PlayerOutcome::left_out, detail::lacks_evaluations(player.name)};
-    ranking.entries.emplace_back(query.distance(theirs), player.name);
-    return {};
-  });
+  Screen screen(unknown, options.left_out);
+  screen(candidates)
+      .run("comparing", 1, [&](const chess::Player& player, const OnNote&) -> io::PlayerOutcome {
+        const quality::LossHistogram theirs = histogram_of(player, {});
+        if (theirs.moves == 0) return {io::PlayerOutcome::left_out, detail::lacks_evaluations(player.name)};
+        ranking.entries.emplace_back(query.distance(theirs), player.name);
+        return {};
+      });
+  screen.finish(candidates.listeners.note);
   require(ranking.entries.size() >= 2,
           "identification needs at least 2 candidates with evaluations, and there are ",
           ranking.entries.size());

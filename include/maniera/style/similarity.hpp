@@ -43,6 +43,12 @@ class Comparer {
   }
 
   [[nodiscard]] std::vector<Similarity> operator()(const Profile& query) const {
+    return (*this)(query, first_numbers(gallery_.size()));
+  }
+
+  /// With only these `players` of the gallery.
+  [[nodiscard]] std::vector<Similarity> operator()(const Profile& query,
+                                                   std::span<const Index> players) const {
     require(std::ssize(query.dense) == gallery_.width(),
             "the profile and the gallery come from different encoders");
     const std::size_t split = gallery_.width() - habit_count;
@@ -54,9 +60,10 @@ class Comparer {
     for (const PatternCount& count : query.patterns) shares[count.bucket] = percent(count, query.games);
     const PatternSums own = pattern_sums(query.patterns, query.games, shares);
 
-    std::vector<Similarity> similarities(gallery_.size());
+    std::vector<Similarity> similarities;
+    similarities.reserve(players.size());
     std::vector<float> row(gallery_.width());
-    for (Index player = 0; player < gallery_.size(); ++player) {
+    for (const Index player : players) {
       gallery_.read_dense(player, row);
       add_to(row, centre_, -1);
       const auto cosine = [&](std::size_t first, std::size_t count) {
@@ -65,8 +72,8 @@ class Comparer {
       };
       const PatternSums theirs = pattern_sums(gallery_.patterns(player), gallery_.games(player), shares);
       const double shared = theirs.with_query - theirs.with_centre - own.with_centre + centre_square_;
-      similarities[player] = {cosine(0, split), cosine(split, habit_count),
-                              static_cast<float>(shared / (length(own) * length(theirs)))};
+      similarities.push_back({cosine(0, split), cosine(split, habit_count),
+                              static_cast<float>(shared / (length(own) * length(theirs)))});
     }
     return similarities;
   }

@@ -9,6 +9,7 @@
 
 #include "maniera/backend/ranks.hpp"
 #include "maniera/core/progress.hpp"
+#include "maniera/io/output_lock.hpp"
 #include "maniera/train/checkpoint.hpp"
 
 namespace maniera {

@@ -12,9 +12,9 @@
 #include <utility>
 #include <vector>
 
-#include "maniera/io/lines.hpp"
 #include "maniera/maia/decide.hpp"
 #include "maniera/maia/evaluator.hpp"
+#include "maniera/uci/input.hpp"
 #include "maniera/uci/pause.hpp"
 #include "maniera/uci/search.hpp"
 
@@ -39,14 +39,15 @@ class UciEngine {
   /// Why it cannot play; empty if it can.
   [[nodiscard]] const std::string& model_problem() const { return model_problem_; }
 
-  /// Until `quit` or the end of the input. Every `go` has had its `bestmove` by then. Only `quit`
+  /// Until `quit` or the end of the input. Every `go` has had its `bestmove` by then. Only `stop` or `quit`
   /// cuts a search with limits short, so that a script can pipe its commands in.
   void serve(std::istream& input) {
-    bool ended = false;
-    for (std::string line; !quitting_ && !ended;) {
+    input_.emplace(input);
+    for (bool ended = false; !quitting_ && !ended;) {
       const std::optional<Error> error = catch_error([&] {
-        ended = !io::read_line(input, line);
-        if (!ended) handle(line);
+        const std::optional<std::string> line = input_->next();
+        ended = !line;
+        if (line) handle(*line);
       });
       if (error) complain(error->what());
     }
@@ -136,8 +137,18 @@ class UciEngine {
     model_problem_ = error ? error->what() : "";
   }
 
+  /// Lets the last search reach its limits, while still obeying what cannot wait.
+  void finish_turn() {
+    while (turn_ && turn_->is_busy() && !input_->has_stop()) {
+      const std::optional<Error> error = catch_error([&] {
+        if (input_->look_ahead()) output_.send("readyok");
+      });
+      if (error) complain(error->what());
+    }
+  }
+
   void go(Words arguments) {
-    if (turn_) turn_->let_finish();
+    finish_turn();
     const Go request = parse_go(arguments, game_ ? game_->board().turn : chess::white);
     turn_.emplace(output_, request);
     for (const std::string& problem : request.problems) complain(problem);
@@ -215,6 +226,7 @@ class UciEngine {
   Random move_random_{0};
   Random pause_random_{0};
   bool quitting_ = false;
+  std::optional<UciInput> input_;
   UciOutput output_;
   /// Last, so that its thread ends while all else exists.
   std::optional<UciTurn> turn_;

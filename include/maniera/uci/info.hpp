@@ -33,14 +33,17 @@ struct Variation {
   double probability;
   std::array<double, 3> wdl;
   std::optional<int> mate{};
+  /// The search's, which is the same for all its lines; by default this line's length.
+  std::size_t depth = 0;
 };
 
 /// `effort` has the fields about nodes and time.
 inline std::string info_line(const Variation& variation, Index rank, std::string_view effort, bool show_wdl) {
   std::string moves;
   for (const chess::Move move : variation.moves) moves += ' ' + chess::to_uci(move);
-  const std::size_t depth = variation.moves.size();
-  return concat("info depth ", depth, " seldepth ", depth, " multipv ", rank + 1, " score ",
+  const std::size_t depth = variation.depth > 0 ? variation.depth : variation.moves.size();
+  return concat("info depth ", depth, " seldepth ", std::max(depth, variation.moves.size()), " multipv ",
+                rank + 1, " score ",
                 variation.mate ? concat("mate ", *variation.mate) : concat("cp ", centipawns(variation.wdl)),
                 show_wdl ? " wdl " + wdl_in_permille(variation.wdl) : "", ' ', effort, " pv", moves,
                 " string probability ", std::fixed, std::setprecision(6), variation.probability);

@@ -38,8 +38,11 @@ inline bool is_settled(const search::Node<chess::Move>& best, Index choices, con
   return mate == 1 || mate == 2 || (choices == 1 && request.time.remaining);
 }
 
+/// Returns the depth that it gave: the best line's length, or the `last_depth` if that is more.
 template <class Tree>
-void send_lines(const Tree& tree, double milliseconds, const UciOptions& options, UciOutput& output) {
+std::size_t send_lines(const Tree& tree, double milliseconds, const UciOptions& options, UciOutput& output,
+                       std::size_t last_depth = 0) {
+  const std::size_t depth = std::max(last_depth, tree.best().line().size());
   using Branch = typename Tree::Branch;
   std::vector<const Branch*> ranking;
   for (const Branch& branch : tree.branches()) ranking.push_back(&branch);
@@ -54,9 +57,11 @@ void send_lines(const Tree& tree, double milliseconds, const UciOptions& options
     output.send(info_line({branch.line(),
                            tree.start().policy[&branch - tree.branches().data()].probability,
                            {(1 - draw + score) / 2, draw, (1 - draw - score) / 2},
-                           branch.mate()},
+                           branch.mate(),
+                           depth},
                           rank, effort, options.show_wdl));
   }
+  return depth;
 }
 
 /// Sends its `info` every second and at the end.
@@ -67,15 +72,16 @@ chess::Move search_move(search::Puct<search::Chess, E>& tree, const Go& request,
   const std::optional<double> allowed = search_time(request.time, options.move_overhead);
   const bool open_ended = allowed || request.depth || request.mate || request.infinite;
   double next_report = 1000;
+  std::size_t depth = 0;
   tree.run(request.nodes.value_or(open_ended ? search::most_nodes : nodes_without_limits), [&] {
     if (const double elapsed = turn.elapsed(); elapsed >= next_report) {
-      send_lines(tree, elapsed, options, output);
+      depth = send_lines(tree, elapsed, options, output, depth);
       next_report = elapsed + 1000;
     }
     return turn.is_over(allowed) || is_settled(tree.best(), std::ssize(tree.branches()), request, options);
   });
   if (tree.is_full()) output.send("info string the search ended because its tree has filled TreeMemory");
-  send_lines(tree, turn.elapsed(), options, output);
+  send_lines(tree, turn.elapsed(), options, output, depth);
   return tree.best().move;
 }
 

@@ -64,6 +64,12 @@ class UciTurn {
     if (clock_start_ && thinker_.joinable()) thinker_.join();
   }
 
+  /// Whether let_finish() would wait.
+  [[nodiscard]] bool is_busy() const {
+    const std::lock_guard lock(mutex_);
+    return clock_start_ && !pause_;
+  }
+
   /// Milliseconds since the `go`.
   [[nodiscard]] double elapsed() const { return since(start_); }
 
