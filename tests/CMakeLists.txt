@@ -29,7 +29,7 @@ endfunction()
 # Whole models, on the kernels that the program uses.
 add_suite(model_tests unit/maia_test.cpp unit/style_model_test.cpp unit/identify_test.cpp
           unit/operations_test.cpp unit/gradients_test.cpp unit/search_test.cpp unit/jobs_test.cpp
-          unit/perft_test.cpp support/allocations.cpp)
+          unit/perft_test.cpp unit/doctor_test.cpp support/allocations.cpp)
 set_source_files_properties(support/allocations.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(model_tests PRIVATE maniera_kernels maniera_checks maniera::download)
 
@@ -43,7 +43,8 @@ add_suite(kernel_tests_asan unit/operations_test.cpp unit/gradients_test.cpp)
 sanitize(kernel_tests_asan address,undefined)
 
 add_suite(unit_tests_asan unit/core_test.cpp unit/tape_test.cpp unit/parameters_test.cpp unit/chess_test.cpp
-          unit/games_test.cpp unit/store_test.cpp unit/pgn_comments_test.cpp unit/safetensors_test.cpp)
+          unit/games_test.cpp unit/store_test.cpp unit/pgn_comments_test.cpp unit/pgn_tags_test.cpp
+          unit/safetensors_test.cpp)
 sanitize(unit_tests_asan address,undefined)
 target_compile_options(unit_tests_asan PRIVATE -O0)  # Optimising would take longer than it saves.
 

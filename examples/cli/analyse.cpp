@@ -114,8 +114,9 @@ struct AnalyseCommand {
     for (const std::string& path : more_models)
       std::ranges::copy(io::model_files(path), std::back_inserter(files));
     if (!out.empty()) {
-      for (const auto& read : {files, io::game_files(inputs.paths())})
-        io::check_output(out, read, analysis::Format::mark);
+      std::vector<io::Path> read = io::game_files(inputs.paths());
+      read.insert(read.end(), files.begin(), files.end());
+      io::check_output_of_games(out, read, analysis::Format::mark);
     }
     Device device = compute.open_device();
     const analysis::Format format{options, files};

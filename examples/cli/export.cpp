@@ -18,7 +18,7 @@ struct ExportCommand {
 
   void run() const {
     const bool is_rounded = io::format_by_extension(out) != io::ModelFormat::safetensors;
-    io::check_output(out, std::vector<io::Path>{model_path});
+    io::check_output_spares_games(out, std::vector<io::Path>{model_path});
     Device device = compute.open_device(Work::light);
     Weights weights = io::load_weights(model_path);
     const Maia original(device, weights);

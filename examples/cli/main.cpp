@@ -16,7 +16,9 @@ bool is_started_by_gui(int argc) {
 
 /// CLI11 would call it an argument that was not expected.
 void refuse_unknown_command(const CLI::App& app, std::span<char*> words) {
-  const std::vector<const CLI::App*> commands = app.get_subcommands({});
+  // Groups of options count as commands without a name.
+  const auto is_command = [](const CLI::App* command) { return !command->get_name().empty(); };
+  const std::vector<const CLI::App*> commands = app.get_subcommands(is_command);
   if (commands.empty() || words.empty() || words[0][0] == '-') return;
   const std::string word = words[0], lower = maniera::to_lower(word.substr(0, 100));
   const auto distance = [&](const CLI::App* command) {
@@ -27,7 +29,7 @@ void refuse_unknown_command(const CLI::App& app, std::span<char*> words) {
   if (nearest->get_name() == word) return refuse_unknown_command(*nearest, words.subspan(1));
   std::string meant = nearest->get_name();
   for (const CLI::App* group : commands) {
-    for (const CLI::App* inner : group->get_subcommands({})) {
+    for (const CLI::App* inner : group->get_subcommands(is_command)) {
       if (distance(inner) < distance(nearest))
         meant = group->get_name() + ' ' + (nearest = inner)->get_name();
     }

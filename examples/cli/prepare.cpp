@@ -23,7 +23,7 @@ struct PrepareCommand {
   }
 
   void run() const {
-    io::check_output(out, io::game_files(inputs.paths()), io::store_signature);
+    io::check_output_of_games(out, io::game_files(inputs.paths()), io::store_signature);
     io::remove_leftovers(out);
     io::StoreWriter writer(out, min_games);
     io::ReadReport report = inputs.new_report();
@@ -39,8 +39,8 @@ struct PrepareCommand {
           [&](const chess::Game& tags) { return selection.may_take(tags, doubts); });
     }
     report.tell_warnings(print_note);
+    require(writer.games() > 0, "there are no games to store", doubts.as_cause());
     doubts.tell_to(print_note);
-    require(writer.games() > 0, "there are no games to store");
     writer.commit();
 
     const io::Store store(out);

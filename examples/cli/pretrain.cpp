@@ -108,7 +108,8 @@ struct PretrainCommand {
     if (population.min_rating > population.max_rating)
       throw CLI::ValidationError("--min-rating is above --max-rating");
     Device device = compute.open_device();
-    check_run_files(out, run_options.settings(out), io::game_files(inputs.paths()), job::ranks());
+    check_run_files(out, run_options.settings(out), io::game_files(inputs.paths()), job::ranks(),
+                    io::check_output_spares_games);
     const io::OutputLock lock(out, job::ranks());
     const SampledGames games(inputs, population, out);
     join_ranks(device);

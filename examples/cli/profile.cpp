@@ -27,7 +27,7 @@ struct ProfileCommand {
     if (svg.empty()) svg = workload + ".roofline.svg";
     require(std::filesystem::weakly_canonical(trace) != std::filesystem::weakly_canonical(svg),
             "--trace and --roofline name the same file");
-    for (const std::string& path : {trace, svg}) io::check_output(path, {});
+    for (const std::string& path : {trace, svg}) io::check_output_spares_games(path, {});
     Device device = compute.open_device();
     const profile::Workload work = profile::make_workload(device, workload, batch);
     const profile::Profile result = profile::measure(device, work, steps);

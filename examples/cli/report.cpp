@@ -80,11 +80,12 @@ struct ReportCommand {
   }
 
   void check_output(const io::Path& base_file) const {
-    io::check_output(out, io::game_files(games.inputs.paths()));
-    io::check_output(
-        out, std::vector<io::Path>{model, base_file, metrics, encoder, engine_options.command.value_or("")});
-    if (io::is_folder(base)) io::check_output(out, io::model_files(base));
-    if (!candidates.empty()) io::check_output(out, io::game_files(std::vector<io::Path>{candidates}));
+    std::vector<io::Path> read = games.inputs.paths();
+    if (!candidates.empty()) read.emplace_back(candidates);
+    read = io::game_files(read);
+    read.insert(read.end(), {model, base_file, metrics, encoder, engine_options.command.value_or("")});
+    if (io::is_folder(base)) std::ranges::copy(io::model_files(base), std::back_inserter(read));
+    io::check_output_spares_games(out, read);
   }
 
   [[nodiscard]] reporting::ScoredGames choose_games(const Weights& personal,

@@ -31,7 +31,7 @@ struct StyleEmbedCommand {
     Device device = compute.open_device();
     std::vector<io::Path> inputs = io::game_files(games.inputs.paths());
     inputs.emplace_back(encoder.path);
-    for (const std::string& output : {out, cache_path()}) io::check_output(output, inputs);
+    for (const std::string& output : {out, cache_path()}) io::check_output_spares_games(output, inputs);
     const io::OutputLock lock(out, job::ranks());
     const Weights weights = io::load_safetensors(encoder.path);
     if (per.empty()) per = games.are_many() ? "player" : "game";

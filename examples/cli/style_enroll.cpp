@@ -27,7 +27,7 @@ struct StyleEnrollCommand {
   void run() const {
     job::start();
     Device device = compute.open_device();
-    io::check_output(path, io::game_files(games.inputs.paths()));
+    io::check_output_spares_games(path, io::game_files(games.inputs.paths()));
     const io::OutputLock lock(path, job::ranks(), io::OutputLock::wait, print_note);
     std::optional<style::Gallery> existing;
     if (std::filesystem::exists(path)) existing = style::Gallery::load(path);

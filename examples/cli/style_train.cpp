@@ -84,7 +84,7 @@ struct StyleTrainCommand {
     job::start();
     Device device = compute.open_device();
     check_run_files(out, run_options.settings(out), io::game_files(std::vector<io::Path>{folder}),
-                    job::ranks());
+                    job::ranks(), io::check_output_spares_games);
     const io::OutputLock lock(out, job::ranks());
     ProgressBar bar;
     style::Recipe chosen = recipe();

@@ -46,7 +46,7 @@ void print_ranking(const DeepPink<Cpu>& model, std::span<const chess::Game> game
 }
 
 void train(Cpu& device, const io::Path& out, const io::Path& input, Index steps) {
-  io::check_output(out, std::span(&input, 1));
+  io::check_output_spares_games(out, std::span(&input, 1));
   const Games games(input);
   DeepPink model(device, 128, 0);
   search::train_deep_pink(model, games.train, {.steps = steps}, 0, [](const Progress& progress) {

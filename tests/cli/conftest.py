@@ -9,8 +9,9 @@ from training_support import commands, write_players
 
 # The same results on any machine; bench/gpu_check.sh is what tests a real GPU.
 os.environ["CUDA_VISIBLE_DEVICES"] = ""
-# No test may reach the real source of the official networks.
+# No test may reach the real source of the official networks, or a chess site.
 os.environ["MANIERA_MAIA_URL"] = "file:///nowhere"
+os.environ["MANIERA_FETCH_URL"] = "file:///nowhere"
 os.environ["MANIERA_CACHE"] = str(ROOT / "build/cache")
 
 

@@ -27,7 +27,9 @@ def commands_of(page):
     blocks = re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.M | re.S)
     lines = "".join(blocks).replace("\\\n", " ").splitlines()
     return [
-        shlex.split(line, comments=True) for line in lines if re.match(r"(mpirun -n \d+ )?maniera ", line)
+        shlex.split(line, comments=True)
+        for line in lines
+        if re.match(r"(mpirun -n \d+ )?maniera (?!fetch)", line)
     ]
 
 

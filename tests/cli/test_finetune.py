@@ -68,10 +68,10 @@ def test_harmful_training_leaves_the_base_and_says_so(tmp_path, tune, base):
     assert changed_layers(base, tmp_path / "out") == set()
 
 
-def test_few_games_are_all_learnt_from_after_the_test(tmp_path, tune):
-    held_out = answer(*tune("--rate", 0.003, "--learn-from", "train"))
+def test_all_games_are_learnt_from_after_the_test_on_request(tmp_path, tune):
+    held_out = answer(*tune("--rate", 0.003))
     (tmp_path / "out").rename(tmp_path / "train")
-    result = answer(*tune("--rate", 0.003))
+    result = answer(*tune("--rate", 0.003, "--learn-from", "all"))
     assert result["personal"] == held_out["personal"]
     assert (settings(tmp_path / "train")["trained_on"], settings(tmp_path / "out")["trained_on"]) == (
         "train",
@@ -150,7 +150,7 @@ def test_metrics_are_json_lines_and_the_models_curve(tmp_path, tune, games):
 
 def test_a_model_that_has_seen_the_test_games_is_not_passed_off_as_fair(tmp_path, tune, base, games):
     page = ["--player", "sim", "--model", tmp_path / "out", "--base", base, "--out", tmp_path / "page.html"]
-    gain = answer(*tune("--rate", 0.003))["gain"]
+    gain = answer(*tune("--rate", 0.003, "--learn-from", "all"))["gain"]
     assert f"it gained {100 * gain:+.1f} points" in run("report", games, *page).stderr
     (tmp_path / "out").rename(tmp_path / "personal")
     again = run(*tune("--steps", 1, "--learn-from", "train", start=tmp_path / "personal"))

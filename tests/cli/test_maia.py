@@ -1,6 +1,7 @@
 import gzip
 import json
 import random
+import re
 import shutil
 import zlib
 
@@ -115,7 +116,11 @@ def test_the_nearest_base_is_chosen_and_a_seed_repeats_a_run(tmp_path, tuned, mo
     bases.mkdir()
     for name, source in (("a.pb.gz", model), ("personal.safetensors", tuned[0]), ("c.pb.gz", model)):
         shutil.copy(source, bases / name)
-    answer("export", tuned[0], "--out", bases / "b.pb.gz")
+    answer("export", tuned[0], "--out", bases / "personal.pb.gz")
+    # Without its remarks, the personal model passes for a general one that happens to be near.
+    (bases / "b.pb.gz").write_bytes(
+        gzip.decompress((bases / "personal.pb.gz").read_bytes()).replace(b"maniera\n", b"someone\n")
+    )
     saved = []
     for seed in (0, 0, 1):
         out = tmp_path / "out.safetensors"
@@ -127,6 +132,67 @@ def test_the_nearest_base_is_chosen_and_a_seed_repeats_a_run(tmp_path, tuned, mo
     assert saved[0] == saved[1] != saved[2]
 
 
+@pytest.mark.parametrize("encoding", [2, 3, 4], ids=["float16", "bfloat16", "float32"])
+def test_every_encoding_of_a_layer_is_read(tmp_path, network, encoding):
+    def mapped(part, change):
+        if isinstance(part, np.ndarray):
+            return change(part)
+        return (
+            [mapped(each, change) for each in part]
+            if isinstance(part, list)
+            else {key: mapped(each, change) for key, each in part.items()}
+        )
+
+    def stored(values):
+        return (
+            (values.astype("<f4").view("<u4") >> 16).astype("<u2")
+            if encoding == 3
+            else values.astype(f"<f{encoding}")
+        )
+
+    def rounded(values):
+        return ((stored(values).astype("<u4") << 16).view("<f4") if encoding == 3 else stored(values)).astype(
+            float
+        )
+
+    (tmp_path / "net").write_bytes(
+        lc0_oracle.serialise(
+            mapped(network, lambda v: {3: stored(v).tobytes(), 4: encoding, 5: list(v.shape)})
+        )
+    )
+    expected, _ = lc0_oracle.predict(mapped(network, rounded), chess.Board())
+    assert answer("predict", tmp_path / "net")["policy"] == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        {"FEN": chess.STARTING_FEN, "moves": []},
+        {"fen": ""},
+        {"fen": chess.STARTING_FEN, "Moves": ["e4"]},
+        {"fen": chess.STARTING_FEN, "mvoes": ["e4"]},
+        {"fen": chess.STARTING_FEN, "move": "e4"},
+        {"from": chess.STARTING_FEN, "moves": []},
+    ],
+)
+def test_a_misspelt_key_is_not_taken_for_the_start(model, line):
+    assert "standard input:1: " in refusal("predict", model, "--positions", "-", stdin=json.dumps(line))
+    own_keys = {"id": 7, "fen": chess.STARTING_FEN, "moves": [], "move": "e4"}
+    assert answer("predict", model, "--positions", "-", stdin=json.dumps(own_keys)) == answer(
+        "predict", model
+    )
+
+
+def test_an_unknown_command_is_called_that():
+    for words, nearest in (
+        (["fintune", "a.pgn"], "finetune"),
+        (["analyze"], "analyse"),
+        (["style", "enrol"], "enroll"),
+        (["enroll"], "style enroll"),
+    ):
+        assert re.search(f"unknown command '.*'; the nearest is '{nearest}'", refusal(*words, status=2))
+
+
 def test_bad_models_get_one_clear_line(tmp_path, network, model, games, tuned):
     serialise, maia = lc0_oracle.serialise, lc0_oracle.MAIA_FORMAT
     for cause, content in {
@@ -136,6 +202,11 @@ def test_bad_models_get_one_clear_line(tmp_path, network, model, games, tuned):
         "old text format": b"2\n0.1 0.2\n",
         "unsupported network: its policy head": serialise(network, maia | {4: 3}),
         "unsupported network: it has an attention": serialise(network | {27: {}}),
+        "unknown encoding 9": serialise(network | {8: {3: bytes(18), 4: 9}}),
+        "a layer has the unknown field 6": serialise(network | {8: {3: bytes(18), 6: 2.0}}),
+        "a convolution has the unknown field 7": serialise(network | {11: network[11] | {7: 1}}),
+        "a network format has the unknown field 11": serialise(network, maia | {11: 1}),
+        "not finite": serialise(network | {8: {3: b"\0\x7c" * 9, 4: 2}}),
         "no residual blocks": serialise(network | {2: []}),
         "'value.hidden' has": serialise(network | {7: network[7][:8]}),
         "is negative": serialise(network | {11: network[11] | {4: -network[11][4]}}),

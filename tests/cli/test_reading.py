@@ -5,10 +5,12 @@ import gzip
 import io
 import json
 import lzma
+import random
 import resource
 import subprocess
 import unicodedata
 import zipfile
+from unittest import mock
 
 import chess.pgn
 import pytest
@@ -49,6 +51,12 @@ def zipped(files, method=zipfile.ZIP_DEFLATED):
         for name, content in files.items():
             archive.writestr(name, content)
     return buffer.getvalue()
+
+
+def zip64(files):
+    """With the sizes in the extra field, as in any archive over 4 GB."""
+    with mock.patch("zipfile.ZIP64_LIMIT", 1):
+        return zipped(files)
 
 
 def with_moves(text):
@@ -105,6 +113,21 @@ FORMS = {
     "long algebraic": replaced("e4", "e2-e4", "Rxd8", "Ra8xd8", "Nf3", "g1f3"),
     "figurines": replaced("Nf6", "♞f6", "Nf3", "♘f3", "=Q", "=♕", "Bg4", "4…♝g4"),
     "word processor": replaced("O-O", "O–O", "1-0", "1–0", " e5 ", "\u00a0e5\u00a0", "Rx", "R×"),
+    "zip64": zip64({"a.pgn": CLEAN}),
+    "padded gzip": gzip.compress(CLEAN.encode()) + bytes(100_000),
+    "padded zstd and bzip2": zstd(bz2.compress(CLEAN.encode()) + bytes(9)) + bytes(9),
+    "padded zip": zipped({"a.pgn": CLEAN}) + bytes(512),
+    "stray zeros": 2 * (GAME.replace("e5 ", "e5\0 {a\0b}").strip() + "\0\0\n") + "\0" * 999,
+    "an inner brace": replaced("Nf6", "Nf6 {Instead 1... e5 {sharp: 2. f4 {and more.}"),
+    "a quoted game": replaced("Nf6", 'Nf6 {as in\n[Event "Old"]\n[White "Tal"]\n1. e4 1-0}'),
+    "json in a tag": CLEAN.replace("[Date", '[Engine "{"a":["1","2"],"b":[["' + "x" * 5000 + '"]]}"]\n[Date'),
+    "deep variations": replaced("Nf6", "Nf6 " + "(1... e5 " * 2000 + ")" * 2000),
+    "king takes rook": replaced("O-O O-O", "e1h1 Kxh8"),
+    "glued results": replaced(" 1-0", "1-0"),
+    "a glued star": replaced(" 1-0", "*"),
+    "a forfeit": CLEAN.replace("1-0", "+:-"),
+    "a european date": CLEAN.replace("2023.11.14", "14.11.2023"),
+    "minutes": CLEAN.replace("300+3", "5 | 3"),
     "null move": replaced("1-0", "9. -- Kh8 1-0"),
 }
 
@@ -190,6 +213,9 @@ def test_a_folder_is_sifted_by_content(tmp_path):
         ('[variant "Atomic"] 1. e4', "variant"),
         ("1. e4 e5 {a 2. Nf3 Nc6 {ok} 3. Nc3 a6 1-0", "unclosed comment or variation"),
         ("1-0", "no moves"),
+        ("1. e4 " + "a" * 5000, "unreadable move"),
+        ("1. e4 e5 2. \0f3", "binary data"),
+        ("1. e4 e5 {a" + "\0" * 512 + "b} 2. Nf3 1-0", "binary data"),
         ('[Variant "Atomic"] 1. e4', "variant"),
         ("Nf3 Nf6 Ng1 Ng8\n" * 5001, "longer than the limit of 20,000 plies"),
     ],
@@ -239,20 +265,21 @@ def nested(depth):
 @pytest.mark.parametrize(
     ("make", "cause"),
     [
-        (lambda: bomb(b"1. e4 ", b"a"), "a word or tag is longer than the limit"),
+        (lambda: bomb(b"1. e4 ", b"a"), "a game's text is longer than the limit"),
         (lambda: bomb(b"1. e4 {", b"a"), "a game's text is longer than the limit"),
-        (lambda: bomb(b"1. e4 ", b"("), "nested beyond the limit"),
+        (lambda: bomb(b"1. e4 ", b"("), "a game's text is longer than the limit"),
         (lambda: bomb(b'{"a":', b"["), "nested beyond the limit"),
         (lambda: bomb(b'{"pgn":"', b"a"), "a game's text is longer than the limit"),
         (lambda: bomb(b'{"a":[', b"1,"), "more than the limit"),
         (lambda: nested(9), "archives within archives"),
-        (lambda: FORMS["ndjson"].encode()[:-9], "is truncated"),
-        (lambda: (FORMS["ndjson"] + GAME).encode(), ":3: this is not valid JSON"),
+        (lambda: FORMS["json array"].encode()[:-9], "is truncated"),
+        (lambda: (FORMS["ndjson"] + GAME).encode(), ":1: JSON is joined to PGN"),
         (lambda: (GAME + FORMS["ndjson"]).encode(), "JSON is joined to PGN"),
         (lambda: (GAME + json.dumps([CHESS_COM], indent=2)).encode(), "JSON is joined to PGN"),
         (lambda: GAME.encode() * 999 + GAME.encode("utf-16"), "another encoding joined to it"),
         (lambda: GAME.encode("utf-16")[:-1], "is truncated"),
         (lambda: zipped({"a.pgn": GAME}, zipfile.ZIP_LZMA), "not deflate"),
+        (lambda: 2 * FORMS["zip64"], "several zip archives joined"),
         (lambda: 2 * FORMS["zip"], "several zip archives joined"),
         (lambda: b"7z\xbc\xaf\x27\x1c", "a 7z archive"),
     ],
@@ -288,3 +315,56 @@ def test_players_match_by_alias_or_need_no_name(tmp_path, model):
     assert "did you mean" not in refusal(*command, "--player", "somebody")
     assert "no name is in nearly every game" in refusal("evaluate", model, "-", stdin=first + 4 * second)
     assert "two names are in nearly every game" in refusal("evaluate", model, "-", stdin=CLEAN)
+
+
+PAGE = "<!DOCTYPE html><html><head><style>p{margin:0}</style></head><body>[429] (slow down</body></html>"
+LINE = json.dumps(LICHESS) + "\n"
+
+
+@pytest.mark.parametrize("good", [GAME, LINE], ids=["pgn", "json"])
+@pytest.mark.parametrize(
+    ("gap", "reason"),
+    [
+        (PAGE, "a web page"),
+        ('{"code":0,"message":"No"}', "an error message"),
+        ("429 Too Many Requests", "an error message"),
+    ],
+)
+def test_a_servers_error_among_games_is_reported(tmp_path, model, good, gap, reason):
+    for text in (f"{good}{gap}\n{good}", f"{good}{good}{gap}", f"{gap}\n{good}{good}"):
+        report = report_of(tmp_path, text)
+        assert (report["games"], report["reasons"]) == (2, {f"{reason} in place of games": 1})
+        assert reason in refusal("evaluate", model, tmp_path / "games.pgn", "--player", "Bo", "--strict")
+    for command in (["games"], ["evaluate", model], ["evaluate", "--player", "Bo", model]):
+        assert reason in refusal(*command, "-", stdin=gap)
+
+
+@pytest.mark.parametrize("form", ["pgn", "lines", "array", "month"])
+def test_one_damaged_spot_costs_one_game(tmp_path, form):
+    whole = {
+        "pgn": 9 * GAME,
+        "lines": 9 * LINE,
+        "array": json.dumps(9 * [LICHESS], indent=1),
+        "month": json.dumps({"games": 9 * [CHESS_COM]}),
+    }[form].encode()
+    dice = random.Random(form)
+    for _ in range(60):
+        place = dice.randrange(len(whole) // 5, len(whole) * 4 // 5)
+        spot = dice.choice([b"", bytes(20), dice.randbytes(12), b"{", b'"', b"(", b"\xff", b"\n"])
+        (tmp_path / "games").write_bytes(whole[:place] + spot + whole[place + dice.choice([1, 12]) :])
+        report = answer("games", tmp_path / "games")
+        # A spot where two games meet may touch both.
+        assert report["games"] >= 7 and (report["games"] >= 9 or report["skipped"] > 0), (place, spot)
+
+
+def test_a_cut_last_line_of_json_is_one_game(tmp_path):
+    for text in (LINE + LINE[:-9], LINE[:40] + "\n" + LINE, LINE[:40] + LINE):
+        report = report_of(tmp_path, text)
+        assert (report["games"], report["reasons"]) == (1, {"invalid JSON": 1})
+
+
+def test_copies_of_a_game_take_no_memory(tmp_path, model):
+    games = "".join(f'[White "Ann"] [Black "{number}"] 1. e4 e5 *\n' for number in range(50_000))
+    (tmp_path / "games").write_bytes(100 * zstd(games.encode()))
+    result = under_a_gigabyte("evaluate", model, tmp_path / "games", "--min-ply", "0", "--threads", "1")
+    assert result.returncode == 0 and "dropped 4999999 duplicate games" in result.stderr

@@ -42,7 +42,7 @@ def test_a_disturbed_run_ends_on_the_same_bits(tmp_path, training, name):
 
 
 def test_the_second_training_on_all_games_resumes_too(tmp_path, training):
-    command = [*training["finetune"], "--steps", 300]
+    command = [*training["finetune"], "--steps", 300, "--learn-from", "all"]
     assert json.loads(finish(start(*command, "--out", tmp_path / "calm"))[0])["trained_on"] == "all"
     checkpoint = tmp_path / "out.checkpoint"
     process = start(*command, "--out", tmp_path / "out", "--checkpoint-every", 10)

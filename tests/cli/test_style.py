@@ -198,8 +198,9 @@ def test_too_little_gets_a_clear_message(tmp_path, players, model, encoder, unkn
     )
     assert "games too short: 0 of the 30" in refusal("identify", *unknown, *among, "--k", 22)
     assert "games too short" in refusal("identify", *unknown, "--models", model, "--min-ply", 50)
-    assert "at least 2 candidates" in refusal(
-        "identify", *unknown, "--candidates", unknown[0].parent, *encoder
+    assert (
+        "at least 2 candidates"
+        in run("identify", *unknown, "--candidates", unknown[0].parent, *encoder).stderr
     )
     assert "too few players" in refusal("style", "train", unknown[0].parent, "--out", tmp_path / "e")
     assert "too few games" in refusal("style", "train", players, "--games", 50, "--out", tmp_path / "e")

@@ -339,7 +339,35 @@ def test_a_searchs_lines_are_legal_and_carry_the_models_probabilities(model, net
     assert shown == pytest.approx(policy, abs=1e-4)
     assert lines[0]["score"].relative == chess.engine.Mate(1) and lines[0]["wdl"].relative.wins == 1000
     assert max(len(line["pv"]) for line in lines) > 1
-    assert all(len(line["pv"]) == line["depth"] and line["wdl"].relative.total() == 1000 for line in lines)
+    assert all(line["depth"] == 1 and line["wdl"].relative.total() == 1000 for line in lines)
+    assert all(line["seldepth"] == len(line["pv"]) for line in lines)
+
+
+def test_a_set_of_lines_has_one_depth_that_never_falls(model):
+    lines = replies(model, "setoption name MultiPV value 3", "go movetime 2300", flags=SEARCH)
+    depths = [int(line.split()[2]) for line in lines if line.startswith("info depth")]
+    assert len(depths) >= 6 and depths == sorted(depths) and depths[::3] == depths[1::3] == depths[2::3]
+
+
+@pytest.mark.parametrize("ending", [["stop", "quit"], ["quit"], ["stop"]])
+def test_a_go_that_waits_for_a_search_leaves_the_engine_listening(model, ending):
+    lines = replies(
+        model,
+        "go depth 400",
+        "position startpos moves e2e4",
+        "go depth 400",
+        "isready",
+        *ending,
+        flags=SEARCH,
+    )
+    assert outline(lines) == ["readyok", "bestmove", "bestmove"]
+    assert [move[1] in "12" for move in moves_in(lines)] == [True, False]
+
+
+def test_castling_as_other_programs_write_it(model):
+    position = "position fen r5k1/8/8/8/8/8/8/R3K2R w KQkq - 0 1 moves e1h1 a8a7"
+    lines = replies(model, position, "go searchmoves g1h1")
+    assert (moves_in(lines), errors_in(lines)) == (["g1h1"], [])
 
 
 def test_the_seed_drives_a_searchs_noise(model):

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "maniera/io/engine_client.hpp"
+#include "maniera/maia/provenance.hpp"
 #include "maniera/maia/selection.hpp"
 #include "maniera/report/curve.hpp"
 #include "maniera/style/roster.hpp"
@@ -42,7 +43,8 @@ void check_game(const chess::Game& game) {
   const chess::Game stored = io::detail::RecordReader(record, source).game();
   insist(stored.moves == game.moves && stored.players == game.players &&
          stored.clocks.size() == game.clocks.size());
-  std::ignore = speed_of(game.time_control);
+  Selection::Doubts doubts;
+  Selection{.future = true, .speed = "blitz", .since = 2020'01'01}.takes(game, doubts);
   std::ignore = io::detail::are_close(io::name_key(game.players[0]), io::name_key(game.players[1]));
 }
 
@@ -96,6 +98,7 @@ void safetensors(std::string_view bytes) {
     insist(std::ranges::all_of(tensor.values, [](float value) { return std::isfinite(value); }));
   attempt([&] { load_as_maia(weights); });
   attempt([&] { Selection::of(weights); });
+  attempt([&] { std::ignore = GameSet(weights); });
   attempt([&] { reporting::stored_curve(weights); });
   attempt([&] { std::ignore = style::Roster(weights); });
   attempt([&] { detail::Journal::of(weights); });

@@ -46,6 +46,7 @@ TEST_CASE("in random games, notations round-trip and legal moves have distinct p
 
 TEST_CASE("moves are read as people write them") {
   CHECK(reading_of(busy_fen, "0-0-0") == "e1c1");
+  CHECK((reading_of(busy_fen, "e1a1") == "e1c1" && reading_of(busy_fen, "Kxh1") == "e1g1"));
   CHECK(reading_of(busy_fen, "exd6") == "e5d6");
   CHECK(reading_of(busy_fen, "bxa8=N+!?") == "b7a8n");
   CHECK(reading_of(busy_fen, "b8Q") == "b7b8q");
@@ -57,12 +58,18 @@ TEST_CASE("moves are read as people write them") {
   CHECK(reading_of(busy_fen, "+") == "unreadable move");
 }
 
+TEST_CASE("rights that a position cannot have are dropped") {
+  CHECK(to_fen(chess::from_fen("r4rk1/8/8/8/8/8/8/1R2K2R w KQkq e6")) ==
+        "r4rk1/8/8/8/8/8/8/1R2K2R w K - 0 1");
+  CHECK(to_fen(chess::from_fen("r3k3/8/8/8/8/8/8/4K2R w Ha -")) == "r3k3/8/8/8/8/8/8/4K2R w Kq - 0 1");
+}
+
 TEST_CASE("an impossible FEN is refused with the reason") {
   CHECK_FAILS_WITH(chess::from_fen("8/8/8 w - -"), "eight ranks");
   CHECK_FAILS_WITH(chess::from_fen("k8/8/8/8/8/8/8/K7 w - -"), "eight squares");
   CHECK_FAILS_WITH(chess::from_fen("8/8/8/8/8/8/8/K7 w - -"), "one king");
-  CHECK_FAILS_WITH(chess::from_fen("k7/8/8/8/8/8/8/K7 w K -"), "not at home");
-  CHECK_FAILS_WITH(chess::from_fen("k7/8/8/8/8/8/8/K7 w - e6"), "en-passant");
+  CHECK_FAILS_WITH(chess::from_fen("k7/8/8/8/8/8/8/K7 w B -"), "castling rights");
+  CHECK_FAILS_WITH(chess::from_fen("k7/8/8/8/8/8/8/K7 w - e9"), "en-passant");
   CHECK_FAILS_WITH(chess::from_fen("k7/8/8/8/8/8/R7/K7 w - -"), "in check");
   CHECK_FAILS_WITH(chess::from_fen("k6P/8/8/8/8/8/8/K7 w - -"), "back rank");
   CHECK_FAILS_WITH(chess::from_fen("k7/8/8/8/8/8/8/K7 w - - x 1"), "counter");

@@ -32,6 +32,8 @@ TEST_CASE("clocks and evaluations come from main-line comments") {
       {"{[%eval 9]} 1. e4 e5 $2 {a} {[%eval +1.5,20]} (1... c5 {[%eval 7]}) *", "| - 1.5"},
       {"1. e4 {[%eval -3,18]} e5 {[%eval 2]} *", "| -0.03 2"},
       {"1. f3 {[%eval #3]} e5 {[%eval #-2]} 2. g4 Qh4# {[%eval #0]}", "| 1000 -1000 - -1000"},
+      {"1. f3 {[%eval +M1]} e5 {[%eval -M2]} 2. g4 {[%eval M-1]} a6 {[%eval 0.5/20]}",
+       "| 1000 -1000 -1000 0.5"},
       {"1. e4 {[%eval nan] [%clk -1] [%clkx 5]} e5 {[%eval] [%clk 1::]} *", "|"},
       {"1. e4 {[%clk 0:09]} -- {[%clk 0:05]} * {[%clk 0:01]}", "9 |"}};
   for (const auto& [pgn, expected] : cases) CHECK(annotations_of(pgn) == std::vector{expected});

@@ -130,7 +130,7 @@ inline MovePattern read_pattern(const Board& board, std::string_view text) {
     pattern.origins &= board.by_piece[pawn] & (names_file ? ~Bitboard{0} : file_mask(file_of(pattern.to)));
   }
   // Castling as Chess960 engines write it: the king takes its own rook.
-  if (pattern.origins == board.pieces(board.turn, king) &&
+  if ((pattern.origins & board.by_color[board.turn]) == board.pieces(board.turn, king) &&
       (board.castling_rooks & board.by_color[board.turn] & bit(pattern.to)) != 0 &&
       pattern.promotion == no_piece)
     return castling_pattern(board, file_of(pattern.to) == 7);

@@ -36,7 +36,7 @@ class FetchedGames {
   FetchedGames(const Path& path, const std::string& account)
       : path_(path), heading_("% maniera fetch " + account + " from "), lock_(path) {
     std::error_code ignored;
-    check_output(path, {}, heading_);
+    check_output(path, {});
     remove_leftovers(path);
     if (!exists(path, ignored) || file_size(path, ignored) == 0) return;
     std::string text;

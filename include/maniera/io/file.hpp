@@ -17,7 +17,6 @@
 #include "maniera/core/error.hpp"
 #include "maniera/core/system.hpp"
 #include "maniera/core/text.hpp"
-#include "maniera/io/signatures.hpp"
 
 namespace maniera::io {
 
@@ -184,34 +183,14 @@ class OutputFile {
   detail::FileHandle file_;
 };
 
-namespace detail {
-
-/// Whether replacing `path` might lose games. Any archive might, since only networks are written as one.
-inline bool may_hold_games(const Path& path, std::string_view own_mark) {
-  InputFile file(path);
-  std::string sample(file.peek(sample_bytes));
-  if (sample.empty() || (!own_mark.empty() && contains(sample, own_mark))) return false;
-  const std::string name = to_lower(path.filename().string());
-  if (starts_with_any(sample, {"\x1f\x8b", "BZh", "\x28\xb5\x2f\xfd", "\x50\x2a\x4d\x18", "PK\x03\x04",
-                               "\xfd\x37zXZ", "7z\xbc\xaf", "Rar!\x1a", store_signature}))
-    return !name.ends_with(".pb.gz");
-  std::erase_if(sample, [](char byte) { return byte == 0 || (byte & 0xfe) == 0xfe; });  // UTF-16 too.
-  return name.ends_with(".pgn") || without_lead(sample).starts_with("1.") || looks_like_games(sample);
-}
-
-}  // namespace detail
-
-/// Fails now, rather than after the work, if `output` cannot be written, is one of `inputs`, or holds games.
-/// A job that writes games may replace a file that has its `own_mark` near the start.
-inline void check_output(const Path& output, std::span<const Path> inputs, std::string_view own_mark = {}) {
-  std::error_code ignored;
+/// Fails now, rather than after the work, if `output` cannot be written or is one of `inputs`.
+inline void check_output(const Path& output, std::span<const Path> inputs) {
   for (const Path& input : inputs) {
+    std::error_code ignored;
     require(!equivalent(output, input == "-" ? "/dev/stdin" : input, ignored), "the output ", display(output),
             " is also an input");
   }
   const OutputFile probe(output);
-  require(!exists(output, ignored) || !detail::may_hold_games(absolute(output), own_mark), "the output ",
-          display(output), " would replace a file of games; choose another name, or delete that file");
 }
 
 /// Removes what OutputFile left beside `path` in processes that were killed.

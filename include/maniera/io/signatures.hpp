@@ -8,11 +8,7 @@
 
 #include "maniera/core/text.hpp"
 
-namespace maniera::io {
-
-inline constexpr std::string_view store_signature{"maniera games\0\r\n", 16};
-
-namespace detail {
+namespace maniera::io::detail {
 
 inline constexpr std::size_t sample_bytes = 1 << 15;
 
@@ -60,7 +56,8 @@ inline bool opens_error_message(std::string_view line) {
 
 inline bool has_pgn(std::string_view sample) {
   const auto begins_game = [](std::string_view line) { return opens_game(without_lead(line)); };
-  return starts_with_any(without_lead(sample), {"1. e4", "1. d4", "1.e4", "1.d4"}) ||
+  return starts_with_any(without_lead(sample),
+                         {"1. e4", "1. d4", "1. c4", "1. Nf3", "1.e4", "1.d4", "1.c4", "1.Nf3"}) ||
          std::ranges::any_of(split(sample, {"\r\n\0", 3}), begins_game);
 }
 
@@ -68,6 +65,8 @@ inline bool has_pgn(std::string_view sample) {
 inline bool is_json_not_pgn(std::string_view sample) {
   const std::size_t page_end = opens_web_page(without_lead(sample)) ? sample.find("</html>") : SIZE_MAX;
   if (page_end < sample.size()) sample.remove_prefix(page_end + 7);
+  if (opens_error_message(sample))
+    sample.remove_prefix(std::min(sample.find_first_of("{[\n"), sample.size()));
   return opens_json(sample) && !contains(sample, "[Event \"");
 }
 
@@ -79,5 +78,4 @@ inline bool looks_like_games(std::string_view sample) {
   return contains(sample, "\"pgn\"") || (contains(sample, "\"moves\"") && contains(sample, "\"players\""));
 }
 
-}  // namespace detail
-}  // namespace maniera::io
+}  // namespace maniera::io::detail

@@ -64,19 +64,46 @@ inline bool for_each_text(Stream& stream, const TextVisitor& visit, bool sift = 
 
 }  // namespace detail
 
+namespace detail {
+
+/// One that is damaged may.
+inline bool has_games_inside(const Path& file) {
+  if (is_store(file)) return true;
+  bool found = true;
+  std::ignore = catch_error([&] {
+    InputFile stream(file);
+    found = !for_each_text(stream, [](Stream&) { return false; }, true);
+  });
+  return found;
+}
+
+}  // namespace detail
+
 /// Whether a file that was found in a folder should be read. One that is damaged should, so as to be
 /// reported.
 inline bool holds_games(const Path& file) {
   std::error_code ignored;
   if (detail::is_named_as_games(file)) return true;
-  if (!is_regular_file(file, ignored) || file.extension() == ".tmp") return false;
-  if (is_store(file)) return true;
-  bool found = true;
-  std::ignore = catch_error([&] {
-    InputFile stream(file);
-    found = !detail::for_each_text(stream, [](Stream&) { return false; }, true);
-  });
-  return found;
+  return is_regular_file(file, ignored) && file.extension() != ".tmp" && detail::has_games_inside(file);
+}
+
+/// check_output(), which also fails if `output` holds games.
+inline void check_output_spares_games(const Path& output, std::span<const Path> inputs) {
+  check_output(output, inputs);
+  std::error_code error;
+  const Path file = absolute(output, error);
+  if (file_size(file, error) == 0 || error) return;
+  require(!stem_if(file, {".pgn"}) && !detail::has_games_inside(file), "the output ", display(output),
+          " would replace a file of games; choose another name, or delete that file");
+}
+
+/// For a job that writes games. It may replace a file that has its `own_mark` near the start.
+inline void check_output_of_games(const Path& output, std::span<const Path> inputs,
+                                  std::string_view own_mark) {
+  std::error_code ignored;
+  const bool is_own = is_regular_file(output, ignored) &&
+                      detail::contains(InputFile(absolute(output)).peek(detail::sample_bytes), own_mark);
+  is_own ? check_output(output, inputs) : check_output_spares_games(output, inputs);
 }
 
 /// Files stand for themselves, and folders for the files of games below them.

@@ -16,6 +16,7 @@
 
 namespace maniera::io {
 
+inline constexpr std::string_view store_signature{"maniera games\0\r\n", 16};
 inline constexpr int store_version = 1;
 
 namespace detail {

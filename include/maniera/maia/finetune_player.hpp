@@ -78,7 +78,7 @@ class PlayerRun {
   template <class Model, Backend B>
   FinetuneReport make(B& device, const io::Path& out, Supervision supervision) const {
     precondition(supervision.checkpoints == nullptr, "the job opens its own checkpoints, beside its output");
-    check_run_files(out, options_.run, bases_, ranks_of(device));
+    check_run_files(out, options_.run, bases_, ranks_of(device), io::check_output_spares_games);
     const io::OutputLock lock(out, ranks_of(device));
     Checkpoints checkpoints = open_checkpoints(device, out, identity_, options_.run, supervision.note);
     supervision.checkpoints = &checkpoints;
@@ -122,7 +122,7 @@ FinetuneReport finetune_player(B& device, const io::PlayerFiles& files, const io
   Bases bases = detail::checked_bases<Model>(device, options.base);
   std::vector<io::Path> inputs = io::game_files(files.paths);
   inputs.insert(inputs.end(), bases.named().begin(), bases.named().end());
-  check_run_files(out, options.run, inputs, ranks_of(device));
+  check_run_files(out, options.run, inputs, ranks_of(device), io::check_output_spares_games);
   return detail::PlayerRun(files.read(supervision.note).games, bases, options, ranks_of(device),
                            supervision.note)
       .make<Model>(device, out, supervision);

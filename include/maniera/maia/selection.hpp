@@ -57,6 +57,14 @@ struct Selection {
   struct Doubts {
     Index speeds = 0, dates = 0, places = 0;
 
+    /// The end of an error that says that no game is left.
+    [[nodiscard]] std::string as_cause() const {
+      const Index games = std::max(speeds, dates);
+      return games == 0 ? ""
+                        : concat("; ", count_of(games, "game"), " had a missing, unreadable or ambiguous ",
+                                 speeds > dates ? "time control" : "date");
+    }
+
     void tell_to(const OnNote& note) const {
       if (speeds > 0)
         tell(note, count_of(speeds, "game"),
@@ -78,7 +86,7 @@ struct Selection {
     const int other_reading = game.date_is_guessed ? year + day * 100 + month
                               : month == 0         ? year + 1231
                                                    : game.date + (day == 0 ? last_day(month) : 0);
-    const bool spans_range = month * day == 0 && game.date < since && other_reading >= since;
+    const bool spans_range = month * day == 0 && first_day(game.date) < since && other_reading >= since;
     const bool taken = takes(game);
     doubts.speeds += !speed.empty() && (game.time_control_is_guessed || speed_of(game.time_control).empty());
     doubts.dates += since + until > 0 &&
@@ -97,10 +105,8 @@ struct Selection {
     const Index before = std::ssize(games);
     Doubts doubts;
     std::erase_if(games, [&](const chess::Game& game) { return !takes(game, doubts); });
-    const Index doubtful = std::max(doubts.speeds, doubts.dates);
     require(before == 0 || !games.empty(), "the filters on speed and date leave none of the ", before,
-            " games; they read the TimeControl and Date tags",
-            doubtful > 0 ? concat(", which are missing, unreadable or ambiguous in ", doubtful) : "");
+            " games; they read the TimeControl and Date tags", doubts.as_cause());
     if (future) require_dates(games);
     doubts.tell_to(note);
     return games;
@@ -158,10 +164,13 @@ struct Selection {
   }
 
  private:
+  static int first_day(int date) {
+    return date + (date / 100 % 100 == 0 ? 100 : 0) + (date % 100 == 0 ? 1 : 0);
+  }
   static int last_day(int month) { return month == 2 ? 29 : 30 + (month + month / 8) % 2; }
 
   [[nodiscard]] bool takes_date(int date) const {
-    const int first = date + (date / 100 % 100 == 0 ? 100 : 0) + (date % 100 == 0 ? 1 : 0);
+    const int first = first_day(date);
     return since + until == 0 || (date != 0 && first >= since && (until == 0 || first <= until));
   }
 

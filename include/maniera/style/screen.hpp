@@ -23,24 +23,21 @@ class Screen {
  public:
   /// With any names `left_out`, the question is whom else the player resembles: candidates go who have one of
   /// those names or the player's games.
-  Screen(const chess::Player& query, std::span<const std::string> left_out) {
+  Screen(const chess::Player& query, std::span<const std::string> left_out)
+      : own_key_(io::name_key(query.name)) {
     for (const chess::PlayedGame& game : query.games) marks_.insert(mark_of(game));
     for (const std::string& name : left_out) keys_.insert(io::name_key(name));
   }
 
-  /// A player in a folder loses the query's games. A store was prepared on purpose, so it only gets a
-  /// warning. The result must not outlive this.
+  /// Candidates lose the query's games. The result must not outlive this.
   io::ManyPlayers operator()(io::ManyPlayers candidates) {
-    const bool is_store = !candidates.sources.empty() && candidates.sources[0].store;
-    candidates.screen = [this, is_store](chess::Player& player,
-                                         const OnNote& note) -> std::optional<std::string> {
+    candidates.screen = [this](chess::Player& player, const OnNote& note) -> std::optional<std::string> {
       const auto is_shared = [&](const chess::PlayedGame& game) { return marks_.contains(mark_of(game)); };
       const Index shared = std::ranges::count_if(player.games, is_shared), games = std::ssize(player.games);
-      if (leaves_out(player.name, shared, games)) return "the player's own entry: " + in_quotes(player.name);
+      if (leaves_out(player.name, shared, games)) return own_entry(player.name);
       if (!overlaps(shared, games)) return std::nullopt;
-      if (is_store) return warn(player.name, shared, note), std::nullopt;
-      if (games - shared < fewest_games)
-        return "the very games that are asked about: " + in_quotes(player.name);
+      if (is_named(player.name)) return warn(player.name, shared, note), std::nullopt;
+      if (games - shared < fewest_games) return own_entry(player.name);
       tell(note, in_quotes(player.name), " shares ", count_of(shared, "game"),
            " with the query, and is judged by the other ", games - shared);
       std::erase_if(player.games, is_shared);
@@ -49,7 +46,8 @@ class Screen {
     return candidates;
   }
 
-  /// `digest` is what the query would be enrolled with, which is all that an older gallery can be asked.
+  /// A profile cannot lose games, so one that has others too only gets a warning. `digest` is what the query
+  /// would be enrolled with, which is all that an older gallery can be asked.
   void operator()(Gallery& gallery, std::uint64_t digest, const OnNote& note) {
     gallery.remove_if([&](Index player) {
       const Index games = gallery.games(player);
@@ -58,9 +56,10 @@ class Screen {
                                : std::ranges::count_if(gallery.marks(player), [&](std::uint32_t mark) {
                                    return marks_.contains(mark);
                                  });
-      const bool goes = leaves_out(gallery.name(player), shared, games);
-      if (goes) tell(note, "left out, the player's own entry: ", in_quotes(gallery.name(player)));
-      if (!goes && overlaps(shared, games)) warn(gallery.name(player), shared, note);
+      const std::string& name = gallery.name(player);
+      const bool goes = leaves_out(name, shared, games) || (games - shared < fewest_games && !is_named(name));
+      if (goes) tell(note, "left out, ", own_entry(name));
+      if (!goes && overlaps(shared, games)) warn(name, shared, note);
       return goes;
     });
   }
@@ -83,12 +82,20 @@ class Screen {
     return are_same_player(shared, games, std::ssize(marks_));
   }
 
+  /// Games that bear the candidate's name are no riddle, so that one stays and gets a warning.
+  [[nodiscard]] bool is_named(const std::string& name) const { return io::name_key(name) == own_key_; }
+
+  static std::string own_entry(const std::string& name) {
+    return "the query's own entry: " + in_quotes(name);
+  }
+
   static void warn(const std::string& name, Index shared, const OnNote& note) {
     tell(note, "warning: ", in_quotes(name), " is known from ", shared,
          " of the very games that are asked about, so scores too high; ",
          Setting{"others", "asking for others"}, " leaves them out");
   }
 
+  std::string own_key_;
   std::unordered_set<std::uint32_t> marks_;
   std::unordered_set<std::string> keys_;
   bool has_left_out_ = false;

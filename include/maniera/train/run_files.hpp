@@ -30,16 +30,18 @@ inline io::Path checkpoint_of(io::Path out) { return out += ".checkpoint"; }
 /// A digest as it stands in a checkpoint and in messages.
 inline std::string short_digest(std::uint64_t digest) { return concat('#', std::hex, digest >> 16); }
 
-/// Fails now, rather than after the work, if an output cannot be written or is one of `inputs`.
-inline void check_run_files(const io::Path& out, const RunSettings& settings,
-                            std::span<const io::Path> inputs, Ranks& ranks) {
+/// Fails now, rather than after the work, if an output cannot be written or is one of `inputs`. A run that
+/// knows what else must not be replaced gives its own `check`.
+template <class Check = decltype(io::check_output)>
+void check_run_files(const io::Path& out, const RunSettings& settings, std::span<const io::Path> inputs,
+                     Ranks& ranks, const Check& check = io::check_output) {
   require(out.extension() != ".gz" && out.extension() != ".pb", "end ", Setting{"out", "the output's name"},
           " in .safetensors; an export converts that for lc0");
   std::vector<io::Path> outputs{out, checkpoint_of(out), checkpoint_of(out) += ".old"};
   outputs.insert(outputs.end(), settings.other_outputs.begin(), settings.other_outputs.end());
   for (const io::Path& output : outputs) {
     // Every rank looks, so that all fail alike.
-    io::check_output(output, inputs);
+    check(output, inputs);
     if (ranks.is_first()) io::remove_leftovers(output);
   }
 }
