@@ -93,6 +93,7 @@ TEST_CASE("any policy predicts, plays, searches and speaks UCI") {
 }
 
 TEST_CASE_METHOD(JobFixture, "one call fine-tunes any policy, and records where it came from") {
+  options.tuning.learn_from = TuneOptions::all;
   const FinetuneReport report = run(out);
   CHECK(total(report.after.from_min_ply).nll() < total(report.before.from_min_ply).nll() - 0.2);
   CHECK((report.learnt_from_all && report.base == options.base));

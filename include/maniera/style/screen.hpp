@@ -57,7 +57,7 @@ class Screen {
                                    return marks_.contains(mark);
                                  });
       const std::string& name = gallery.name(player);
-      const bool goes = leaves_out(name, shared, games) || (games - shared < fewest_games && !is_named(name));
+      const bool goes = leaves_out(name, shared, games) || (overlaps(shared, games) && games - shared < fewest_games && !is_named(name));
       if (goes) tell(note, "left out, ", own_entry(name));
       if (!goes && overlaps(shared, games)) warn(name, shared, note);
       return goes;
