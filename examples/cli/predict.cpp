@@ -11,19 +11,34 @@
 namespace cli {
 namespace {
 
+/// Whether `value` is a line of moves from the position.
+bool is_playable(const nlohmann::json& position, const nlohmann::json& value) {
+  std::string line;
+  for (const nlohmann::json& move : value) line += move.is_string() ? move.get<std::string>() + ' ' : "? ";
+  const auto fen = position.find("fen");
+  return !line.empty() && !catch_error([&] {
+    chess::history_of_line(fen != position.end() && fen->is_string() ? fen->get<std::string>() : "", line);
+  });
+}
+
 /// Other keys are the caller's own, unless one of them was probably meant for `wanted`, which is absent.
 void refuse_stand_ins(const nlohmann::json& position, const std::string& wanted,
                       const std::vector<std::string>& synonyms) {
   if (position.contains(wanted)) return;
   for (const auto& [key, value] : position.items()) {
     const std::string plain = io::name_key(key);
-    const bool holds_fen =
-        wanted == "fen" && value.is_string() && chess::parse_fen(value.get<std::string>()).problem == nullptr;
-    const bool is_slip = plain.size() < 20 && (plain.find(wanted) != std::string::npos ||
-                                               std::ranges::is_permutation(plain, wanted) ||
-                                               io::detail::edit_distance(plain, wanted) <= 1);
-    require(!holds_fen && !is_slip && std::ranges::count(synonyms, plain) == 0, "unknown key ",
-            in_quotes(key), "; write \"", wanted, "\", or add that key if this one means something else");
+    const std::size_t slips = plain.size() < 20 ? io::detail::edit_distance(plain, wanted) : plain.size();
+    const bool is_alike =
+        slips <= 1 || std::ranges::is_permutation(plain, wanted) || std::ranges::count(synonyms, plain) > 0;
+    const bool is_related = slips <= 2 || plain.find(wanted) != std::string::npos;
+    const std::string text = value.is_string() ? value.get<std::string>() : "";
+    const bool is_meant = wanted == "fen"
+                              ? chess::parse_fen(text).problem == nullptr ||
+                                    ((is_alike || is_related) && std::ranges::count(text, '/') > 2)
+                              : (is_alike && (value.is_string() || value.is_array())) ||
+                                    (is_related && is_playable(position, value));
+    require(!is_meant, "unknown key ", in_quotes(key), "; write \"", wanted,
+            "\", or add that key if this one means something else");
   }
 }
 

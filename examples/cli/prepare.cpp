@@ -23,7 +23,7 @@ struct PrepareCommand {
   }
 
   void run() const {
-    io::check_output_of_games(out, io::game_files(inputs.paths()), io::store_signature);
+    io::check_output_of_store(out, inputs.paths());
     io::remove_leftovers(out);
     io::StoreWriter writer(out, min_games);
     io::ReadReport report = inputs.new_report();

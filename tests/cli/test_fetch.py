@@ -39,7 +39,7 @@ class Handler(BaseHTTPRequestHandler):
                 {"archives": sorted({f"https://elsewhere.invalid/games/{STARTS[n]:%Y/%m}" for n in played})}
             )
         games = [{"pgn": game(n), "rules": "chess"} for n in played if f"{STARTS[n]:%Y/%m}" == month]
-        return json.dumps({"games": [*games, {"rules": "bughouse"}]})
+        return json.dumps({"games": [*games, {"rules": "bughouse"}, *self.server.extra]})
 
     def do_GET(self):
         self.server.requests.append(self.path)
@@ -66,6 +66,7 @@ def site(monkeypatch, tmp_path):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.agents, server.faults, server.played, server.ongoing = [], set(), {}, 12, []
+        server.extra = []
         monkeypatch.setenv("MANIERA_FETCH_URL", f"http://127.0.0.1:{server.server_port}")
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
@@ -142,3 +143,9 @@ def test_mistakes_are_named_and_cost_no_file(tmp_path, site, name):
     for text in (game(0), "% maniera fetch lichess bo from 0\n" + game(0), "notes"):
         (tmp_path / "games.pgn").write_text(text)
         assert "choose another name" in refusal(*fetch(name)) and (tmp_path / "games.pgn").read_text() == text
+
+
+def test_what_brings_no_moves_is_said(site):
+    site.faults, site.extra = {1: 302}, [{"rules": "chess"}]
+    assert "answers 302" in refusal(*fetch("lichess", "--retries", 0))
+    assert "2024/01 lists 1 game without moves" in run(*fetch("chesscom")).stderr

@@ -172,12 +172,23 @@ def test_every_encoding_of_a_layer_is_read(tmp_path, network, encoding):
         {"fen": chess.STARTING_FEN, "Moves": ["e4"]},
         {"fen": chess.STARTING_FEN, "mvoes": ["e4"]},
         {"fen": chess.STARTING_FEN, "move": "e4"},
+        {"fen": chess.STARTING_FEN, "mvs": ["e4", "e5"]},
         {"from": chess.STARTING_FEN, "moves": []},
     ],
 )
 def test_a_misspelt_key_is_not_taken_for_the_start(model, line):
     assert "standard input:1: " in refusal("predict", model, "--positions", "-", stdin=json.dumps(line))
-    own_keys = {"id": 7, "fen": chess.STARTING_FEN, "moves": [], "move": "e4"}
+
+
+@pytest.mark.parametrize(
+    "own_keys",
+    [
+        {"id": 7, "fen": chess.STARTING_FEN, "moves": [], "move": "e4"},
+        {"moves": [], "len": 0, "defence": "Sicilian"},
+        {"fen": chess.STARTING_FEN, "legal_moves": ["a3", "a4"], "num_moves": 0},
+    ],
+)
+def test_other_keys_are_the_callers_own(model, own_keys):
     assert answer("predict", model, "--positions", "-", stdin=json.dumps(own_keys)) == answer(
         "predict", model
     )

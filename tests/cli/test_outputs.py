@@ -46,6 +46,14 @@ def test_a_command_may_replace_its_own_output(tmp_path, games, model):
         assert answer(*command) == answer(*command)
 
 
+def test_a_store_is_not_lost_to_a_pattern(tmp_path, games, few_players):
+    for name, source in (("a", games), ("b", few_players)):
+        answer("prepare", source, "--out", tmp_path / name)
+    assert "games that the inputs lack" in refusal("prepare", "--out", tmp_path / "a", tmp_path / "b")
+    both = ["prepare", tmp_path / "a", tmp_path / "b", "--out", tmp_path / "c"]
+    assert answer(*both) == answer(*both)
+
+
 def test_enrolments_at_once_are_all_kept(tmp_path, few_players):
     runs = [
         start("style", "enroll", few_players / f"sim-{n}.pgn", "--gallery", tmp_path / "g") for n in range(4)

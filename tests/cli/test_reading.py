@@ -116,6 +116,11 @@ FORMS = {
     "zip64": zip64({"a.pgn": CLEAN}),
     "padded gzip": gzip.compress(CLEAN.encode()) + bytes(100_000),
     "padded zstd and bzip2": zstd(bz2.compress(CLEAN.encode()) + bytes(9)) + bytes(9),
+    "gzip and a line break": gzip.compress(CLEAN.encode()) + b"\n",
+    "titles like errors": "Forbidden sacrifices\n" + GAME + "Not found in other databases:\n" + GAME,
+    "comments like json": replaced("Nf6", 'Nf6\n{"id":3}', "1-0", '1-0 {"Best game": said Tal}'),
+    "commas between tags": CLEAN.replace("]\n[", "], ["),
+    "a brace in a line comment": replaced("Nf6", "Nf6 {a { b}", "e6", "e6 ; smile :}\n"),
     "padded zip": zipped({"a.pgn": CLEAN}) + bytes(512),
     "stray zeros": 2 * (GAME.replace("e5 ", "e5\0 {a\0b}").strip() + "\0\0\n") + "\0" * 999,
     "an inner brace": replaced("Nf6", "Nf6 {Instead 1... e5 {sharp: 2. f4 {and more.}"),
@@ -328,6 +333,9 @@ LINE = json.dumps(LICHESS) + "\n"
         (PAGE, "a web page"),
         ('{"code":0,"message":"No"}', "an error message"),
         ("429 Too Many Requests", "an error message"),
+        ("HTTP/1.1 503\nRetry-After: 60", "an error message"),
+        ("curl: (22) The requested URL returned error: 429", "an error message"),
+        ("<!-- a --><HTML>Wait</HTML>", "a web page"),
     ],
 )
 def test_a_servers_error_among_games_is_reported(tmp_path, model, good, gap, reason):
@@ -361,6 +369,16 @@ def test_a_cut_last_line_of_json_is_one_game(tmp_path):
     for text in (LINE + LINE[:-9], LINE[:40] + "\n" + LINE, LINE[:40] + LINE):
         report = report_of(tmp_path, text)
         assert (report["games"], report["reasons"]) == (1, {"invalid JSON": 1})
+
+
+def test_damage_at_the_start_of_json_is_counted_by_lines(tmp_path):
+    for start, lost in ((LINE[9:], 1), ("Downloading...\n", 1), ("\0" * 99, 0), (3 * (LINE[:40] + "\n"), 3)):
+        report = report_of(tmp_path, start + 2 * LINE)
+        assert (report["games"], report["skipped"]) == (2, lost), start
+
+
+def test_noise_between_games_is_reported(tmp_path):
+    assert report_of(tmp_path, f"{GAME}k\x03é\x11{GAME}")["reasons"] == {"binary data": 1}
 
 
 def test_copies_of_a_game_take_no_memory(tmp_path, model):

@@ -349,7 +349,7 @@ def test_a_set_of_lines_has_one_depth_that_never_falls(model):
     assert len(depths) >= 6 and depths == sorted(depths) and depths[::3] == depths[1::3] == depths[2::3]
 
 
-@pytest.mark.parametrize("ending", [["stop", "quit"], ["quit"], ["stop"]])
+@pytest.mark.parametrize("ending", [["stop", "quit"], ["quit"], ["stop"], ["joho quit"]])
 def test_a_go_that_waits_for_a_search_leaves_the_engine_listening(model, ending):
     lines = replies(
         model,

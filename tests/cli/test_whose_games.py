@@ -58,10 +58,16 @@ def test_others_leaves_out_the_player_under_any_name(tmp_path, folder, candidate
     assert len(names) == 7 and "Tal" not in names and "'Tal'" in notes
     (newer := tmp_path / "Tal.pgn").write_text(simulated_pgn("Tal, Mihail", 9))
     assert "Tal" not in ranked(newer, "--candidates", candidates, "--others")[0]
-    assert (
-        "none is left out"
-        in ranked(newer.rename(tmp_path / "x.pgn"), "--candidates", candidates, "--others")[1]
-    )
+    stranger = simulated_pgn("Botvinnik, M", 9)
+    (other := tmp_path / "other.pgn").write_text(stranger)
+    assert "none is left out" in ranked(other, "--candidates", candidates, "--others")[1]
+
+
+def test_others_knows_the_player_without_a_shared_game(tmp_path, folder, candidates_of):
+    (folder / "Tal.pgn").write_text(simulated_pgn("Tal, Mihail", 9))
+    (query := tmp_path / "query.pgn").write_text(simulated_pgn("Tal, Mihail", 9, seed=1))
+    names, notes = ranked(query, "--candidates", candidates_of(folder), "--others")
+    assert len(names) == 8 and "Tal" not in names and "'Tal'" in notes
 
 
 def test_a_query_among_the_candidates_does_not_name_itself(folder, candidates_of):

@@ -33,6 +33,10 @@ TEST_CASE("results are read as people write them, in the tag and after the moves
       CHECK(game_tagged("Event", "?", "1. e4 e5 " + text).result == result);
     }
   }
+  for (const std::string text : {"½-½", "0.5-0.5", "1/2-1/2"})
+    CHECK(game_tagged("Event", "?", "1. e4 e5" + text).result == draw);
+  for (const std::string text : {"1:0", "1–0", "+:-", " 1f-0f"})
+    CHECK(game_tagged("Event", "?", "1. e4 e5" + text).result == white_wins);
   CHECK(game_tagged("Result", "-/+").result == black_wins);
   CHECK(game_tagged("Event", "?", "1. e4 -/+ e5").result == unknown);
   CHECK(game_tagged("FEN", "r3k3/8/8/8/8/8/8/4K2R w Kq -", "1.0-0 0-0-0").result == unknown);
@@ -43,9 +47,10 @@ TEST_CASE("dates are read as people write them") {
       {2024'03'15,
        {"2024.03.15", "2024-3-15", "15.03.2024", "15/03/2024", "03/15/2024", "20240315",
         "2024-03-15 19:01:53", "2024-03-15T19:01:53Z", "15 Mar 2024", "Friday, March 15th, 2024",
-        "2024年3月15日"}},
+        "2024年3月15日", "15. März 2024", "15 de marzo de 2024", "15.III.2024", "15032024"}},
+      {2024'07'04, {"4 juillet 2024", "4 luglio 2024", "2024 Jul 4"}},
       {2024'03'00, {"2024.03.??", "03.2024", "March 2024", "??.03.2024", "2024-03 19:01"}},
-      {2024'00'00, {"2024", "2024.??.??", "03/04/2024", "2024.15.03"}},
+      {2024'00'00, {"2024", "2024.??.??", "03/04/2024", "2024.15.03", "4 lipca 2024", "2024 lipca 4"}},
       {0, {"????.??.??", "15.03.24", "yesterday", "99999999999"}}};
   for (const auto& [date, texts] : spellings) {
     for (const std::string& text : texts) {
@@ -62,12 +67,13 @@ TEST_CASE("dates are read as people write them") {
 TEST_CASE("time controls are read as people write them, and a guess is marked") {
   const std::vector<std::pair<std::string, std::vector<std::string>>> spellings{
       {"180+2",
-       {"180+2", "180 + 2", "3+2", "3|2", "3 min + 2 sec", "3'+2''", "3m+2s", "180s+2s", "3:00+2", "G/3+2"}},
+       {"180+2", "180 + 2", "3+2", "3|2", "3 min + 2 sec", "3'+2''", "3m+2s", "180s+2s", "3:00+2", "G/3+2",
+        "Blitz 3+2", "Blitz (180+2)", "3 2"}},
       {"5400+30", {"90 min + 30 sec/move", "90+30s", "1:30:00+30", "1h30 + 30", "1.5 h + 30 s"}},
       {"40/5400+30", {"40/90+30", "40/90 min + 30 sec, 30 min"}},
-      {"600", {"600", "10 min", "G/10;d5", "600 seconds"}},
+      {"600", {"600", "10 min", "G/10;d5", "600 seconds", "10/0", "10 0"}},
       {"1/259200", {"1/259200", "3 days per move", "1 in 3 days"}},
-      {"30+0", {"30+0", "1/2+0"}},
+      {"30+0", {"½+0", "1/2+0"}},
       {"40/7200:3600", {"40/7200:3600"}},
       {"10+0.05", {"10+0.05"}},
       {"0+1", {"0+1"}},
@@ -84,6 +90,12 @@ TEST_CASE("time controls are read as people write them, and a guess is marked") 
     return game.time_control + (game.time_control_is_guessed ? "?" : "");
   };
   CHECK(reading("90+30") == "5400+30?");
+  CHECK(reading("30+0") == "30+0?");
+  CHECK(reading("3/2") == "180+2?");
+  CHECK(reading("40/2, SD/1") == "40/7200?");
+  CHECK(reading("1:30+30") == "5400+30?");
+  CHECK(reading("2:00") == "120?");
+  CHECK(speed_of(reading("86400")) == "correspondence");
   CHECK(reading("60+30") == "60+30?");
   CHECK(reading("60+30", "1. e4 {[%clk 0:59:20]} e5") == "3600+30");
   CHECK(reading("90+30", "1. e4 {[%clk 0:01:30]} e5 {[%clk 0:01:58]}") == "90+30");

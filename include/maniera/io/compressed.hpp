@@ -120,8 +120,8 @@ class Decompressor final : public Stream {
     while (true) {
       if (pending_.empty()) pending_ = std::span(input_).first(packed_.read(input_));
       const bool exhausted = pending_.empty();
-      // Tapes and some servers pad a file with zeros. No frame starts with one.
-      if (between_frames_ && !exhausted && pending_[0] == 0) {
+      // Tapes and some servers pad a file with zeros, and scripts add a line break. No frame starts so.
+      if (between_frames_ && !exhausted && (pending_[0] == 0 || pending_[0] == '\n' || pending_[0] == '\r')) {
         pending_ = pending_.subspan(1);
         continue;
       }

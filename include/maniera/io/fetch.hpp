@@ -17,7 +17,7 @@ struct Fetched {
   Index games, added;
 };
 
-/// Writes PGN to `out`, oldest first. If that holds an earlier download, finished or not, this goes on from
+/// Writes PGN to `out`. If that holds an earlier download, finished or not, this goes on from
 /// there. After a failure the games that came are kept, and the error says so.
 inline Fetched fetch_games(Site site, const std::string& name, const Path& out,
                            const FetchOptions& options = {}) {

@@ -29,7 +29,7 @@ class ChessComFetch {
       const std::string name = concat(*month / 100, *month % 100 < 10 ? "/0" : "/", *month % 100);
       nlohmann::json games;
       const HttpResponse response = get_list(name, "games", games);
-      for (const nlohmann::json& game : games) add(game);
+      add(games, name);
       if (failures.empty()) file_.cursor = *month;
       file_.save_if_due();
       in_a_row = response.problem.empty() ? 0
@@ -83,10 +83,17 @@ class ChessComFetch {
   }
 
   /// Bughouse and other variants are left where they are.
-  void add(const nlohmann::json& game) {
-    const bool is_chess = !game.contains("rules") || game["rules"] == "chess";
-    if (is_chess && game.contains("pgn") && game["pgn"].is_string())
-      file_.add(game["pgn"].get<std::string>());
+  void add(const nlohmann::json& games, const std::string& month) {
+    Index without_moves = 0;
+    for (const nlohmann::json& game : games) {
+      if (game.contains("rules") && game["rules"] != "chess") continue;
+      const bool has_pgn = game.contains("pgn") && game["pgn"].is_string();
+      if (has_pgn) file_.add(game["pgn"].get<std::string>());
+      without_moves += has_pgn ? 0 : 1;
+    }
+    if (without_moves > 0)
+      client_.note(
+          concat("Chess.com's ", month, " lists ", count_of(without_moves, "game"), " without moves"));
   }
 
   const SiteClient& client_;

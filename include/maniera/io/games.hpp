@@ -5,6 +5,7 @@
 #include <map>
 #include <span>
 #include <string>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -104,6 +105,23 @@ inline void read_games(std::span<const Path> paths, ReadReport& report, const Ga
       visit(std::move(game));
     }
   }
+}
+
+/// For a job that writes a store. It may replace an earlier one, but in `--out *.store` that would be the
+/// first of the inputs: beside other stores, a sample of its games must be among theirs.
+inline void check_output_of_store(const Path& output, std::span<const Path> inputs) {
+  const std::vector<Path> files = game_files(inputs);
+  check_output_of_games(output, files, store_signature);
+  if (!is_store(output) || !std::ranges::all_of(files, [](const Path& file) { return is_store(file); }))
+    return;
+  const Store earlier(output);
+  std::unordered_set<std::uint64_t> missing;
+  for (Index number = 0; number < earlier.games(); number += 1 + earlier.games() / 1000)
+    missing.insert(earlier.game(number).fingerprint());
+  ReadReport report;
+  read_games(files, report, [&](const chess::Game& game) { missing.erase(game.fingerprint()); });
+  require(missing.empty(), "the output ", display(output),
+          " would replace a file of games that the inputs lack; choose another name, or delete that file");
 }
 
 }  // namespace maniera::io

@@ -72,6 +72,8 @@ inline HttpResponse http_get(const HttpRequest& request, std::function<bool(std:
   response.retry_after = static_cast<long>(retry_after);
   if (outcome != CURLE_OK)
     response.problem = printable(problem[0] != 0 ? problem.data() : curl_easy_strerror(outcome));
+  if (outcome == CURLE_OK && response.status >= 300)
+    response.problem = concat("the server answers ", response.status);
   return response;
 }
 

@@ -145,6 +145,8 @@ class JsonRecords {
              : opens_error_message(rest()) ? error_message
                                            : invalid,
              line_);
+    // Each line of NDJSON is a game of its own, damaged or not.
+    searching_ &= !rest().starts_with("\n{\"");
     take();
     mark_ = position_;
   }

@@ -89,6 +89,10 @@ class PgnLexer {
   static constexpr int end_of_file = -1;
 
   static bool is_line_end(int letter) { return letter == '\n' || letter == '\r' || letter <= 0; }
+  /// Not a space, nor the end of a DOS file or the start of a terminal's colour.
+  static bool is_unprintable(int letter) {
+    return letter > 0 && letter < 0x1a && (letter < '\t' || letter > '\r');
+  }
   static bool ends_word(int letter) {
     switch (letter) {
       case '.':
@@ -153,7 +157,7 @@ class PgnLexer {
   /// Passes over a server's error or a run of zeros, up to the next game. False if there is none.
   bool read_gap(int letter) {
     const char* cause = nullptr;
-    if (letter == 0) {
+    if (letter == 0 || is_unprintable(letter)) {
       while (peek() == 0 || is_space(peek())) take();
       // Padding at the end hides nothing.
       if (between_games_ && peek() == end_of_file) return false;
@@ -194,9 +198,12 @@ class PgnLexer {
       take_into(token_.text);
       all_bits |= token_.text.back();
     } while (!ends_word(peek()) && peek() != '$' && peek() != '*');
-    if (token_.text.size() > 4 && token_.text.back() <= '2' && wanted) part_from_result();
-    if ((all_bits & 0x80) == 0 || !wanted) return;
-    const std::string plain = in_plain_notation(std::exchange(token_.text, {}));
+    if (!wanted) return;
+    const bool is_ascii = (all_bits & 0x80) == 0;
+    if (!is_ascii) token_.text = in_plain_notation(token_.text);
+    if (token_.text.size() > 2 && token_.text.back() <= '2') part_from_result();
+    if (is_ascii) return;
+    const std::string plain = std::exchange(token_.text, {});
     const std::vector<std::string_view> words = split(plain);
     pending_.insert(pending_.end(), words.rbegin(), words.rend());
   }
@@ -214,7 +221,13 @@ class PgnLexer {
 
   /// As in "Qh4#0-1".
   void part_from_result() {
-    for (const std::string_view result : {"1-0", "0-1", "1/2-1/2"}) {
+    if (token_.text.back() == '0' && !is_digit(token_.text[0]) && looking_at(".5-0.5")) {
+      skip(6);
+      token_.text.back() = '1';
+      token_.text += "/2-1/2";
+    }
+    if (token_.text.size() <= 4) return;
+    for (const std::string_view result : {"1-0", "0-1", "1/2-1/2", "1:0", "0:1", "+:-", "-:+"}) {
       if (!token_.text.ends_with(result) || token_.text == result) continue;
       pending_.emplace_back(result);
       return token_.text.resize(token_.text.size() - result.size());
@@ -256,7 +269,11 @@ class PgnLexer {
   bool closes_again() {
     const std::string_view rest = ahead(1024).substr(1);
     const std::size_t next = rest.find_first_of("{}");
-    return next < rest.find("\n[") && rest[next] == '}';
+    if (next >= rest.find("\n[") || rest[next] != '}') return false;
+    const std::size_t mark = rest.find_last_of(";\n", next);
+    const bool ends_line_comment =
+        mark < next && rest[mark] == ';' && rest.find_first_of("\r\n", next) == next + 1;
+    return !ends_line_comment;
   }
 
   /// Whether the tag at hand is only quoted in the comment, and does not start the next game.
@@ -269,12 +286,17 @@ class PgnLexer {
   /// The first key, in its quotes, of the JSON object at hand; empty if this is a comment.
   std::string_view json_key() {
     const std::string_view inside = without_lead(ahead(64).substr(1));
-    return inside.starts_with('"') ? inside.substr(0, inside.find("\":") + 1) : "";
+    const std::size_t colon = inside.find("\":");
+    if (!inside.starts_with('"') || colon == std::string_view::npos) return "";
+    const std::string_view value = without_lead(inside.substr(colon + 2));
+    const bool is_json = value.empty() || is_digit(value[0]) ||
+                         starts_with_any(value, {"\"", "{", "[", "true", "false", "null"});
+    return is_json ? inside.substr(0, colon + 1) : "";
   }
 
   /// They would pass for a comment.
   void refuse_json_games() {
-    if (starts_with_any(json_key(), {"\"id\"", "\"games\"", "\"url\""}))
+    if (json_key() == "\"games\"" || (!json_key().empty() && has_json_games(ahead(2048))))
       refuse("JSON is joined to PGN; give them as two files");
   }
 
@@ -332,6 +354,7 @@ class PgnLexer {
         take();
       } else if (letter == '"' && closes_tag()) {
         while (take() != ']') continue;
+        if (peek() == ',') take();
         return;
       }
       take_into(token_.value);
@@ -351,6 +374,10 @@ class PgnLexer {
     if (!next.starts_with("\"]")) return next == "\" ]";
     if (is_line_end(static_cast<unsigned char>(next.back()))) return true;
     const std::string_view rest = trimmed(line_ahead(2));
+    const std::string_view listed = trimmed(rest, ", ");
+    if (rest.starts_with(';') ||
+        (listed.size() > 1 && listed[0] == '[' && listed[1] >= 'A' && listed[1] <= 'Z'))
+      return true;
     return !starts_with_any(rest, {",", "}", "]", "\""}) && (!rest.ends_with("\"]") || contains(rest, "["));
   }
 

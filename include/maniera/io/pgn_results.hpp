@@ -19,7 +19,7 @@ struct WrittenResult {
 
 /// Takes one side's score from the front of `text`, in half points; -1 if there is none.
 inline int take_score(std::string_view& text) {
-  constexpr std::array<std::pair<std::string_view, int>, 11> scores{{{"1/2", 1},
+  constexpr std::array<std::pair<std::string_view, int>, 13> scores{{{"1/2", 1},
                                                                      {"½", 1},
                                                                      {"\xbd", 1},
                                                                      {"0.5", 1},
@@ -28,6 +28,8 @@ inline int take_score(std::string_view& text) {
                                                                      {"0.0", 0},
                                                                      {"1F", 2},
                                                                      {"0F", 0},
+                                                                     {"1f", 2},
+                                                                     {"0f", 0},
                                                                      {"1", 2},
                                                                      {"0", 0}}};
   for (const auto& [spelling, halves] : scores) {

@@ -43,15 +43,24 @@ inline bool opens_game(std::string_view line) {
 
 inline bool opens_web_page(std::string_view text) {
   return starts_with_any(to_lower(std::string(text.substr(0, 9))),
-                         {"<!doctype", "<html", "<head", "<body", "<title", "<h1", "<?xml"});
+                         {"<!doctype", "<html", "<head", "<body", "<title", "<h1", "<?xml", "<!--", "<div",
+                          "<meta", "<script", "<center", "<p>"});
 }
 
-/// What servers answer in plain text when they refuse.
-inline bool opens_error_message(std::string_view line) {
-  line.remove_prefix(std::min(line.find_first_not_of("0123456789 "), line.size()));
-  return starts_with_any(to_lower(std::string(line.substr(0, 32))),
-                         {"too many requests", "not found", "page not found", "forbidden", "bad gateway",
-                          "service unavailable", "internal server error", "gateway time", "error code"});
+/// What servers answer in plain text when they refuse, and what curl then says.
+inline bool opens_error_message(std::string_view text) {
+  const std::string lower = to_lower(std::string(text.substr(0, 40)));
+  std::string_view line = std::string_view(lower).substr(0, lower.find_first_of("\r\n"));
+  if (starts_with_any(line, {"http/1", "http/2", "curl: (", "error:", "error 4", "error 5"})) return true;
+  line.remove_prefix(std::min(line.find_first_not_of("0123456789: "), line.size()));
+  // These could also begin a title.
+  for (const std::string_view word : {"not found", "forbidden", "unauthorized"}) {
+    if (line.starts_with(word) && (line.size() <= word.size() + 1 || line[word.size()] != ' ')) return true;
+  }
+  return starts_with_any(
+      line, {"too many requests", "rate limit", "page not found", "access denied", "bad gateway",
+             "bad request", "service unavailable", "service temporarily", "internal server error",
+             "gateway time", "error code", "upstream connect", "please only run"});
 }
 
 inline bool has_pgn(std::string_view sample) {
@@ -61,21 +70,22 @@ inline bool has_pgn(std::string_view sample) {
          std::ranges::any_of(split(sample, {"\r\n\0", 3}), begins_game);
 }
 
-/// Either may start with the error that a server gave in place of the first games.
+inline bool has_json_games(std::string_view sample) {
+  return contains(sample, "\"pgn\"") || (contains(sample, "\"moves\"") && contains(sample, "\"players\""));
+}
+
+/// Either may start with damage, or with the error that a server gave in place of the first games.
 inline bool is_json_not_pgn(std::string_view sample) {
-  const std::size_t page_end = opens_web_page(without_lead(sample)) ? sample.find("</html>") : SIZE_MAX;
-  if (page_end < sample.size()) sample.remove_prefix(page_end + 7);
-  if (opens_error_message(sample))
-    sample.remove_prefix(std::min(sample.find_first_of("{[\n"), sample.size()));
-  return opens_json(sample) && !contains(sample, "[Event \"");
+  return !contains(sample, "[Event \"") &&
+         (opens_json(sample) || (has_json_games(sample) && !has_pgn(sample)));
 }
 
 /// Tells a game file from the notes and tables that lie beside it.
 inline bool looks_like_games(std::string_view sample) {
   if (contains(sample, {"\0", 1}) && !opens_game(without_lead(sample))) return false;
-  if (!is_json_not_pgn(sample))
-    return has_pgn(sample) || (opens_json(sample) && contains(sample, "[Event \""));
-  return contains(sample, "\"pgn\"") || (contains(sample, "\"moves\"") && contains(sample, "\"players\""));
+  if (opens_json(sample)) return contains(sample, "[Event \"") || has_json_games(sample);
+  const bool has_json_line = contains(sample, "\n{\"") && has_json_games(sample);
+  return has_json_line || has_pgn(sample);
 }
 
 }  // namespace maniera::io::detail

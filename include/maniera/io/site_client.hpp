@@ -73,6 +73,8 @@ class SiteClient {
     }
   }
 
+  void note(const std::string& line) const { tell(options_.listeners.note, line); }
+
   /// What a refusal means.
   [[nodiscard]] std::string explain(const HttpResponse& response) const {
     const bool wants_contact = response.status == 403 && options_.contact.empty();

@@ -12,7 +12,7 @@ namespace maniera::io::detail {
 
 /// Figurines become letters, and signs of judgement become spaces. Other letters stay.
 inline std::string in_plain_notation(std::string_view text) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 12> replacements{{
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 14> replacements{{
       {"♔♚", "K"},
       {"♕♛", "Q"},
       {"♖♜", "R"},
@@ -22,6 +22,8 @@ inline std::string in_plain_notation(std::string_view text) {
       {"‐‑‒–—−", "-"},
       {"×", "x"},
       {"½", "1/2"},
+      {"¼", "1/4"},
+      {"¾", "3/4"},
       {"†‡", "+"},
       {"“”„", "\""},
       {"\u00A0\u2009\u202F\uFEFF…±∓⩲⩱∞□‼⁇⁉⁈→↑⇆⇄∆Δ⨀⊙⌓⟳", " "},

@@ -31,7 +31,7 @@ inline std::string_view speed_of(std::string_view time_control) {
   const auto increment = parts.size() < 2 ? 0 : parse_number<double>(parts[1]);
   if (!start || !increment) return "";
   const double seconds = *start + 40.0 * *increment;
-  return speeds[(seconds >= 180) + (seconds >= 480) + (seconds >= 1500)];
+  return speeds[(seconds >= 180) + (seconds >= 480) + (seconds >= 1500) + (*start >= 86'400)];
 }
 
 struct Selection {

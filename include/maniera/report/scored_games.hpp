@@ -74,6 +74,9 @@ inline ScoredGames test_games(const Weights& personal, std::vector<chess::Played
       std::ranges::copy_if(*part, std::back_inserter(test),
                            [&](const chess::PlayedGame& game) { return listed.contains(game); });
   }
+  if (!test.empty() && listed.size() > 0 && listed.count(test) == 0)
+    tell(note, "warning: none of the test games of ", personal.source,
+         " is among these; a game whose moves were changed counts as new");
   if (trained_on == "all" && (listed.size() == 0 || seen.count(test) == std::ssize(test)))
     return {std::move(test), Fairness::seen, seen_games_warning(personal)};
   std::erase_if(test, [&](const chess::PlayedGame& game) { return seen.contains(game); });

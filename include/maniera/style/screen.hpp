@@ -26,7 +26,10 @@ class Screen {
   Screen(const chess::Player& query, std::span<const std::string> left_out)
       : own_key_(io::name_key(query.name)) {
     for (const chess::PlayedGame& game : query.games) marks_.insert(mark_of(game));
-    for (const std::string& name : left_out) keys_.insert(io::name_key(name));
+    for (const std::string& name : left_out) {
+      keys_.insert(io::name_key(name));
+      surnames_.insert(io::name_key(name.substr(0, name.find(','))));
+    }
   }
 
   /// Candidates lose the query's games. The result must not outlive this.
@@ -34,7 +37,8 @@ class Screen {
     candidates.screen = [this](chess::Player& player, const OnNote& note) -> std::optional<std::string> {
       const auto is_shared = [&](const chess::PlayedGame& game) { return marks_.contains(mark_of(game)); };
       const Index shared = std::ranges::count_if(player.games, is_shared), games = std::ssize(player.games);
-      if (leaves_out(player.name, shared, games)) return own_entry(player.name);
+      const std::string in_games = games == 0 ? player.name : player.games[0].players[player.games[0].side];
+      if (leaves_out(player.name, shared, games, in_games)) return own_entry(player.name);
       if (!overlaps(shared, games)) return std::nullopt;
       if (is_named(player.name)) return warn(player.name, shared, note), std::nullopt;
       if (games - shared < fewest_games) return own_entry(player.name);
@@ -57,16 +61,21 @@ class Screen {
                                    return marks_.contains(mark);
                                  });
       const std::string& name = gallery.name(player);
-      const bool goes = leaves_out(name, shared, games) || (overlaps(shared, games) && games - shared < fewest_games && !is_named(name));
+      const bool goes = leaves_out(name, shared, games) ||
+                        (overlaps(shared, games) && games - shared < fewest_games && !is_named(name));
       if (goes) tell(note, "left out, ", own_entry(name));
       if (!goes && overlaps(shared, games)) warn(name, shared, note);
       return goes;
     });
   }
 
-  /// Of a candidate who has `shared` of the query's games among their `games`.
-  bool leaves_out(const std::string& name, Index shared, Index games) {
-    const bool goes = !keys_.empty() && (keys_.contains(io::name_key(name)) || overlaps(shared, games));
+  /// Of a candidate who has `shared` of the query's games among their `games`. `Tal` is taken for "Tal,
+  /// Mihail", unless the name `in_games` is another.
+  bool leaves_out(const std::string& name, Index shared, Index games, const std::string& in_games = "") {
+    const std::string key = io::name_key(name), inner_key = io::name_key(in_games);
+    const bool has_name = keys_.contains(key) || keys_.contains(inner_key) ||
+                          (surnames_.contains(key) && (inner_key == key || io::is_anonymous(inner_key)));
+    const bool goes = !keys_.empty() && (has_name || overlaps(shared, games));
     has_left_out_ |= goes;
     return goes;
   }
@@ -97,7 +106,7 @@ class Screen {
 
   std::string own_key_;
   std::unordered_set<std::uint32_t> marks_;
-  std::unordered_set<std::string> keys_;
+  std::unordered_set<std::string> keys_, surnames_;
   bool has_left_out_ = false;
 };
 

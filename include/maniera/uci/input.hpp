@@ -1,6 +1,7 @@
 // The engine's commands in their order, and a look at later ones while an earlier one has to wait.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <deque>
 #include <future>
@@ -49,9 +50,13 @@ class UciInput {
   }
 
  private:
+  /// Unknown words before it are passed over.
   static std::string_view command_of(std::string_view line) {
     const std::vector<std::string_view> words = split(line);
-    return words.empty() ? "" : words[0];
+    const std::vector<std::string_view> commands =
+        split("uci debug isready setoption register ucinewgame position go stop ponderhit quit");
+    const auto found = std::ranges::find_first_of(words, commands);
+    return found == words.end() ? "" : *found;
   }
   static bool is_stop(std::string_view line) {
     return command_of(line) == "stop" || command_of(line) == "quit";
