@@ -97,10 +97,12 @@ inline MovePattern castling_pattern(const Board& board, bool kingside) {
 /// `to` is no_square if the text has no move's form.
 inline MovePattern read_pattern(const Board& board, std::string_view text) {
   text = without_marks(text);
-  if (text == "O-O" || text == "0-0" || text == "o-o" || text == "OO") return castling_pattern(board, true);
-  if (text == "O-O-O" || text == "0-0-0" || text == "o-o-o" || text == "OOO")
-    return castling_pattern(board, false);
   if (text.size() < 2) return {};
+  if (text[0] == 'O' || text[0] == '0' || text[0] == 'o') {
+    const bool is_short = text == "O-O" || text == "0-0" || text == "o-o" || text == "OO";
+    if (is_short || text == "O-O-O" || text == "0-0-0" || text == "o-o-o" || text == "OOO")
+      return castling_pattern(board, is_short);
+  }
 
   MovePattern pattern{~Bitboard{0}};
   if (!is_digit(text.back())) {

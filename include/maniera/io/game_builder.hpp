@@ -47,12 +47,13 @@ inline bool is_number(std::string_view word) { return std::ranges::all_of(word, 
 inline bool is_annotation(std::string_view word) {
   if (word.starts_with('$')) return true;
   word = chess::without_marks(word);
-  if (word.size() >= 2 && is_digit(word.back())) return is_number(word);
+  if (!word.empty() && is_digit(word.back())) return is_number(word);
   return is_number(word) || word == "e" || word == "p" || word == "ep" || word == "D" || word == "TN" ||
          word == "RR" || word.find_first_not_of("!?+-=/#~^_<>|@&\\") == std::string_view::npos;
 }
 
 inline bool is_null_move(std::string_view word) {
+  if (word.empty() || word[0] >= 'a' || (word[0] >= 'A' && word[0] < 'Z')) return false;
   return word == "--" || word == "Z0" || word == "0000" || word == "@@@@" || word == "<>";
 }
 

@@ -82,7 +82,7 @@ class PgnLexer {
     }
     token_line_ = token_.line;
     has_tags_ |= token_.kind == PgnToken::tag;
-    between_games_ &= token_.kind != PgnToken::tag && token_.text != "1";
+    between_games_ = between_games_ && token_.kind != PgnToken::tag && token_.text != "1";
   }
 
  private:
@@ -104,6 +104,7 @@ class PgnLexer {
       default: return letter <= ' ';
     }
   }
+  static bool continues_word(int letter) { return !ends_word(letter) && letter != '$' && letter != '*'; }
   [[nodiscard]] bool opens_markup(int letter) const {
     return ends_word(letter) || (letter == '%' && at_line_start_);
   }
@@ -114,7 +115,7 @@ class PgnLexer {
   }
 
   /// Keeps the unread bytes and adds to them.
-  void refill() {
+  MANIERA_NOINLINE void refill() {
     std::memmove(buffer_.data(), buffer_.data() + position_, filled_ - position_);
     filled_ -= std::exchange(position_, 0);
     const std::span<char> room = std::span(buffer_).subspan(filled_);
@@ -194,10 +195,15 @@ class PgnLexer {
     }
     if ((peek() == '0' || peek() == '1') && read_result()) return;
     char all_bits = 0;
+    at_line_start_ = false;
+    // A run at a time, up to the buffer's end.
     do {
-      take_into(token_.text);
-      all_bits |= token_.text.back();
-    } while (!ends_word(peek()) && peek() != '$' && peek() != '*');
+      const std::size_t start = position_;
+      do all_bits |= buffer_[position_++];
+      while (position_ < filled_ && continues_word(static_cast<unsigned char>(buffer_[position_])));
+      token_.text.append(&buffer_[start],
+                         std::min(position_ - start, longest_token + 1 - token_.text.size()));
+    } while (position_ == filled_ && continues_word(peek()));
     if (!wanted) return;
     const bool is_ascii = (all_bits & 0x80) == 0;
     if (!is_ascii) token_.text = in_plain_notation(token_.text);
