@@ -22,7 +22,14 @@ JOINED = [
     "tests/fuzz/*.cpp",
     "tests/support/download_tool.cpp",
 ]
-NEED_THE_EMULATOR = {"cuda_test.cpp", "emulator_test.cpp", "gpu_check.cpp"}
+NEED_THE_EMULATOR = {
+    "cuda_test.cpp",
+    "emulator_test.cpp",
+    "gpu_check.cpp",
+    "gpu_traffic.cpp",
+    "gpu_counts.cpp",
+    "counting_runtime.cpp",
+}
 SUITES = ("model_tests", "kernel_tests_asan", "unit_tests_asan", "thread_tests_tsan")
 
 

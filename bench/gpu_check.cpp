@@ -1,4 +1,5 @@
 // The part of gpu_check.sh that needs only the library: parity, brief training, and our side of the timings.
+#include <chrono>
 #include <iostream>
 #include <string>
 
@@ -41,10 +42,15 @@ bool check_parity(check::Depth depth) {
   const check::Comparison compare(depth);
   bool passed = true;
   for (const cuda::Options& options : check::all_gpu_paths()) {
-    Device device(1, check::open_unchecked_gpu(options));
-    const std::vector<check::Finding> findings = compare(device, options.precision);
-    std::cout << check::describe(device.name(), findings) << std::flush;
-    passed &= std::ranges::all_of(findings, &check::Finding::passed);
+    const std::optional<Error> error = catch_error([&] {
+      Device device(1, check::open_unchecked_gpu(options));
+      const std::vector<check::Finding> findings = compare(device, options.precision);
+      std::cout << check::describe(device.name(), findings);
+      passed &= std::ranges::all_of(findings, &check::Finding::passed);
+    });
+    if (error)
+      std::cout << name(options.precision) << ", " << name(options.kernels) << ": " << error->what() << '\n';
+    passed &= !error;
   }
   return passed;
 }
@@ -87,7 +93,7 @@ bool check_training(const Sizes& sizes) {
               << " then " << losses[3] << '\n';
     return losses;
   };
-  const std::vector<double> expected = report(Device());
+  const std::vector<double> expected = report(Device(system::usable_threads()));
   bool passed = true;
   for (const cuda::Options& options : check::all_gpu_paths()) {
     const std::vector<double> losses = report(Device(1, check::open_unchecked_gpu(options)));
@@ -121,7 +127,7 @@ bool check_ranks(Ranks& ranks, const Sizes& sizes) {
     }
   }
   if (ranks.size() > 1) {
-    Device alone(1);
+    Device alone(std::max(1, system::usable_threads() / static_cast<int>(ranks.size())));
     const std::vector<double> expected = train_briefly(alone, sizes);
     const std::vector<double> losses = train_briefly(device, sizes);
     for (std::size_t i = 0; i < losses.size(); ++i)
@@ -185,19 +191,25 @@ void serve_timings(const Sizes& sizes) {
     std::cout << (work == "maia" ? seconds_a_step(Finetuner(
                                        model, games, FinetuneRecipe::paper({.batch_size = sizes.batch}), 0))
                                  : seconds_a_step(style::Trainer(device, sizes.style, recipe, players, 0)))
-              << '\n'
-              << std::flush;
+              << '\n';
   }
 }
 
-/// The whole of the paper's recipe, data loading included.
+/// The whole of the paper's recipe, data loading included. A run that is cut short has still shown its pace.
 void time_paper_recipe(const Sizes& sizes) {
   Device device(1, check::open_unchecked_gpu({cuda::Precision::bf16}));
   Maia model(device, sizes.maia, 0);
   const auto games = chess::simulated_games(3000, 80, 7);
   const FinetuneRecipe recipe =
       FinetuneRecipe::paper({.steps = sizes.tiny ? 4 : 30'000, .batch_size = sizes.batch});
-  const double seconds = HostBackend::seconds([&] { finetune(model, games, recipe, 0); });
+  const auto start = std::chrono::steady_clock::now();
+  Index told = 0;
+  const auto tell_pace = [&](const Progress& now) {
+    if (now.done < told + 5000 || now.done == now.total) return;
+    std::cout << "  " << (told = now.done) << " steps after "
+              << std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() << " s\n";
+  };
+  const double seconds = HostBackend::seconds([&] { finetune(model, games, recipe, 0, tell_pace); });
   std::cout << device.name() << ": " << recipe.steps << " steps of " << recipe.batch_size << " in " << seconds
             << " s\n";
 }
@@ -207,12 +219,14 @@ void time_paper_recipe(const Sizes& sizes) {
 int main(int argc, char** argv) try {
   const std::string part = argc > 1 ? argv[1] : "";
   const Sizes sizes{argc > 2 && std::string(argv[2]) == "tiny"};
+  std::cout << std::unitbuf;  // A crash or a time limit must not take what is known with it.
+  if (part == "quick") return check_parity(check::Depth::quick) ? 0 : 1;
   if (part == "parity") return check_parity(sizes.tiny ? check::Depth::quick : check::Depth::full) ? 0 : 1;
   if (part == "fused") return check_fused_path(sizes) ? 0 : 1;
   if (part == "training") return check_training(sizes) ? 0 : 1;
   if (part == "nccl") return check_nccl(sizes) ? 0 : 1;
   require(part == "timings" || part == "recipe",
-          "usage: gpu_check parity|fused|training|nccl|timings|recipe [tiny]");
+          "usage: gpu_check quick|parity|fused|training|nccl|timings|recipe [tiny]");
   part == "timings" ? serve_timings(sizes) : time_paper_recipe(sizes);
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -12,7 +12,7 @@ HERE = Path(__file__).resolve().parent
 Contender = Callable[[], float]
 
 
-class ContenderError(SystemExit):
+class ContenderError(Exception):
     """No ratio can be given: the one that failed might have been the best."""
 
 
@@ -34,7 +34,8 @@ class Server:
         return float(answer)
 
     def close(self) -> None:
-        self.process.communicate()
+        with contextlib.suppress(BrokenPipeError):
+            self.process.communicate()
 
 
 def take_turns(contenders: dict[str, Contender], rounds: int) -> dict[str, list[float]]:

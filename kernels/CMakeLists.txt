@@ -1,5 +1,6 @@
 # maniera::cuda. Only the runtime is linked, statically; the driver, cuBLAS, cuDNN and NCCL are loaded when needed.
 set(MANIERA_CUDA_TARGETS 80 89 90 CACHE STRING "GPUs to compile for; later ones compile the PTX at start-up")
+set(MANIERA_CUDA_HEADERS "" CACHE STRING "Folders with headers that the toolkit lacks, such as those of cuBLAS or NVTX")
 
 find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${NCCL_ROOT}/include ${CUDAToolkit_INCLUDE_DIRS})
 if(NOT NCCL_INCLUDE_DIR)
@@ -12,7 +13,7 @@ function(compile_as_kernels target)
   list(JOIN targets , targets)
   set_target_properties(${target} PROPERTIES CUDA_STANDARD 20 CUDA_ARCHITECTURES OFF CUDA_RUNTIME_LIBRARY None)
   target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
-  target_include_directories(${target} SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR})
+  target_include_directories(${target} SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR} ${MANIERA_CUDA_HEADERS})
   target_compile_definitions(${target} PRIVATE MANIERA_CUDA_FOLDER="${CUDAToolkit_LIBRARY_DIR}"
                                                MANIERA_CUDNN_FOLDER="${cudnn_folder}" MANIERA_NCCL_FOLDER="${NCCL_INCLUDE_DIR}/../lib")
   if(NCCL_INCLUDE_DIR)

@@ -1,7 +1,8 @@
 // Attention within windows. Windows are packed, so the mask is just the window's length.
 //
 // One block for each head of each window; a warp takes 16 x 8 tiles of each product on tensor cores. The head
-// is read once into shared memory, and memory bounds it. One too large for that is read in place.
+// is read once into shared memory, and one too large for that in place. It takes any shape and precision, and
+// its scalar loads bound it: over 100 instructions for each mma. window_attention.cuh is the fast case.
 #pragma once
 
 #include "loops.cuh"

@@ -12,6 +12,7 @@
 #include "rearrange.cuh"
 #include "reduce.cuh"
 #include "residual.cuh"
+#include "stack/launch.cuh"
 #include "tower.cuh"
 #include "transformer.cuh"
 #include "update.cuh"
@@ -77,6 +78,11 @@ Cuda::Cuda(const cuda::Options& options) {
 
 Cuda::~Cuda() = default;
 
+std::shared_ptr<Cuda> Cuda::sibling() const {
+  MANIERA_CUDA_CALL(cudaSetDevice, context_->device);
+  return std::make_shared<Cuda>(options());
+}
+
 const cuda::Options& Cuda::options() const { return context_->options; }
 
 std::string Cuda::name() const {
@@ -128,6 +134,9 @@ MANIERA_PLAIN_OPERATIONS(MANIERA_INSTANTIATE)
 MANIERA_FUSED_OPERATIONS(MANIERA_INSTANTIATE)
 
 std::optional<Index> Cuda::room_for(const op::ResidualBlock<float>& operation) const {
+  return room_if_fused(*context_, operation);
+}
+std::optional<Index> Cuda::room_for(const op::ConvStack<float>& operation) const {
   return room_if_fused(*context_, operation);
 }
 std::optional<Index> Cuda::room_for(const op::Tower<float>& operation) const {

@@ -13,7 +13,6 @@ namespace maniera::cuda {
 
 struct Context {
   explicit Context(const Options& chosen) : options(chosen) {
-    int device = 0;
     MANIERA_CUDA_CALL(cudaGetDevice, &device);
     MANIERA_CUDA_CALL(cudaGetDeviceProperties, &properties, device);
   }
@@ -41,6 +40,7 @@ struct Context {
   Cudnn& cudnn() { return cudnn_ ? *cudnn_ : cudnn_.emplace(stream.get(), options.precision, scratch); }
 
   Options options;
+  int device = 0;
   cudaDeviceProp properties{};
   Stream stream = make_stream();
   Uploads uploads{stream.get()};

@@ -2,7 +2,8 @@
 //
 // One block for each board and 64 output channels; a warp has 16 squares by 32 of them. The board is staged
 // once for every 64 input channels, and a tap only changes the rows that ldmatrix is pointed at. Weights
-// stream from L2 a tap at a time through cp.async, and that stream is what bounds it.
+// stream from L2 a tap at a time through cp.async. Shared memory bounds it: ldmatrix moves 442 KB a board in
+// bf16, against 74 KB of weights. It takes any channels and precision; stack/ is the fast case.
 #pragma once
 
 #include "board.cuh"

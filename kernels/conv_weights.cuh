@@ -1,7 +1,8 @@
 // The weight gradient of a 3x3 convolution on 8x8 boards: for each tap, x' dy summed over all squares.
 //
 // One block for a row of three taps, 64 inputs, 64 outputs and a slice of the boards; a warp has 16 inputs by
-// 32 outputs. A second launch adds the slices in order. Loading the boards bounds it.
+// 32 outputs. A second launch adds the slices in order. Its scalar loads of the boards bound it, with
+// about 20 instructions for each mma.
 #pragma once
 
 #include "board.cuh"

@@ -53,6 +53,7 @@ struct Operand {
 class Cublas : CublasFunctions {
  public:
   Cublas(cudaStream_t stream, Precision precision) : precision_(precision) {
+    const auto turn = take_turn();
     cublasCreate_v2(&handle_);
     cublasSetMathMode(handle_, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
     cublasSetStream_v2(handle_, stream);
@@ -61,7 +62,10 @@ class Cublas : CublasFunctions {
   }
   Cublas(const Cublas&) = delete;
   Cublas& operator=(const Cublas&) = delete;
-  ~Cublas() { cublasDestroy_v2.unchecked(handle_); }
+  ~Cublas() {
+    const auto turn = take_turn();
+    cublasDestroy_v2.unchecked(handle_);
+  }
 
   /// c = a b, or c += a b. cuBLAS is column-major, so it is asked for c' = b' a'. In a `batch`, each matrix
   /// is followed by the next.
@@ -71,8 +75,10 @@ class Cublas : CublasFunctions {
     const float beta = add ? 1 : 0;
     const int columns = Operand::as_int(b.columns);
     const int rows = Operand::as_int(a.rows), depth = Operand::as_int(a.columns);
-    const cublasComputeType_t compute =
-        precision_ == Precision::tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
+    // It rounds fp32 operands itself, which saves a launch for each.
+    const cublasComputeType_t compute = precision_ == Precision::fp32 || a.values.half ? CUBLAS_COMPUTE_32F
+                                        : precision_ == Precision::tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32
+                                                                        : CUBLAS_COMPUTE_32F_FAST_16BF;
     if (batch == 1) {
       return gemm(handle_, b.operation(), a.operation(), columns, rows, depth, &alpha, b.values.data,
                   type(b.values), b.stride(), a.values.data, type(a.values), a.stride(), &beta, c.data,

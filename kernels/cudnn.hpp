@@ -1,14 +1,18 @@
-// Convolutions through cuDNN, on channels-last fp32 tensors with weights as [out, height, width, in].
+// Convolutions through cuDNN's graph interface, on channels-last tensors of fp32 or bf16 with weights as
+// [out, height, width, in].
 #pragma once
 
 #include <cudnn.h>
 
 #include <array>
+#include <deque>
 #include <map>
 #include <span>
+#include <vector>
 
 #include "library.hpp"
 #include "maniera/backend/cuda.hpp"
+#include "values.cuh"
 
 namespace maniera::cuda {
 
@@ -17,133 +21,240 @@ struct CudnnFunctions {
   MANIERA_LIBRARY_CALL(cudnnCreate);
   MANIERA_LIBRARY_CALL(cudnnDestroy);
   MANIERA_LIBRARY_CALL(cudnnSetStream);
-  MANIERA_LIBRARY_CALL(cudnnCreateTensorDescriptor);
-  MANIERA_LIBRARY_CALL(cudnnCreateFilterDescriptor);
-  MANIERA_LIBRARY_CALL(cudnnCreateConvolutionDescriptor);
-  MANIERA_LIBRARY_CALL(cudnnDestroyTensorDescriptor);
-  MANIERA_LIBRARY_CALL(cudnnDestroyFilterDescriptor);
-  MANIERA_LIBRARY_CALL(cudnnDestroyConvolutionDescriptor);
-  MANIERA_LIBRARY_CALL(cudnnSetTensor4dDescriptor);
-  MANIERA_LIBRARY_CALL(cudnnSetFilter4dDescriptor);
-  MANIERA_LIBRARY_CALL(cudnnSetConvolution2dDescriptor);
-  MANIERA_LIBRARY_CALL(cudnnSetConvolutionMathType);
-  MANIERA_LIBRARY_CALL(cudnnGetConvolutionForwardAlgorithm_v7);
-  MANIERA_LIBRARY_CALL(cudnnGetConvolutionBackwardDataAlgorithm_v7);
-  MANIERA_LIBRARY_CALL(cudnnGetConvolutionBackwardFilterAlgorithm_v7);
-  MANIERA_LIBRARY_CALL(cudnnGetConvolutionForwardWorkspaceSize);
-  MANIERA_LIBRARY_CALL(cudnnGetConvolutionBackwardDataWorkspaceSize);
-  MANIERA_LIBRARY_CALL(cudnnGetConvolutionBackwardFilterWorkspaceSize);
-  MANIERA_LIBRARY_CALL(cudnnConvolutionForward);
-  MANIERA_LIBRARY_CALL(cudnnConvolutionBackwardData);
-  MANIERA_LIBRARY_CALL(cudnnConvolutionBackwardFilter);
+  MANIERA_LIBRARY_CALL(cudnnBackendCreateDescriptor);
+  MANIERA_LIBRARY_CALL(cudnnBackendDestroyDescriptor);
+  MANIERA_LIBRARY_CALL(cudnnBackendSetAttribute);
+  MANIERA_LIBRARY_CALL(cudnnBackendGetAttribute);
+  MANIERA_LIBRARY_CALL(cudnnBackendFinalize);
+  MANIERA_LIBRARY_CALL(cudnnBackendExecute);
+};
+
+class CudnnDescriptor {
+ public:
+  CudnnDescriptor(const CudnnFunctions& calls, cudnnBackendDescriptorType_t type) : calls_(calls) {
+    calls.cudnnBackendCreateDescriptor(type, &raw);
+  }
+  CudnnDescriptor(const CudnnDescriptor&) = delete;
+  CudnnDescriptor& operator=(const CudnnDescriptor&) = delete;
+  ~CudnnDescriptor() { calls_.cudnnBackendDestroyDescriptor.unchecked(raw); }
+
+  template <class T>
+  CudnnDescriptor& set(cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type,
+                       std::initializer_list<T> values) {
+    calls_.cudnnBackendSetAttribute(raw, name, type, std::ssize(values), values.begin());
+    return *this;
+  }
+  CudnnDescriptor& set(cudnnBackendAttributeName_t name, std::initializer_list<std::int64_t> numbers) {
+    return set(name, CUDNN_TYPE_INT64, numbers);
+  }
+  CudnnDescriptor& set(cudnnBackendAttributeName_t name, const CudnnDescriptor& other) {
+    return set(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, {other.raw});
+  }
+
+  /// Returns how many of `values` it has filled.
+  template <class T>
+  std::size_t get(cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type, T* values,
+                  std::int64_t most = 1) const {
+    std::int64_t count = 0;
+    calls_.cudnnBackendGetAttribute(raw, name, type, most, &count, values);
+    return std::min(count, most);
+  }
+
+  CudnnDescriptor& finish() {
+    calls_.cudnnBackendFinalize(raw);
+    return *this;
+  }
+  [[nodiscard]] bool can_finish() const {
+    return calls_.cudnnBackendFinalize.unchecked(raw) == CUDNN_STATUS_SUCCESS;
+  }
+
+  cudnnBackendDescriptor_t raw = nullptr;
+
+ private:
+  const CudnnFunctions& calls_;
+};
+
+/// Which of x, the weights and y a convolution writes from the other two.
+enum class ConvPass : std::uint8_t { backward_data, backward_weights, forward };
+
+/// One convolution's descriptors, which live together since they point at each other.
+class CudnnGraph {
+ public:
+  /// It needs no GPU.
+  CudnnGraph(const CudnnFunctions& calls, const op::ConvShape& s, ConvPass pass, bool is_half,
+             Index alignment)
+      : calls_(calls) {
+    const auto tensor = [&](Index id, Index count, Index channels, Index height,
+                            Index width) -> CudnnDescriptor& {
+      return add(CUDNN_BACKEND_TENSOR_DESCRIPTOR)
+          .set(CUDNN_ATTR_TENSOR_DATA_TYPE, CUDNN_TYPE_DATA_TYPE,
+               {is_half ? CUDNN_DATA_BFLOAT16 : CUDNN_DATA_FLOAT})
+          .set(CUDNN_ATTR_TENSOR_DIMENSIONS, {count, channels, height, width})
+          .set(CUDNN_ATTR_TENSOR_STRIDES, {height * width * channels, 1, width * channels, channels})
+          .set(CUDNN_ATTR_TENSOR_UNIQUE_ID, {id})
+          .set(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, {alignment})
+          .finish();
+    };
+    const CudnnDescriptor& conv =
+        add(CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR)
+            .set(CUDNN_ATTR_CONVOLUTION_COMP_TYPE, CUDNN_TYPE_DATA_TYPE, {CUDNN_DATA_FLOAT})
+            .set(CUDNN_ATTR_CONVOLUTION_CONV_MODE, CUDNN_TYPE_CONVOLUTION_MODE, {CUDNN_CROSS_CORRELATION})
+            .set(CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS, {2})
+            .set(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, {s.kernel_height / 2, s.kernel_width / 2})
+            .set(CUDNN_ATTR_CONVOLUTION_POST_PADDINGS, {s.kernel_height / 2, s.kernel_width / 2})
+            .set(CUDNN_ATTR_CONVOLUTION_DILATIONS, {1, 1})
+            .set(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, {1, 1})
+            .finish();
+    const Names names = names_of(pass);
+    operation_ = &add(names.operation)
+                      .set(names.x, tensor(1, s.boards, s.in, s.height, s.width))
+                      .set(names.weights, tensor(2, s.out, s.in, s.kernel_height, s.kernel_width))
+                      .set(names.y, tensor(3, s.boards, s.out, s.height, s.width))
+                      .set(names.conv, conv)
+                      .set(names.alpha, CUDNN_TYPE_FLOAT, {1.F})
+                      .set(names.beta, CUDNN_TYPE_FLOAT, {0.F})
+                      .finish();
+  }
+  CudnnGraph(const CudnnGraph&) = delete;
+  CudnnGraph& operator=(const CudnnGraph&) = delete;
+  ~CudnnGraph() {
+    while (!all_.empty()) all_.pop_back();
+  }
+
+  /// Takes the first engine in cuDNN's ranking that is deterministic and as exact as `precision` asks.
+  void choose_plan(cudnnHandle_t handle, Precision precision) {
+    constexpr std::int64_t most_bytes = std::int64_t{1} << 30;
+    const CudnnDescriptor& graph = add(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR)
+                                       .set(CUDNN_ATTR_OPERATIONGRAPH_OPS, *operation_)
+                                       .set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, {handle})
+                                       .finish();
+    for (const cudnnBackendHeurMode_t mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
+      for (cudnnBackendDescriptor_t candidate : ranked(graph, mode)) {
+        if (!allows(candidate, precision)) continue;
+        const CudnnDescriptor& own =
+            add(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR)
+                .set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, {handle})
+                .set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, CUDNN_TYPE_BACKEND_DESCRIPTOR, {candidate});
+        if (!own.can_finish()) continue;
+        own.get(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64, &workspace_bytes);
+        if (workspace_bytes > most_bytes) continue;
+        plan = own.raw;
+        return;
+      }
+    }
+  }
+
+  /// Null until one is chosen.
+  cudnnBackendDescriptor_t plan = nullptr;
+  std::int64_t workspace_bytes = 0;
+
+ private:
+  struct Names {
+    cudnnBackendDescriptorType_t operation;
+    cudnnBackendAttributeName_t x, weights, y, conv, alpha, beta;
+  };
+
+  static Names names_of(ConvPass pass) {
+#define MANIERA_NAMES(operation, prefix, x, weights, y)                                             \
+  {                                                                                                 \
+    CUDNN_BACKEND_OPERATION_CONVOLUTION_##operation##_DESCRIPTOR, prefix##_##x, prefix##_##weights, \
+        prefix##_##y, prefix##_CONV_DESC, prefix##_ALPHA, prefix##_BETA                             \
+  }
+    if (pass == ConvPass::forward)
+      return MANIERA_NAMES(FORWARD, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD, X, W, Y);
+    if (pass == ConvPass::backward_data)
+      return MANIERA_NAMES(BACKWARD_DATA, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA, DX, W, DY);
+    return MANIERA_NAMES(BACKWARD_FILTER, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER, X, DW, DY);
+#undef MANIERA_NAMES
+  }
+
+  CudnnDescriptor& add(cudnnBackendDescriptorType_t type) { return all_.emplace_back(calls_, type); }
+
+  std::vector<cudnnBackendDescriptor_t> ranked(const CudnnDescriptor& graph, cudnnBackendHeurMode_t mode) {
+    const CudnnDescriptor& heuristics = add(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR)
+                                            .set(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph)
+                                            .set(CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, {mode});
+    if (!heuristics.can_finish()) return {};
+    std::int64_t count = 0;
+    calls_.cudnnBackendGetAttribute(heuristics.raw, CUDNN_ATTR_ENGINEHEUR_RESULTS,
+                                    CUDNN_TYPE_BACKEND_DESCRIPTOR, 0, &count, nullptr);
+    std::vector<cudnnBackendDescriptor_t> candidates(count);
+    for (cudnnBackendDescriptor_t& candidate : candidates)
+      candidate = add(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR).raw;
+    if (count > 0)
+      candidates.resize(heuristics.get(CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_TYPE_BACKEND_DESCRIPTOR,
+                                       candidates.data(), count));
+    return candidates;
+  }
+
+  /// On fp32 tensors, tensor cores mean TF32.
+  [[nodiscard]] bool allows(cudnnBackendDescriptor_t candidate, Precision precision) const {
+    CudnnDescriptor engine(calls_, CUDNN_BACKEND_ENGINE_DESCRIPTOR);
+    std::int64_t count = 0;
+    calls_.cudnnBackendGetAttribute(candidate, CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1,
+                                    &count, &engine.raw);
+    std::array<cudnnBackendNumericalNote_t, CUDNN_NUMERICAL_NOTE_TYPE_COUNT> notes{};
+    const std::size_t found =
+        engine.get(CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE, notes.data(), notes.size());
+    return std::ranges::none_of(std::span(notes).first(found), [&](cudnnBackendNumericalNote_t note) {
+      return note == CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC ||
+             note == CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS ||
+             note == CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION ||
+             (note == CUDNN_NUMERICAL_NOTE_TENSOR_CORE && precision == Precision::fp32);
+    });
+  }
+
+  const CudnnFunctions& calls_;
+  std::deque<CudnnDescriptor> all_;
+  const CudnnDescriptor* operation_ = nullptr;
 };
 
 class Cudnn : CudnnFunctions {
  public:
-  /// cuDNN's default for fp32 tensors is TF32, which it keeps unless the precision is fp32.
-  Cudnn(cudaStream_t stream, Precision precision, Arena& scratch)
-      : math_(precision == Precision::fp32 ? CUDNN_FMA_MATH : CUDNN_DEFAULT_MATH), scratch_(scratch) {
+  Cudnn(cudaStream_t stream, Precision precision, Arena& scratch) : precision_(precision), scratch_(scratch) {
+    const auto turn = take_turn();
     cudnnCreate(&handle_);
     cudnnSetStream(handle_, stream);
-    cudnnCreateTensorDescriptor(&x_);
-    cudnnCreateTensorDescriptor(&y_);
-    cudnnCreateFilterDescriptor(&filter_);
-    cudnnCreateConvolutionDescriptor(&conv_);
   }
   Cudnn(const Cudnn&) = delete;
   Cudnn& operator=(const Cudnn&) = delete;
   ~Cudnn() {
-    cudnnDestroyConvolutionDescriptor.unchecked(conv_);
-    cudnnDestroyFilterDescriptor.unchecked(filter_);
-    cudnnDestroyTensorDescriptor.unchecked(y_);
-    cudnnDestroyTensorDescriptor.unchecked(x_);
+    const auto turn = take_turn();
+    graphs_.clear();
     cudnnDestroy.unchecked(handle_);
   }
 
-  void forward(const op::ConvShape& s, const float* x, const float* weight, float* y) {
-    const auto [algorithm, room, bytes] =
-        plan<cudnnConvolutionFwdAlgoPerf_t>(s, 0, cudnnGetConvolutionForwardAlgorithm_v7,
-                                            cudnnGetConvolutionForwardWorkspaceSize, x_, filter_, y_);
-    cudnnConvolutionForward(handle_, &one_, x_, x, filter_, weight, conv_, algorithm, room, bytes, &zero_, y_,
-                            y);
-  }
-
-  void backward_data(const op::ConvShape& s, const float* dy, const float* weight, Gradient<float> dx) {
-    const auto [algorithm, room, bytes] = plan<cudnnConvolutionBwdDataAlgoPerf_t>(
-        s, 1, cudnnGetConvolutionBackwardDataAlgorithm_v7, cudnnGetConvolutionBackwardDataWorkspaceSize,
-        filter_, y_, x_);
-    cudnnConvolutionBackwardData(handle_, &one_, filter_, weight, y_, dy, conv_, algorithm, room, bytes,
-                                 dx.add ? &one_ : &zero_, x_, dx.data);
-  }
-
-  void backward_filter(const op::ConvShape& s, const float* x, const float* dy, float* dweight) {
-    const auto [algorithm, room, bytes] = plan<cudnnConvolutionBwdFilterAlgoPerf_t>(
-        s, 2, cudnnGetConvolutionBackwardFilterAlgorithm_v7, cudnnGetConvolutionBackwardFilterWorkspaceSize,
-        x_, y_, filter_);
-    cudnnConvolutionBackwardFilter(handle_, &one_, x_, x, y_, dy, conv_, algorithm, room, bytes, &zero_,
-                                   filter_, dweight);
+  /// The three have one type.
+  void convolve(const op::ConvShape& s, ConvPass pass, Values x, Values weights, Values y) {
+    require(s.squares() * std::max(s.in, s.out) <= INT32_MAX, "a convolution of ", s.boards,
+            " boards is too large for cuDNN; lower the batch size");
+    const Index alignment = suits_wide_runs(0, {x, weights, y}) ? 16 : 4;
+    const std::array<Index, 9> key{
+        static_cast<Index>(pass), alignment,     s.boards, s.height, s.width, s.in, s.out,
+        s.kernel_height,          s.kernel_width};
+    const auto [entry, is_new] =
+        graphs_.try_emplace(key, static_cast<const CudnnFunctions&>(*this), s, pass, x.half, alignment);
+    CudnnGraph& graph = entry->second;
+    if (is_new) {
+      const auto turn = take_turn();
+      graph.choose_plan(handle_, precision_);
+    }
+    require(graph.plan != nullptr, "cuDNN has no deterministic engine for a ", s.kernel_height, "x",
+            s.kernel_width, " convolution of ", Shape{s.boards, s.height, s.width, s.in});
+    CudnnDescriptor data(*this, CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR);
+    data.set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, {1, 2, 3})
+        .set(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, {x.data, weights.data, y.data})
+        .set(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR,
+             {scratch_.allocate_bytes(graph.workspace_bytes)})
+        .finish();
+    cudnnBackendExecute(handle_, graph.plan, data.raw);
   }
 
  private:
-  struct Choice {
-    int algorithm;
-    std::size_t bytes;
-  };
-  template <class Algorithm>
-  struct Plan {
-    Algorithm algorithm;
-    void* room;
-    std::size_t bytes;
-  };
-
-  void describe(const op::ConvShape& s) {
-    require(s.squares() * std::max(s.in, s.out) <= INT32_MAX, "a convolution of ", s.boards,
-            " boards is too large for cuDNN; lower the batch size");
-    cudnnSetTensor4dDescriptor(x_, CUDNN_TENSOR_NHWC, CUDNN_DATA_FLOAT, s.boards, s.in, s.height, s.width);
-    cudnnSetTensor4dDescriptor(y_, CUDNN_TENSOR_NHWC, CUDNN_DATA_FLOAT, s.boards, s.out, s.height, s.width);
-    cudnnSetFilter4dDescriptor(filter_, CUDNN_DATA_FLOAT, CUDNN_TENSOR_NHWC, s.out, s.in, s.kernel_height,
-                               s.kernel_width);
-    cudnnSetConvolution2dDescriptor(conv_, s.kernel_height / 2, s.kernel_width / 2, 1, 1, 1, 1,
-                                    CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT);
-    cudnnSetConvolutionMathType(conv_, math_);
-  }
-
-  /// The first deterministic algorithm in cuDNN's ranking. The three passes differ in the order of their
-  /// descriptors: two inputs, then the output.
-  template <class Candidate, class Rank, class Measure, class A, class B, class C>
-  Plan<decltype(Candidate::algo)> plan(const op::ConvShape& s, int pass, const Rank& rank,
-                                       const Measure& measure, A a, B b, C c) {
-    constexpr std::size_t most_bytes = std::size_t{1} << 30;
-    describe(s);
-    const std::array<Index, 8> key{pass, s.boards, s.height,        s.width,
-                                   s.in, s.out,    s.kernel_height, s.kernel_width};
-    if (!choices_.contains(key)) {
-      std::array<Candidate, 16> candidates{};
-      int count = 0;
-      rank(handle_, a, b, conv_, c, static_cast<int>(candidates.size()), &count, candidates.data());
-      for (const Candidate& candidate : std::span(candidates).first(count)) {
-        std::size_t bytes = 0;
-        if (candidate.status == CUDNN_STATUS_SUCCESS && candidate.determinism == CUDNN_DETERMINISTIC &&
-            measure.unchecked(handle_, a, b, conv_, c, candidate.algo, &bytes) == CUDNN_STATUS_SUCCESS &&
-            bytes <= most_bytes)
-          choices_.try_emplace(key, Choice{candidate.algo, bytes});
-      }
-      require(choices_.contains(key), "cuDNN has no deterministic algorithm for a ", s.kernel_height, "x",
-              s.kernel_width, " convolution of ", Shape{s.boards, s.height, s.width, s.in});
-    }
-    const Choice& choice = choices_.at(key);
-    return {static_cast<decltype(Candidate::algo)>(choice.algorithm),
-            scratch_.allocate<char>(static_cast<Index>(choice.bytes)), choice.bytes};
-  }
-
-  cudnnMathType_t math_;
+  Precision precision_;
   Arena& scratch_;
-  float zero_ = 0, one_ = 1;
   cudnnHandle_t handle_ = nullptr;
-  cudnnTensorDescriptor_t x_ = nullptr, y_ = nullptr;
-  cudnnFilterDescriptor_t filter_ = nullptr;
-  cudnnConvolutionDescriptor_t conv_ = nullptr;
-  std::map<std::array<Index, 8>, Choice> choices_;
+  std::map<std::array<Index, 9>, CudnnGraph> graphs_;
 };
 
 }  // namespace maniera::cuda

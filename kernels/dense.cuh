@@ -6,12 +6,10 @@
 
 namespace maniera::cuda {
 
-/// x[rows, columns] as cuBLAS should multiply it: a copy if that is in bf16.
+/// x[rows, columns] as the fused blocks store their tensors: a copy if that is in bf16.
 inline Operand operand(Context& context, const float* x, Index rows, Index columns) {
   if (!context.half()) return {x, rows, columns};
-  const Values copy = context.values(rows * columns);
-  for_each(context, rows * columns, [=] __device__(Index i) { copy.set(i, x[i]); });
-  return {copy, rows, columns};
+  return {convert(context, x, rows * columns, context.values(rows * columns)), rows, columns};
 }
 
 inline void add_bias(Context& context, float* y, Index rows, Index channels, const float* bias) {
@@ -20,19 +18,16 @@ inline void add_bias(Context& context, float* y, Index rows, Index channels, con
 }
 
 inline void run(Context& context, const op::Linear<float>& f) {
-  const Operand x = operand(context, f.x, f.rows, f.in);
-  context.cublas().multiply(x, operand(context, f.weight, f.in, f.out), f.y, false);
+  context.cublas().multiply({f.x, f.rows, f.in}, {f.weight, f.in, f.out}, f.y, false);
   add_bias(context, f.y, f.rows, f.out, f.bias);
 }
 
 inline void run(Context& context, const op::LinearBackward<float>& b) {
   const op::Linear<float>& f = b.forward;
-  const Operand dy = operand(context, b.dy, f.rows, f.out);
-  if (b.dx)
-    context.cublas().multiply(dy, operand(context, f.weight, f.in, f.out).transpose(), b.dx.data, b.dx.add);
+  const Operand dy{b.dy, f.rows, f.out};
+  if (b.dx) context.cublas().multiply(dy, Operand{f.weight, f.in, f.out}.transpose(), b.dx.data, b.dx.add);
   if (b.dweight)
-    context.cublas().multiply(operand(context, f.x, f.rows, f.in).transpose(), dy, b.dweight.data,
-                              b.dweight.add);
+    context.cublas().multiply(Operand{f.x, f.rows, f.in}.transpose(), dy, b.dweight.data, b.dweight.add);
   sum_rows(context, b.dy, f.rows, f.out, b.dbias);
 }
 
@@ -53,15 +48,25 @@ inline Values packed_weights(Context& context, const op::Conv<float>& f, bool fl
 }
 
 /// cuDNN's weights are the transpose of ours.
-inline float* transpose(Context& context, const float* from, Index rows, Index columns, Gradient<float> to) {
+inline Values transpose(Context& context, Values from, Index rows, Index columns, Values to,
+                        bool add = false) {
   for_each(context, rows * columns,
-           [=] __device__(Index i) { put(to, i, from[i % rows * columns + i / rows]); });
-  return to.data;
+           [=] __device__(Index i) { to.put(i, from[i % rows * columns + i / rows], add); });
+  return to;
 }
 
-inline const float* cudnn_weights(Context& context, const op::Conv<float>& f) {
+inline Values cudnn_weights(Context& context, const op::Conv<float>& f) {
   const Index rows = f.shape.taps() * f.shape.in;
-  return transpose(context, f.weight, rows, f.shape.out, {context.floats(rows * f.shape.out)});
+  return transpose(context, f.weight, rows, f.shape.out, context.values(rows * f.shape.out));
+}
+
+/// Has write(Values) fill `to`, by way of a copy if that has to be in bf16 or added.
+template <class Write>
+void write_converted(Context& context, Gradient<float> to, Index size, Write write) {
+  if (!context.half() && !to.add) return write(Values(to.data));
+  const Values copy = context.values(size);
+  write(copy);
+  convert(context, copy, size, to.data, to.add);
 }
 
 inline void run(Context& context, const op::Conv<float>& f) {
@@ -71,7 +76,9 @@ inline void run(Context& context, const op::Conv<float>& f) {
     return convolve(context, s.boards, {boards_of(f.x, s.in)}, packed_weights(context, f, false),
                     {.boards = boards_of(f.y, s.out), .bias = f.bias});
   }
-  context.cudnn().forward(s, f.x, cudnn_weights(context, f), f.y);
+  const Values x = operand(context, f.x, s.squares(), s.in).values, weights = cudnn_weights(context, f);
+  write_converted(context, {f.y}, s.squares() * s.out,
+                  [&](Values y) { context.cudnn().convolve(s, ConvPass::forward, x, weights, y); });
   add_bias(context, f.y, s.squares(), s.out, f.bias);
 }
 
@@ -89,11 +96,17 @@ inline void run(Context& context, const op::ConvBackward<float>& b) {
     if (b.dweight) weight_gradient(context, s.boards, {boards_of(f.x, s.in)}, dy, b.dweight);
     return;
   }
-  if (b.dx) context.cudnn().backward_data(s, b.dy, cudnn_weights(context, f), b.dx);
+  const Values dy = operand(context, b.dy, s.squares(), s.out).values;
+  if (b.dx) {
+    write_converted(context, b.dx, s.squares() * s.in, [&](Values dx) {
+      context.cudnn().convolve(s, ConvPass::backward_data, dx, cudnn_weights(context, f), dy);
+    });
+  }
   if (!b.dweight) return;
-  float* transposed = context.floats(s.taps() * s.in * s.out);
-  context.cudnn().backward_filter(s, f.x, b.dy, transposed);
-  transpose(context, transposed, s.out, s.taps() * s.in, b.dweight);
+  const Values transposed = context.values(s.taps() * s.in * s.out);
+  context.cudnn().convolve(s, ConvPass::backward_weights, operand(context, f.x, s.squares(), s.in).values,
+                           transposed, dy);
+  transpose(context, transposed, s.out, s.taps() * s.in, b.dweight.data, b.dweight.add);
 }
 
 }  // namespace maniera::cuda

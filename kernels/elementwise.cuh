@@ -40,7 +40,8 @@ inline void run(Context& context, const op::SumRows<float>& f) {
 }
 
 inline void run(Context& context, const op::Activation<float>& f) {
-  for_each(context, f.size, [=] __device__(Index i) { f.y[i] = evaluate(f.function, f.x[i]).value; });
+  for_each_value(context, f.size, {f.y},
+                 [=] __device__(Index i) { return evaluate(f.function, f.x[i]).value; });
 }
 
 inline void run(Context& context, const op::ActivationBackward<float>& b) {
@@ -76,10 +77,10 @@ inline void run(Context& context, const op::GatedSkipBackward<float>& b) {
 }
 
 inline void run(Context& context, const op::ExpandPlanes<float>& f) {
-  for_each(context, f.boards * f.squares * f.planes, [=] __device__(Index i) {
+  for_each_value(context, f.boards * f.squares * f.planes, {f.y}, [=] __device__(Index i) {
     const Index row = i / f.planes;
     const Index plane = row / f.squares * f.planes + i % f.planes, square = row % f.squares;
-    f.y[i] = ((f.sets[plane * f.words() + square / 64] >> (square % 64)) & 1) != 0 ? f.values[plane] : 0;
+    return ((f.sets[plane * f.words() + square / 64] >> (square % 64)) & 1) != 0 ? f.values[plane] : 0.F;
   });
 }
 

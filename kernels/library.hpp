@@ -19,17 +19,10 @@ namespace maniera::cuda {
 class Library {
  public:
   /// `describer` names the function that turns a status into text.
-  Library(const std::string& file, const char* describer) : file_(file) {
-#if defined(MANIERA_EMULATED)
-    handle_ = dlopen(nullptr, RTLD_NOW);  // The test doubles are in the program itself.
-#else
-    for (const char* folder :
-         {"", MANIERA_CUDA_FOLDER "/", MANIERA_CUDNN_FOLDER "/", MANIERA_NCCL_FOLDER "/"}) {
-      if (handle_ == nullptr) handle_ = dlopen((folder + file).c_str(), RTLD_NOW);
-    }
-#endif
+  Library(const std::string& file, const char* describer) : Library(file, describer, open(file)) {}
+  Library(std::string file, const char* describer, void* handle) : file_(std::move(file)), handle_(handle) {
     if (handle_ == nullptr)
-      fail(ErrorKind::device, "cannot load ", file, " (", dlerror(),
+      fail(ErrorKind::device, "cannot load ", file_, " (", dlerror(),
            "); install it, or add its folder to LD_LIBRARY_PATH");
     describe_ = find<const char*(int)>(describer);
   }
@@ -46,6 +39,18 @@ class Library {
   }
 
  private:
+  static void* open([[maybe_unused]] const std::string& file) {
+#if defined(MANIERA_EMULATED)
+    return dlopen(nullptr, RTLD_NOW);  // The test doubles are in the program itself.
+#else
+    for (const char* folder :
+         {"", MANIERA_CUDA_FOLDER "/", MANIERA_CUDNN_FOLDER "/", MANIERA_NCCL_FOLDER "/"}) {
+      if (void* handle = dlopen((folder + file).c_str(), RTLD_NOW)) return handle;
+    }
+    return nullptr;
+#endif
+  }
+
   std::string file_;
   void* handle_ = nullptr;
   const char* (*describe_)(int) = nullptr;

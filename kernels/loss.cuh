@@ -32,10 +32,10 @@ inline void run(Context& context, const op::CrossEntropy<float>& f) {
 
 inline void run(Context& context, const op::CrossEntropyBackward<float>& b) {
   const op::CrossEntropy<float> f = b.forward;
-  for_each(context, f.rows * f.classes, [=] __device__(Index i) {
+  for_each_value(context, f.rows * f.classes, b.dlogits, [=] __device__(Index i) {
     const int target = f.targets[i / f.classes];
-    put(b.dlogits, i,
-        target < 0 ? 0 : *b.dloss * f.scale * (f.probabilities[i] - (i % f.classes == target ? 1.F : 0.F)));
+    return target < 0 ? 0.F
+                      : *b.dloss * f.scale * (f.probabilities[i] - (i % f.classes == target ? 1.F : 0.F));
   });
 }
 

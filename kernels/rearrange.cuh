@@ -14,20 +14,20 @@ inline void run(Context& context, const op::Copy<float>& f) {
 }
 
 inline void run(Context& context, const op::Take<float>& f) {
-  for_each(context, f.outer * f.count * f.inner, [=] __device__(Index i) {
+  for_each_value(context, f.outer * f.count * f.inner, {f.y}, [=] __device__(Index i) {
     const Index row = i / f.inner;
-    f.y[i] = f.x[(row / f.count * f.length + f.indices[row % f.count]) * f.inner + i % f.inner];
+    return f.x[(row / f.count * f.length + f.indices[row % f.count]) * f.inner + i % f.inner];
   });
 }
 
 inline void run(Context& context, const op::TakeBackward<float>& b) {
   const op::Take<float> f = b.forward;
-  for_each(context, f.outer * f.length * f.inner, [=] __device__(Index i) {
+  for_each_value(context, f.outer * f.length * f.inner, b.dx, [=] __device__(Index i) {
     const Index row = i / f.inner, index = row % f.length;
     float sum = 0;
     for (Index pick = f.picks.starts[index]; pick < f.picks.starts[index + 1]; ++pick)
       sum += b.dy[(row / f.length * f.count + f.picks.order[pick]) * f.inner + i % f.inner];
-    put(b.dx, i, sum);
+    return sum;
   });
 }
 

@@ -78,6 +78,7 @@ class Recording {
   Slot& slot() { return slots_[launches_ % slots_.size()]; }
 
   void capture(const std::function<void()>& step) {
+    const auto turn = take_turn();
     MANIERA_CUDA_CALL(cudaStreamBeginCapture, stream_, cudaStreamCaptureModeThreadLocal);
     Capture open{stream_};
     step();

@@ -1,7 +1,7 @@
 // All that the kernels use of the machine, twice: as PTX, and as calls to the emulator in tests/emulator/.
 //
-// Every block has 256 threads and only dynamic shared memory. With g = lane / 4 and t = lane % 4, and a
-// "word" being one TF32 value or two of bf16 along k, mma's fragments are:
+// A block has 256 threads unless its kernel says otherwise, and only dynamic shared memory. With g = lane / 4
+// and t = lane % 4, and a "word" being one TF32 value or two of bf16 along k, mma's fragments are:
 //   a[0..3]: rows g, g + 8, g, g + 8 and words t, t, t + 4, t + 4 of a 16-row tile;
 //   b0, b1:  column g and words t, t + 4 of an 8-column tile;
 //   c[0..3]: rows g, g, g + 8, g + 8 and columns 2t, 2t + 1, 2t, 2t + 1.
@@ -9,6 +9,7 @@
 
 #include <cuda_bf16.h>
 
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 
@@ -16,15 +17,18 @@
 
 #if defined(MANIERA_EMULATED)
 #include "emulator/machine.hpp"
-#define MANIERA_KERNEL_FOR(blocks) void
+#define MANIERA_KERNEL_OF(threads, blocks) void
+#define MANIERA_UNROLLED_BY_8
 #define MANIERA_UNROLLED
 #define MANIERA_ROLLED
 #else
 /// `blocks` of them have to fit a multiprocessor's registers.
-#define MANIERA_KERNEL_FOR(blocks) __global__ void __launch_bounds__(256, blocks)
+#define MANIERA_KERNEL_OF(threads, blocks) __global__ void __launch_bounds__(threads, blocks)
+#define MANIERA_UNROLLED_BY_8 _Pragma("unroll 8")
 #define MANIERA_UNROLLED _Pragma("unroll")
 #define MANIERA_ROLLED _Pragma("unroll 1")
 #endif
+#define MANIERA_KERNEL_FOR(blocks) MANIERA_KERNEL_OF(256, blocks)
 #define MANIERA_KERNEL MANIERA_KERNEL_FOR(2)
 
 namespace maniera::cuda {
@@ -40,7 +44,17 @@ struct Grid {
   Index x;
   Index y = 1;
   std::size_t shared_bytes = 0;
+  int threads = block_threads;
 };
+
+/// What one 128-bit access moves.
+struct alignas(16) Wide {
+  Word words[4];
+};
+
+inline bool is_wide_aligned(const void* address) {
+  return reinterpret_cast<std::uintptr_t>(address) % 16 == 0;
+}
 
 #if defined(MANIERA_EMULATED)
 
@@ -53,13 +67,17 @@ inline float as_float(Word word) { return std::bit_cast<float>(word); }
 inline Word as_word(float value) { return std::bit_cast<Word>(value); }
 inline Word to_tf32(float value) { return emulator::round_to_tf32(value); }
 
+inline float inverse_root(float value) { return 1 / std::sqrt(value); }
+inline float power_of_two(float value) { return std::exp2(value); }
+inline float reciprocal(float value) { return 1 / value; }
+using emulator::load_wide, emulator::store_wide, emulator::to_halves;
+
 inline constexpr auto mark_usable = emulator::mark_usable;
 
 template <class... Parameters>
-void start(void (*kernel)(Parameters...), cudaStream_t stream, dim3 grid, std::size_t shared_bytes,
-           Parameters... arguments) {
-  MANIERA_CUDA_CALL(emulator::launch, reinterpret_cast<const void*>(kernel), stream, grid, block_threads,
-                    shared_bytes, [=] { kernel(arguments...); });
+void start(void (*kernel)(Parameters...), cudaStream_t stream, Grid grid, Parameters... arguments) {
+  MANIERA_CUDA_CALL(emulator::launch, reinterpret_cast<const void*>(kernel), stream, dim3(grid.x, grid.y),
+                    grid.threads, grid.shared_bytes, [=] { kernel(arguments...); });
 }
 
 #else
@@ -136,20 +154,58 @@ __device__ inline Word to_tf32(float value) {
   return word;
 }
 
+/// These three are one instruction each, and off by up to two units in the last place.
+__device__ inline float inverse_root(float value) { return rsqrtf(value); }
+__device__ inline float power_of_two(float value) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(value));
+  return value;
+}
+__device__ inline float reciprocal(float value) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(value));
+  return value;
+}
+
+/// Two of bf16, rounded to nearest, the first in the low half.
+__device__ inline Word to_halves(float first, float second) {
+  Word word;
+  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(second), "f"(first));
+  return word;
+}
+
+/// Any 16 bytes at an aligned address, in one access.
+template <class T>
+__device__ T load_wide(const void* from) {
+  static_assert(sizeof(T) == 16);
+  const uint4 words = *static_cast<const uint4*>(from);
+  T value;
+  memcpy(&value, &words, 16);
+  return value;
+}
+template <class T>
+__device__ void store_wide(void* to, const T& value) {
+  static_assert(sizeof(T) == 16);
+  uint4 words;
+  memcpy(&words, &value, 16);
+  *static_cast<uint4*>(to) = words;
+}
+
 inline constexpr decltype(Memory::mark) mark_usable = nullptr;
 
 template <class... Parameters>
-void start(void (*kernel)(Parameters...), cudaStream_t stream, dim3 grid, std::size_t shared_bytes,
-           Parameters... arguments) {
+void start(void (*kernel)(Parameters...), cudaStream_t stream, Grid grid, Parameters... arguments) {
   void* addresses[]{&arguments...};
-  MANIERA_CUDA_CALL(cudaLaunchKernel, reinterpret_cast<const void*>(kernel), grid, dim3(block_threads),
-                    addresses, shared_bytes, stream);
+  MANIERA_CUDA_CALL(cudaLaunchKernel, reinterpret_cast<const void*>(kernel), dim3(grid.x, grid.y),
+                    dim3(grid.threads), addresses, grid.shared_bytes, stream);
 }
 
 #endif
 
-__device__ inline int lane() { return thread() % 32; }
-__device__ inline int warp() { return thread() / 32; }
+__device__ inline float half_of(Word halves, int which) {
+  return as_float(which == 0 ? halves << 16 : halves & 0xffff0000);
+}
+
+__device__ inline int lane() { return thread() & 31; }
+__device__ inline int warp() { return thread() >> 5; }
 
 template <class Layout>
 __device__ Layout& shared() {
@@ -168,7 +224,7 @@ void launch(cudaStream_t stream, void (*kernel)(Parameters...), Grid grid,
     MANIERA_CUDA_CALL(cudaFuncSetAttribute, reinterpret_cast<const void*>(kernel),
                       cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(most_shared_bytes));
   }
-  start<Parameters...>(kernel, stream, dim3(grid.x, grid.y), grid.shared_bytes, arguments...);
+  start<Parameters...>(kernel, stream, grid, arguments...);
 }
 
 }  // namespace maniera::cuda

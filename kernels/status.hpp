@@ -4,6 +4,7 @@
 #include <cuda_runtime_api.h>
 
 #include <memory>
+#include <mutex>
 #include <type_traits>
 
 #include "maniera/core/arena.hpp"
@@ -17,11 +18,19 @@ inline void check_status(cudaError_t status, const char* call) {
     fail(ErrorKind::device, "CUDA error in ", call, ": ", cudaGetErrorString(status));
 }
 
+/// Allocating and freeing may wait for the whole device, which would spoil another thread's capture. So
+/// threads take turns at all three.
+[[nodiscard]] inline std::unique_lock<std::recursive_mutex> take_turn() {
+  static std::recursive_mutex mutex;
+  return std::unique_lock(mutex);
+}
+
 /// A destructor cannot report. An error that matters is sticky, so the next checked call sees it.
 template <auto Destroy>
 struct Destroyer {
   template <class T>
   void operator()(T* handle) const {
+    const auto turn = take_turn();
     static_cast<void>(Destroy(handle));
   }
 };
@@ -48,6 +57,7 @@ inline Event make_event(unsigned flags = cudaEventDisableTiming) {
 
 inline DeviceBytes device_bytes(std::size_t bytes) {
   void* start = nullptr;
+  const auto turn = take_turn();
   const cudaError_t status = cudaMalloc(&start, bytes);
   if (status == cudaErrorMemoryAllocation) {
     static_cast<void>(cudaGetLastError());  // Clears it, or a library's next call could be blamed.
@@ -59,6 +69,7 @@ inline DeviceBytes device_bytes(std::size_t bytes) {
 
 inline PinnedBytes pinned_bytes(std::size_t bytes) {
   void* start = nullptr;
+  const auto turn = take_turn();
   MANIERA_CUDA_CALL(cudaHostAlloc, &start, bytes, cudaHostAllocDefault);
   return PinnedBytes(static_cast<char*>(start));
 }

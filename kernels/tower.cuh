@@ -1,7 +1,7 @@
-// The whole residual tower in one launch, for inference.
+// The whole residual tower in one launch, for inference in fp32 and TF32.
 //
 // One block for each board. The board stays in shared memory and the skip in registers, so the only traffic
-// is the input, the output and the weights' stream from L2, which bounds it.
+// is the input, the output and the weights' stream from L2. Shared memory bounds it, as in conv.cuh.
 #pragma once
 
 #include "dense.cuh"

@@ -10,6 +10,7 @@ namespace {
 struct FinetuneCommand : TuneOptions {
   PlayerGames games;
   std::string base, out, split_name = "random", recipe_word = "default", learn_from_word = "auto";
+  std::optional<Index> side_by_side;
   RunOptions run_options;
   ComputeOptions compute;
 
@@ -34,6 +35,8 @@ struct FinetuneCommand : TuneOptions {
     app.add_flag("--random-start", random_start, "Take only the base's sizes, and start from random weights")
         ->excludes(freeze);
     add_count(app, "--min-ply", min_ply, 0, "Score test moves from this ply on");
+    add_count(app, "--side-by-side", side_by_side, 1,
+              "Of many players, train this many at once (default: 4 on a GPU, 1 on the CPU)");
     run_options.declare(app);
     compute.declare(app);
   }
@@ -69,7 +72,10 @@ struct FinetuneCommand : TuneOptions {
       results.push_back(result);
       if (!compute.json) std::cout << printable(name) << ": " << describe(result) << '\n' << std::flush;
     };
-    const io::PlayersSummary summary = finetune_players(device, games.many(bar), out, options, made, true);
+    io::ManyPlayers players = games.many(bar);
+    players.side_by_side =
+        static_cast<int>(std::min<Index>(side_by_side.value_or(device.gpu() != nullptr ? 4 : 1), 256));
+    const io::PlayersSummary summary = finetune_players(device, players, out, options, made, true);
     Json document = to_json(summary);
     document["players"] = results;
     if (compute.json) print_json(document);

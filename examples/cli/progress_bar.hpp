@@ -61,7 +61,7 @@ class ProgressBar {
       drawn_ = false;
       loss_.reset();
     }
-    done_ = progress.done;
+    done_ = std::min(progress.done, progress.total);
     if (progress.loss) loss_ = 0.97 * loss_.value_or(*progress.loss) + 0.03 * *progress.loss;
     const double patience = terminal_ ? 0.2 : (drawn_ ? 15 : 2);
     const bool finished = done_ >= progress.total;

@@ -62,3 +62,36 @@ def test_wrong_kernels_are_noticed_and_left(model):
     )
     failed = [entry["check"] for entry in json.loads(doctor.stdout)["paths"][0]["failed"]]
     assert doctor.returncode == 1 and any(name.startswith("tower") for name in failed)
+
+
+def test_a_failing_part_of_the_gpu_check_loses_no_other(tmp_path):
+    emulated("--version")
+
+    def check(parts, **environment):
+        command = [ROOT / "bench/gpu_check.sh", "--emulated", "--only", parts, tmp_path]
+        return subprocess.run(command, capture_output=True, env=os.environ | environment).returncode
+
+    assert (check("maia,recipe", PYTHON="false"), check("recipe"), check("recipes")) == (1, 0, 2)
+    log = (tmp_path / "gpu_check.log").read_text()
+    assert "FAILED: maia, with status 1" in log and log.count("4 steps of 2 in") == log.count("EMULATED") == 2
+
+
+def test_the_kernels_keep_their_budgets():
+    emulated("--version")
+    result = subprocess.run([ROOT / "bench/gpu_budget.py"], capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    figures = json.loads(result.stdout)
+    assert figures["maia_launches"] > figures["maia_default_launches"] > 5 and figures["style_device_gb"] > 5
+
+
+def test_players_side_by_side_get_the_models_that_they_get_in_turn(tmp_path, model):
+    (players := tmp_path / "players").mkdir()
+    for name in "abc":
+        (players / f"{name}.pgn").write_text(simulated_pgn(name, games=20, plies=12))
+    command = ["finetune", players, "--base", model, "--steps", 3, "--batch-size", 1, "--recipe", "one-pass"]
+    for out, options in (("beside", []), ("in_turn", ["--side-by-side", 1])):
+        result = emulated(*command, "--device", "cuda", "--out", tmp_path / out, *options)
+        assert result.returncode == 0, result.stderr
+    for name in "abc":
+        beside, in_turn = (tmp_path / out / f"{name}.safetensors" for out in ("beside", "in_turn"))
+        assert beside.read_bytes() == in_turn.read_bytes()

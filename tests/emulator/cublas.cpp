@@ -54,7 +54,9 @@ ColumnMajor stored(const void* data, cudaDataType type, cublasOperation_t operat
 /// The rows of the table of supported types that have only fp32 and bf16 in them.
 bool is_supported(cudaDataType a, cudaDataType b, cudaDataType c, cublasComputeType_t compute) {
   if (a != b || (a != CUDA_R_32F && a != CUDA_R_16BF) || (c != a && c != CUDA_R_32F)) return false;
-  return compute == CUBLAS_COMPUTE_32F || (compute == CUBLAS_COMPUTE_32F_FAST_TF32 && a == CUDA_R_32F);
+  return compute == CUBLAS_COMPUTE_32F ||
+         ((compute == CUBLAS_COMPUTE_32F_FAST_TF32 || compute == CUBLAS_COMPUTE_32F_FAST_16BF) &&
+          a == CUDA_R_32F);
 }
 
 }  // namespace
@@ -126,7 +128,8 @@ cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t transa, cub
       for (std::ptrdiff_t i = 0; i < std::ptrdiff_t{count} * k; ++i) {
         const float value = are_rows ? matrix.get(i / k, i % k) : matrix.get(i % k, i / k);
         values.push_back(compute == CUBLAS_COMPUTE_32F_FAST_TF32 ? std::bit_cast<float>(round_to_tf32(value))
-                                                                 : value);
+                         : compute == CUBLAS_COMPUTE_32F_FAST_16BF ? std::bit_cast<float>(to_halves(0, value))
+                                                                   : value);
       }
       return values;
     };

@@ -34,6 +34,7 @@ bool release(void* block);
 void mark(const void* start, std::size_t bytes, bool usable);
 [[nodiscard]] bool is_usable(const void* start, std::size_t bytes);
 void set_accessible(bool accessible);
+void begin_launch();
 
 }  // namespace heap
 

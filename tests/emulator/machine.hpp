@@ -42,6 +42,23 @@ void wait_copies() {
 /// To nearest, ties away from zero.
 inline Word round_to_tf32(float value) { return (std::bit_cast<Word>(value) + 0x1000) & ~Word{0x1fff}; }
 
+/// To nearest, ties to even.
+Word to_halves(float first, float second);
+
+void copy_wide(void* to, const void* from, bool stores);
+template <class T>
+T load_wide(const void* from) {
+  static_assert(sizeof(T) == 16);
+  T value;
+  copy_wide(&value, from, false);
+  return value;
+}
+template <class T>
+void store_wide(void* to, const T& value) {
+  static_assert(sizeof(T) == 16);
+  copy_wide(to, &value, true);
+}
+
 /// Narrows an allocation to the tensors in it, in the stream's order.
 void mark_usable(void* start, std::size_t bytes, bool usable);
 
@@ -67,6 +84,9 @@ cudaError_t launch(const void* kernel, cudaStream_t stream, dim3 grid, int threa
 struct Settings {
   std::uint64_t seed = 0;
   std::size_t memory_bytes = std::size_t{4} << 30;
+  int multiprocessors = 6;
+  /// Whether to count the bytes of global memory that kernels touch.
+  bool counts_traffic = false;
   /// Stands for a GPU on which our tensor-core code is wrong. MANIERA_EMULATOR_BROKEN_MMA sets it too.
   bool broken_mma = false;
 };
@@ -74,6 +94,8 @@ struct Settings {
 /// What a test may count. Launches are the host's, so those inside a graph count once, at its capture.
 struct Counts {
   long launches = 0, graph_launches = 0, waits_for_all = 0, allocations = 0, cudnn_calls = 0;
+  /// Each byte counts once for a launch that reads it, and once for one that writes it.
+  long wide_bytes = 0, narrow_bytes = 0;
 };
 
 extern Settings settings;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstring>
 #include <map>
+#include <utility>
 #include <vector>
 
 #include "internal.hpp"
@@ -43,6 +44,17 @@ std::size_t in_use = 0;
 /// Sizes by offset, and offsets by size.
 std::map<std::size_t, std::size_t> live;
 std::multimap<std::size_t, std::size_t> freed;
+
+/// For each byte, the latest launch that has read it and the latest that has written it.
+auto* const touches = reinterpret_cast<std::uint16_t*>(reserve(4 * capacity, PROT_READ | PROT_WRITE));
+std::uint16_t launch_number = 0;
+
+void count_traffic(const void* start, std::size_t size, bool is_wide, bool write) {
+  std::uint16_t* touch = touches + 2 * offset_from(bytes, start) + (write ? 1 : 0);
+  for (std::size_t i = 0; i < size; ++i)
+    (is_wide ? counts.wide_bytes : counts.narrow_bytes) +=
+        std::exchange(touch[2 * i], launch_number) != launch_number ? 1 : 0;
+}
 
 }  // namespace
 
@@ -93,6 +105,8 @@ bool is_usable(const void* start, std::size_t size) {
   const std::byte* first = usable_bytes + offset_from(bytes, start);
   return std::all_of(first, first + size, [](std::byte flag) { return flag != std::byte{0}; });
 }
+
+void begin_launch() { ++launch_number; }
 
 void set_accessible(bool accessible) {
   constexpr std::size_t huge_page = std::size_t{2} << 20;
@@ -165,6 +179,7 @@ void check_access(const void* address, std::size_t bytes, std::size_t alignment,
       return fault(concat("out of bounds: thread ", thread, verb, bytes, " bytes of global memory"));
     if ((reinterpret_cast<std::uintptr_t>(address) & (alignment - 1)) != 0)
       fault(concat("misaligned: thread ", thread, verb, bytes, " bytes of global memory"));
+    if (settings.counts_traffic) heap::count_traffic(address, bytes, alignment == 16, write);
   } else if (write ||
              offset_from(__executable_start, address) >= offset_from(__executable_start, __data_start)) {
     fault(concat("host memory: thread ", thread, verb, address));

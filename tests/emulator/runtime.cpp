@@ -9,6 +9,7 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <set>
 #include <vector>
 
@@ -54,23 +55,27 @@ Counts counts;
 
 namespace {
 
-constexpr int multiprocessors = 6;
-
+/// The host's threads use the machine one at a time.
+std::recursive_mutex turn;
 std::string first_fault;
 std::set<cudaStream_t> streams;
-cudaStream_t capturing = nullptr;
+thread_local cudaStream_t capturing = nullptr;
 /// A second stream that an event has drawn into the capture. Its work is put as late as its join allows.
-cudaStream_t forked = nullptr;
+thread_local cudaStream_t forked = nullptr;
 std::map<const char*, std::size_t> pinned;
 std::map<const void*, std::size_t> shared_allowance;
 
-/// Marks have no stream. Each takes effect before the first kernel that was queued after it.
-std::deque<std::function<void()>> marks;
-std::size_t marks_applied = 0;
+/// Marks have no stream. Each takes effect before the first kernel that its thread queued after it.
+struct Marks {
+  std::deque<std::function<void()>> waiting;
+  std::size_t applied = 0;
 
-void apply_marks(std::size_t count) {
-  for (; marks_applied < count; ++marks_applied, marks.pop_front()) marks.front()();
-}
+  [[nodiscard]] std::size_t made() const { return applied + waiting.size(); }
+  void apply(std::size_t count) {
+    for (; applied < count; ++applied, waiting.pop_front()) waiting.front()();
+  }
+};
+thread_local const std::shared_ptr<Marks> marks = std::make_shared<Marks>();
 
 cudaError_t status() { return has_faulted() ? cudaErrorLaunchFailure : cudaSuccess; }
 
@@ -97,7 +102,7 @@ cudaError_t drain(cudaStream_t stream) {
 void drain_all() {
   ++counts.waits_for_all;
   for (cudaStream_t stream : streams) drain(stream);
-  apply_marks(marks_applied + marks.size());
+  marks->apply(marks->made());
 }
 
 /// For calls that a capture forbids: they spoil it.
@@ -129,6 +134,7 @@ void fault(const std::string& what) {
 }
 
 void clear_fault() {
+  const std::lock_guard lock(turn);
   drain_all();
   first_fault.clear();
 }
@@ -138,19 +144,22 @@ bool is_capturing(cudaStream_t stream) {
 }
 
 cudaError_t enqueue(cudaStream_t stream, std::function<void()> work) {
-  return push(stream, {[work = std::move(work), earlier = marks_applied + marks.size()] {
-                apply_marks(earlier);
+  const std::lock_guard lock(turn);
+  return push(stream, {[work = std::move(work), own = marks, earlier = marks->made()] {
+                own->apply(earlier);
                 work();
               }});
 }
 
 void mark_usable(void* start, std::size_t bytes, bool usable) {
+  const std::lock_guard lock(turn);
   const auto mark = [=] { heap::mark(start, bytes, usable); };
   if (capturing != nullptr) capturing->capture->nodes.emplace_back(mark);
-  if (capturing == nullptr) marks.emplace_back(mark);
+  if (capturing == nullptr) marks->waiting.emplace_back(mark);
 }
 
 cudaError_t launch(cudaStream_t stream, const Launch& l, const void* arguments, std::size_t bytes) {
+  const std::lock_guard lock(turn);
   const std::size_t allowed = shared_allowance.try_emplace(l.kernel, std::size_t{48} << 10).first->second;
   if (l.grid.x == 0 || l.grid.x > INT32_MAX || l.grid.y == 0 || l.grid.y > UINT16_MAX || l.grid.z != 1 ||
       l.threads <= 0 || l.threads > 1024 || l.threads % 32 != 0)
@@ -197,12 +206,13 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
   std::memcpy(properties->uuid.bytes, &process, sizeof process);
   properties->major = 8;
   properties->minor = 9;
-  properties->multiProcessorCount = multiprocessors;
+  properties->multiProcessorCount = settings.multiprocessors;
   properties->totalGlobalMem = settings.memory_bytes;
   return device == 0 ? cudaSuccess : cudaErrorInvalidDevice;
 }
 
 cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute attribute, int value) {
+  const std::lock_guard lock(turn);
   if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize ||
       static_cast<std::size_t>(value) > shared::most_bytes)
     return cudaErrorInvalidValue;
@@ -211,6 +221,7 @@ cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute attribute
 }
 
 cudaError_t cudaMalloc(void** start, std::size_t bytes) {
+  const std::lock_guard lock(turn);
   if (spoils_capture()) return cudaErrorStreamCaptureUnsupported;
   ++counts.allocations;
   *start = heap::allocate(bytes);
@@ -218,12 +229,14 @@ cudaError_t cudaMalloc(void** start, std::size_t bytes) {
 }
 
 cudaError_t cudaFree(void* start) {
+  const std::lock_guard lock(turn);
   if (spoils_capture()) return cudaErrorStreamCaptureUnsupported;
   drain_all();
   return heap::release(start) ? status() : cudaErrorInvalidValue;
 }
 
 cudaError_t cudaHostAlloc(void** start, std::size_t bytes, unsigned) {
+  const std::lock_guard lock(turn);
   if (spoils_capture()) return cudaErrorStreamCaptureUnsupported;
   ++counts.allocations;
   pinned[static_cast<char*>(*start = std::malloc(bytes))] = bytes;
@@ -231,6 +244,7 @@ cudaError_t cudaHostAlloc(void** start, std::size_t bytes, unsigned) {
 }
 
 cudaError_t cudaFreeHost(void* start) {
+  const std::lock_guard lock(turn);
   drain_all();
   if (pinned.erase(static_cast<char*>(start)) == 0) return cudaErrorInvalidValue;
   std::free(start);
@@ -240,6 +254,7 @@ cudaError_t cudaFreeHost(void* start) {
 /// A copy with pageable memory makes the host wait, as it may on a GPU.
 cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind,
                             cudaStream_t stream) {
+  const std::lock_guard lock(turn);
   if (bytes == 0) return status();
   const auto is_where_said = [=](const void* start, bool on_host) {
     return on_host ? !heap::contains(start) : heap::is_allocated(start, bytes);
@@ -254,11 +269,13 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaM
 }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned) {
+  const std::lock_guard lock(turn);
   streams.insert(*stream = new CUstream_st);
   return cudaSuccess;
 }
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
+  const std::lock_guard lock(turn);
   drain(stream);
   streams.erase(stream);
   delete stream;
@@ -266,6 +283,7 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+  const std::lock_guard lock(turn);
   if (is_capturing(stream) && spoils_capture()) return cudaErrorStreamCaptureUnsupported;
   ++counts.waits_for_all;
   return drain(stream);
@@ -282,6 +300,7 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+  const std::lock_guard lock(turn);
   event->captured_in = is_capturing(stream) ? stream : nullptr;
   if (event->captured_in != nullptr) return status();
   const auto moment = event->moment = std::make_shared<Moment>(Moment{stream});
@@ -289,6 +308,7 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
 }
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned) {
+  const std::lock_guard lock(turn);
   if (event->captured_in == nullptr)
     return is_capturing(stream) ? cudaErrorStreamCaptureIsolation : push(stream, {nullptr, event->moment});
   if (event->captured_in == capturing && (forked == nullptr || forked == stream)) {
@@ -302,12 +322,14 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
+  const std::lock_guard lock(turn);
   if (spoils_capture()) return cudaErrorStreamCaptureUnsupported;
   if (!event->moment || event->moment->passed) return status();
   return run_while(event->moment->stream, [&] { return !event->moment->passed; });
 }
 
 cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
+  const std::lock_guard lock(turn);
   if (!start->timed || !end->timed || !start->moment || !end->moment) return cudaErrorInvalidResourceHandle;
   if (!start->moment->passed || !end->moment->passed) return cudaErrorNotReady;
   *milliseconds = std::chrono::duration<float, std::milli>(end->moment->time - start->moment->time).count();
@@ -315,6 +337,7 @@ cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEve
 }
 
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode) {
+  const std::lock_guard lock(turn);
   if (capturing != nullptr) return cudaErrorIllegalState;
   capturing = stream;
   stream->capture = std::make_unique<CUgraph_st>();
@@ -323,6 +346,7 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode) {
 }
 
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
+  const std::lock_guard lock(turn);
   if (stream != capturing) return cudaErrorIllegalState;
   capturing = nullptr;
   if (forked != nullptr) {
@@ -340,6 +364,7 @@ cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph,
 }
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
+  const std::lock_guard lock(turn);
   ++counts.graph_launches;
   return enqueue(stream, [graph = executable->graph] {
     for (const auto& node : graph->nodes) node();

@@ -160,6 +160,7 @@ void run_grid(const Launch& launch, const void* arguments, std::size_t bytes) {
   machine.launch = launch;
   machine.arguments = arguments;
   machine.argument_bytes = bytes;
+  heap::begin_launch();
   shuffled(std::int64_t{launch.grid.x} * launch.grid.y, [&](int block) {
     machine.block_x = block % static_cast<int>(launch.grid.x);
     machine.block_y = block / static_cast<int>(launch.grid.x);
@@ -197,6 +198,11 @@ void mma_bf16(float (&c)[4], const Word (&a)[4], Word b0, Word b1, Site site) {
 }
 void mma_tf32(float (&c)[4], const Word (&a)[4], Word b0, Word b1, Site site) {
   in_warp({Request::tf32_product, {a[0], a[1], a[2], a[3], b0, b1}, nullptr, c}, site);
+}
+
+void copy_wide(void* to, const void* from, bool stores) {
+  on_access(stores ? to : from, 16, 16, stores);
+  std::memcpy(to, from, 16);
 }
 
 /// The destination is NaN at once, and gets its bytes as late as it may.

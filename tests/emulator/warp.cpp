@@ -3,6 +3,8 @@
 // Which lane holds what is taken from the layouts in NVIDIA's CUTLASS (cute/atom/mma_traits_sm80.hpp and
 // copy_traits_sm75.hpp), as shapes and strides. The kernels use the formulas of kernels/simt.cuh, so each
 // checks the other.
+#include <cuda_bf16.h>
+
 #include <array>
 #include <cstring>
 
@@ -99,6 +101,11 @@ void multiply(const Request* lanes, const Places<4 * PerWord>& a_places,
 }
 
 }  // namespace
+
+Word to_halves(float first, float second) {
+  const auto half = [](float value) { return Word{__bfloat16_as_ushort(__float2bfloat16_rn(value))}; };
+  return half(first) | half(second) << 16;
+}
 
 void execute_for_warp(const Request* lanes, int first_thread) {
   switch (lanes[0].kind) {

@@ -44,8 +44,8 @@ double deviation(const Outcome& actual, const Outcome& expected) {
 }
 
 template <class B>
-Outcome maia_steps(B&& device, bool paper) {
-  Maia model(device, small_maia, 1);
+Outcome maia_steps(B&& device, bool paper, const MaiaConfig& config = small_maia) {
+  Maia model(device, config, 1);
   const auto games = simulated_games(6, 30, 1);
   const RecipeOverrides few{.steps = 6, .batch_size = 3, .rate = 0.003};
   FinetuneRecipe recipe = paper ? FinetuneRecipe::paper(few) : FinetuneRecipe::one_pass(games, few);
@@ -79,6 +79,41 @@ Outcome style_steps(B&& device, bool paper) {
   return outcome_of(trainer.parameters(), trainer, 3);
 }
 
+/// Each parameter's gradient after two backward passes from one forward pass, of which one leaves out the
+/// value head. Every channel's ReLU is firmly on or off, so that rounding switches none.
+template <class B>
+std::map<std::string, std::vector<double>> maia_gradients(B&& device, Index boards, Index group) {
+  Weights weights =
+      Maia(device, {.channels = 18, .blocks = 2, .se_channels = 3, .value_channels = 4, .value_hidden = 5}, 1)
+          .to_weights();
+  for (auto& [name, tensor] : weights.tensors) {
+    const bool is_offset =
+        name.ends_with("beta") || name.ends_with("squeeze.bias") || name.ends_with("hidden.bias");
+    for (std::size_t i = 0; i < tensor.values.size(); ++i) {
+      if (is_offset) tensor.values[i] = i % 3 == 2 ? -2.F : 2.F;
+      if (name.ends_with("gamma") || name.ends_with("weight"))
+        tensor.values[i] *= name.ends_with("conv.weight") ? 0.8F : 0.2F;
+    }
+  }
+  Maia model(device, weights);
+  Tape tape(device);
+  using T = typename std::remove_cvref_t<B>::Scalar;
+  const Shape shape{boards, 8, 8, chess::maia_planes};
+  const auto output = model(tape.input(shape, normal_values<T>(shape.size(), 0)),
+                            group > 0 ? NormMode::training(boards, group) : NormMode{});
+  const auto weighted = [&](const auto& y, std::uint64_t seed) {
+    return sum(y * tape.input(y.shape(), normal_values<T>(y.size(), seed)));
+  };
+  tape.backward(weighted(output.policy, 1) + weighted(output.value, 2));
+  tape.backward(weighted(output.policy, 3));
+  std::map<std::string, std::vector<double>> gradients;
+  for (const auto& entry : model.parameters().entries()) {
+    const std::vector<T> values = tape.download(entry.gradient, entry.tensor.size());
+    gradients[entry.name].assign(values.begin(), values.end());
+  }
+  return gradients;
+}
+
 }  // namespace
 
 TEST_CASE("every check matches ref on every path, with the same bits in any order of threads",
@@ -87,18 +122,20 @@ TEST_CASE("every check matches ref on every path, with the same bits in any orde
   for (const cuda::Options options : {cuda::Options{Precision::fp32},
                                       {Precision::tf32},
                                       {Precision::bf16},
-                                      {Precision::fp32, Kernels::cudnn}}) {
+                                      {Precision::fp32, Kernels::cudnn},
+                                      {Precision::bf16, Kernels::cudnn}}) {
     emulator::settings.seed = 0;
     Cuda device(options);
     const std::vector<check::Finding> findings = compare(device, options.precision);
-    // TF32 runs the code of fp32, so it need not run twice.
+    // These run the code of other paths, so they need not run twice.
+    const bool is_repeat = options.precision == Precision::tf32 ||
+                           (options.kernels == Kernels::cudnn && options.precision == Precision::bf16);
     emulator::settings.seed = 1;
-    const std::vector<check::Finding> again =
-        options.precision == Precision::tf32 ? findings : compare(device, options.precision);
+    const std::vector<check::Finding> again = is_repeat ? findings : compare(device, options.precision);
     for (std::size_t i = 0; i < findings.size(); ++i) {
       INFO(device.name() << ": " << findings[i].name);
       CHECK(findings[i].error <= findings[i].tolerance);
-      if (options.precision != Precision::tf32) CHECK((findings[i].results == again[i].results));
+      if (!is_repeat) CHECK((findings[i].results == again[i].results));
     }
     const double worst = std::ranges::max(findings, {}, &check::Finding::error).error;
     CHECK((worst > 1e-4) == (options.precision != Precision::fp32));
@@ -139,6 +176,36 @@ TEST_CASE("Maia's steps track ref, captured or not", "[training]") {
                     expected) < 1e-3);
     CHECK(deviation(maia_steps(Cuda({Precision::bf16}), paper), expected) < 0.15);
   }
+}
+
+TEST_CASE("each gradient of a stack of convolutions is ref's, to the rounding of bf16", "[training]") {
+  // Frozen; in groups that the kernels merge themselves; and in so many boards that merges are launches.
+  for (const auto& [boards, group, processors] : {std::array{2, 0, 24}, {3, 2, 6}, {9, 5, 1}}) {
+    emulator::settings = {.seed = 1, .multiprocessors = processors};
+    emulator::counts = {};
+    auto actual = maia_gradients(Cuda({Precision::bf16}), boards, group);
+    CHECK(emulator::counts.launches < (group == 0 ? 70 : 180));
+    for (const auto& [name, expected] : maia_gradients(Ref<double>(), boards, group)) {
+      INFO(name << " of " << boards << " boards");
+      if (std::ranges::count(expected, 0) == std::ssize(expected)) {
+        CHECK(actual[name] == expected);
+      } else {
+        CHECK(deviation({actual[name], 1}, {expected, 1}) < 0.03);
+      }
+    }
+  }
+  emulator::settings = {};
+}
+
+TEST_CASE("a stack's steps track ref in a graph, whatever the order of threads", "[training]") {
+  const MaiaConfig config{
+      .channels = 8, .blocks = 1, .se_channels = 3, .value_channels = 4, .value_hidden = 7};
+  emulator::settings.seed = 0;
+  const Outcome captured = maia_steps(Cuda({Precision::bf16}), true, config);
+  CHECK(deviation(captured, maia_steps(Ref<double>(), true, config)) < 0.15);
+  emulator::settings.seed = 1;
+  CHECK((maia_steps(Cuda({.precision = Precision::bf16, .graphs = false}), true, config).changes ==
+         captured.changes));
 }
 
 TEST_CASE("the style encoder's steps track ref", "[training]") {

@@ -5,6 +5,7 @@
 
 #include <set>
 
+#include "cudnn.hpp"
 #include "emulator/machine.hpp"
 #include "emulator/planted_faults.hpp"
 #include "status.hpp"
@@ -79,30 +80,28 @@ TEST_CASE("the cuBLAS double refuses short strides and mixed types", "[machine]"
   cublasDestroy(handle);
 }
 
-TEST_CASE("the cuDNN double takes the descriptors that the real library takes", "[machine]") {
-  // Deep binding keeps the real library's own calls away from the doubles.
-  void* real = dlopen(REAL_CUDNN, RTLD_NOW | RTLD_DEEPBIND);
-  REQUIRE(real != nullptr);
-  const auto verdicts = [](void* library) {
-#define FROM_LIBRARY(function) reinterpret_cast<decltype(&(function))>(dlsym(library, #function))
-    cudnnTensorDescriptor_t tensor = nullptr;
-    cudnnFilterDescriptor_t filter = nullptr;
-    cudnnConvolutionDescriptor_t conv = nullptr;
-    FROM_LIBRARY(cudnnCreateTensorDescriptor)(&tensor);
-    FROM_LIBRARY(cudnnCreateFilterDescriptor)(&filter);
-    FROM_LIBRARY(cudnnCreateConvolutionDescriptor)(&conv);
+TEST_CASE("the real cuDNN takes the back end's descriptors, and refuses what the double refuses",
+          "[machine]") {
+  using namespace maniera;
+  const auto verdicts = [](const cuda::CudnnFunctions& calls) {
     std::string taken;
-    const auto note = [&](cudnnStatus_t status) { taken += status == CUDNN_STATUS_SUCCESS ? 'y' : 'n'; };
-    for (const int n : {-1, 0, 1, 3}) {
-      note(FROM_LIBRARY(cudnnSetTensor4dDescriptor)(tensor, CUDNN_TENSOR_NHWC, CUDNN_DATA_FLOAT, 2, n, 8, 8));
-      note(FROM_LIBRARY(cudnnSetFilter4dDescriptor)(filter, CUDNN_DATA_FLOAT, CUDNN_TENSOR_NHWC, 5, 3, n, 3));
-      note(FROM_LIBRARY(cudnnSetConvolution2dDescriptor)(conv, n, 1, 1, 1, 1, 1, CUDNN_CROSS_CORRELATION,
-                                                         CUDNN_DATA_FLOAT));
-      note(FROM_LIBRARY(cudnnSetConvolution2dDescriptor)(conv, 1, 1, n, 1, 1, 1, CUDNN_CROSS_CORRELATION,
-                                                         CUDNN_DATA_FLOAT));
+    for (const auto pass :
+         {cuda::ConvPass::forward, cuda::ConvPass::backward_data, cuda::ConvPass::backward_weights}) {
+      // The last two have no boards, and an even side that changes the board's size.
+      for (const op::ConvShape& shape : {op::ConvShape{2, 8, 8, 64, 64, 3, 3},
+                                         {1, 9, 7, 3, 5, 5, 1},
+                                         {0, 8, 8, 4, 4, 3, 3},
+                                         {2, 8, 8, 4, 4, 2, 3}}) {
+        for (const bool is_half : {false, true})
+          taken +=
+              catch_error([&] { const cuda::CudnnGraph graph(calls, shape, pass, is_half, 16); }) ? 'n' : 'y';
+      }
     }
-    note(FROM_LIBRARY(cudnnSetConvolutionMathType)(conv, CUDNN_FMA_MATH));
     return taken;
   };
-  CHECK(verdicts(real) == verdicts(RTLD_DEFAULT));
+  // Deep binding keeps the real library's own calls away from the doubles.
+  const std::string real =
+      verdicts({{"cuDNN", "cudnnGetErrorString", dlopen(REAL_CUDNN, RTLD_NOW | RTLD_DEEPBIND)}});
+  CHECK(real == "yyyynnnnyyyynnnnyyyynnnn");
+  CHECK(real == verdicts({}));
 }

@@ -125,6 +125,13 @@ TEST_CASE_METHOD(JobFixture, "a job that its listener cancels resumes to the sam
   CHECK(contents(out) == contents(folder.path / "whole.safetensors"));
 }
 
+TEST_CASE_METHOD(JobFixture, "progress stays within its total while a base is chosen") {
+  const std::vector<io::Path> bases(2, options.base);
+  std::vector<Index> left;
+  choose_base<Cpu, SquareLover>(device, bases, games, [&](const Progress& now) { left.push_back(now.total - now.done); });
+  CHECK((std::ranges::is_sorted(left, std::greater()) && left.back() == 0));
+}
+
 TEST_CASE_METHOD(JobFixture, "a job leaves its host's signal handlers in place") {
   static volatile std::sig_atomic_t heard = 0;
   for (const int signal : {SIGINT, SIGTERM}) {

@@ -160,6 +160,23 @@ TEST_CASE("a pass samples each of the player's positions once, however it is cut
   CHECK(std::is_permutation(whole.moves.begin(), whole.moves.begin() + 4, whole.moves.begin() + 4));
 }
 
+TEST_CASE("kept positions give the batches that replaying gives, and a view can be played on") {
+  const auto games = simulated_games(5, 150, 3);
+  PositionSampler replaying(games, 1), keeping(games, 1);
+  keeping.keep_positions();
+  MaiaBatch expected, actual;
+  replaying(expected, 0, replaying.positions());
+  keeping(actual, 0, keeping.positions());
+  CHECK((actual.planes.squares == expected.planes.squares && actual.planes.values == expected.planes.values &&
+         actual.legal == expected.legal));
+
+  chess::History whole, part;
+  whole.replay(games[0], 9);
+  part.view(whole, 4);
+  part.play(games[0].moves[4]);
+  CHECK((part.plies() == 5 && part.board().same_position(whole[5].board) && whole.plies() == 9));
+}
+
 TEST_CASE("results are labelled for the side to move") {
   MaiaBatch batch;
   chess::History history;

@@ -1,5 +1,6 @@
 #include "maniera/core/thread_pool.hpp"
 
+#include "maniera/train/prefetch.hpp"
 #include "support/helpers.hpp"
 
 TEST_CASE("balancing does every item once, and others finish the share of a thread that is held up") {
@@ -40,4 +41,22 @@ TEST_CASE("a pool's shares run on different threads, and a slow one is waited fo
   });
   CHECK(ids[0] == std::this_thread::get_id());
   CHECK((ids[1] != ids[0] && ids[2] != ids[1] && ids[2] != std::thread::id()));
+}
+
+TEST_CASE("prefetched items are those of their keys, in any order and with any number of helpers") {
+  const auto plan = [](maniera::Index key) {
+    maniera::require(key != 33, "no plan");
+    return [key](std::vector<maniera::Index>& item) {
+      maniera::require(key != 36, "no item");
+      item.assign(100, key);
+    };
+  };
+  for (const int helpers : {0, 1, 3}) {
+    maniera::Prefetch<std::vector<maniera::Index>> ahead({}, 3, helpers);
+    for (const maniera::Index key : {0, 3, 6, 9, 9, 12, 1, 4, 24, 27, 30})
+      CHECK(ahead.take(key, plan) == std::vector(100, key));
+    CHECK_FAILS_WITH(ahead.take(33, plan), "no plan");
+    CHECK_FAILS_WITH(ahead.take(36, plan), "no item");
+    CHECK(ahead.take(39, plan).back() == 39);
+  }
 }

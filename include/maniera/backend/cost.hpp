@@ -90,6 +90,16 @@ inline Cost cost(const Tower<float>& f, Method method) {
   return result;
 }
 
+inline Cost cost(const ConvStack<float>& f, Method method) {
+  Cost result{0, 0, concat(f.boards, 'x', f.layers.size(), " layers")};
+  for (const StackLayer<float>& layer : f.layers) {
+    const Index side = layer.is_1x1 ? 1 : 3;
+    result =
+        result + detail::convolution({f.boards, 8, 8, layer.conv.in, layer.conv.out, side, side}, method);
+  }
+  return result;
+}
+
 inline Cost cost(const TransformerBlock<float>& f, Method method) {
   const Index rows = f.games.rows, inner = f.heads * f.head_width;
   return Cost::of_product(rows, f.width, f.mlp_width) * 2 + Cost::of_product(rows, f.width, 3 * inner) +

@@ -60,6 +60,9 @@ class Cuda {
   Cuda& operator=(const Cuda&) = delete;
   ~Cuda();
 
+  /// Another back end on the same GPU, for the calling thread. Its work runs beside this one's.
+  [[nodiscard]] std::shared_ptr<Cuda> sibling() const;
+
   [[nodiscard]] std::string name() const;
   [[nodiscard]] const cuda::Options& options() const;
   [[nodiscard]] Index boards_at_once() const;
@@ -90,6 +93,7 @@ class Cuda {
   void queue(const char* name, const std::function<void(cuda::Context&)>& launch);
 
   [[nodiscard]] std::optional<Index> room_for(const op::ResidualBlock<float>& operation) const;
+  [[nodiscard]] std::optional<Index> room_for(const op::ConvStack<float>& operation) const;
   [[nodiscard]] std::optional<Index> room_for(const op::Tower<float>& operation) const;
   [[nodiscard]] std::optional<Index> room_for(const op::TransformerBlock<float>& operation) const;
 

@@ -64,6 +64,14 @@ class Device {
     ranks_->finish_sums();
   }
 
+  /// For another thread, which must be the caller: a device of one thread on the same GPU, if there is one.
+  [[nodiscard]] std::unique_ptr<Device> sibling() const {
+#if defined(MANIERA_CUDA)
+    if (gpu_) return std::make_unique<Device>(1, gpu_->sibling(), convolution_);
+#endif
+    return std::make_unique<Device>(1, nullptr, convolution_);
+  }
+
   /// Null on the CPU.
   Cuda* gpu() { return gpu_.get(); }
   /// For work on the host's memory, whichever is in use.

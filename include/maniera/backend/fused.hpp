@@ -3,6 +3,7 @@
 // unfused twin, which defines the result.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -76,6 +77,45 @@ struct Tower {
   const T* x{};
   BitPlanes planes{};
   T* y{};
+};
+
+/// A convolution, then batch norm and ReLU. One without a gamma has neither, and beta is its bias.
+template <class T>
+struct StackLayer {
+  NormedConv<T> conv{};
+  /// If it has channels, this layer ends a residual block that the layer before began.
+  Excitation<T> se{};
+  bool is_1x1{};
+  /// A side layer gives the stack's second result. The next layer reads the same input, to which no gradient
+  /// flows back from here.
+  bool is_side{};
+  /// Whether its result is the mean over the squares.
+  bool is_pooled{};
+};
+
+/// maniera::ConvStack on x[boards, 8, 8, planes], which needs no gradient. Without `groups` its batch norms
+/// are frozen.
+template <class T>
+struct ConvStack {
+  static constexpr bool fused = true;
+  Index boards{};
+  Segments groups{};
+  T group_weight{};
+  bool differentiates{};
+  /// In the host's memory, and a copy in the back end's.
+  std::span<const StackLayer<T>> layers{};
+  const StackLayer<T>* layers_on_device{};
+  const T* x{};
+  T* kept{};
+  /// The last layer's result, and the side layer's if there is one.
+  std::array<T*, 2> y{};
+};
+template <class T>
+struct ConvStackBackward {
+  static constexpr bool fused = true;
+  ConvStack<T> forward;
+  /// Null stands for zeros.
+  std::array<const T*, 2> dy{};
 };
 
 /// maniera::TransformerBlock on x[games.rows, width].

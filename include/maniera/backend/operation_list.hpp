@@ -20,7 +20,8 @@
   MANIERA_ARITHMETIC_OPERATIONS(X) MANIERA_MATMUL_OPERATIONS(X) MANIERA_NORMALISE_OPERATIONS(X) \
   MANIERA_REARRANGE_OPERATIONS(X) MANIERA_REDUCE_OPERATIONS(X)
 #define MANIERA_FUSED_OPERATIONS(X) \
-  X(Tower) X(ResidualBlock) X(ResidualBlockBackward) X(TransformerBlock) X(TransformerBlockBackward)
+  X(Tower) X(ResidualBlock) X(ResidualBlockBackward) X(TransformerBlock) X(TransformerBlockBackward) \
+  X(ConvStack) X(ConvStackBackward)
 // clang-format on
 
 namespace maniera::op {

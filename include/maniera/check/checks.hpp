@@ -125,13 +125,53 @@ Check<B> tower(Index boards, Index planes, Index channels, Index blocks, bool qu
           }};
 }
 
+/// A tower with both kinds of head, which a back end may take as one operation. `groups` are as above.
+template <Backend B>
+Check<B> conv_stack(const Shape& shape, Index channels, Index head_channels, std::vector<std::int32_t> groups,
+                    bool is_pooled, bool quick) {
+  const auto with_seed = [=](std::uint64_t seed) {
+    return [=](B& device) {
+      Parameters<B> parameters(device);
+      const Scope<B> scope{parameters};
+      const ResidualTower<B> layers(scope, shape.channels(), channels, 1, 5);
+      const ConvBlock<B> side(scope / "side", channels, 4, {1, 1}),
+          pooled(scope / "pooled", channels, head_channels);
+      const Conv<B> logits(scope / "logits", channels, head_channels);
+      scramble(parameters, seed);
+      Tape<B> tape(device);
+      const Var<B> x = tape.input(shape, normal_values<ScalarOf<B>>(shape.size(), 0));
+      const NormMode mode = groups.empty() ? NormMode{} : NormMode{make_segments(tape, groups), 0.25};
+      auto outputs = ConvStack<B>::try_on(x, mode, [&](auto& stack) {
+        layers.add_to(stack);
+        side.add_to(stack).is_side = true;
+        (is_pooled ? pooled.add_to(stack) : stack.add(logits, nullptr, Trains::all)).is_pooled = is_pooled;
+      });
+      if (!outputs) {
+        const Var<B> y = layers(x, mode);
+        outputs = {is_pooled ? mean_over_squares(pooled(y, mode)) : logits(y), side(y.detached(), mode)};
+      }
+      const Var<B> both = concat(
+          {(*outputs)[0].reshaped({(*outputs)[0].size()}), (*outputs)[1].reshaped({(*outputs)[1].size()})},
+          0);
+      tape.backward(both, tape.upload(normal_values<ScalarOf<B>>(both.size(), 1)));
+      Results results;
+      append(results, tape, both.data(), both.size());
+      for (const Parameter<B>& entry : parameters.entries())
+        append(results, tape, entry.gradient, entry.tensor.size());
+      return results;
+    };
+  };
+  return {concat("tower with heads, ", groups.empty() ? "frozen" : "training", ", on ", shape), quick, true,
+          with_seed(1), with_seed(2)};
+}
+
 template <Backend B>
 Check<B> transformer_block(std::vector<std::int32_t> offsets, Index width, Index heads, Index head_width,
                            bool quick) {
   const Shape shape{offsets.back(), width};
   return {concat("transformer block on ", shape), quick, false, [=](B& device) {
             Parameters<B> parameters(device);
-            const TransformerBlock<B> block({parameters}, width, heads, head_width, 2 * width + 1);
+            const TransformerBlock<B> block({parameters}, width, heads, head_width, 2 * width + width % 2);
             scramble(parameters);
             return with_parameters<B>(parameters, shape, [&](const Var<B>& x) {
               return block(x, make_segments(x.tape(), offsets));
@@ -239,6 +279,10 @@ std::vector<Check<B>> all_checks() {
   checks.push_back(detail::tower<B>(2, 5, 19, 1, true));
   checks.push_back(detail::tower<B>(1, 112, 64, 2, false));
   checks.push_back(detail::tower<B>(27, 16, 16, 1, false));
+  checks.push_back(detail::conv_stack<B>({2, 8, 8, 5}, 12, 8, {0, 2}, false, true));
+  checks.push_back(detail::conv_stack<B>({2, 8, 8, 70}, 64, 80, {}, false, false));
+  checks.push_back(detail::conv_stack<B>({3, 8, 8, 34}, 20, 68, {0, 1, 3}, true, false));
+  checks.push_back(detail::transformer_block<B>({0, 32, 33, 51}, 16, 2, 64, true));
   checks.push_back(detail::transformer_block<B>({0, 3, 4, 21}, 21, 2, 9, true));
   checks.push_back(
       detail::transformer_block<B>({0, 32, 64, 96, 128, 160, 192, 224, 256, 281}, 40, 1, 64, false));

@@ -81,11 +81,16 @@ class History {
 
   /// Becomes the first `plies` plies of `game`.
   void replay(const Game& game, Index plies) {
+    viewed_ = {};
     entries_.assign(1, {game.start()});
     for (const Move move : std::span(game.moves).first(plies)) play(move);
   }
 
+  /// Becomes the first `plies` plies of `whole` without copying them, so that must stay as it is.
+  void view(const History& whole, Index plies) { viewed_ = whole.entries().first(plies + 1); }
+
   void play(Move move) {
+    own_entries();
     Entry next{board()};
     next.board.play(move);
     const Index oldest = std::max<Index>(0, plies() + 1 - next.board.rule50);
@@ -98,16 +103,25 @@ class History {
   /// Takes back the last move.
   void undo() {
     require(plies() > 0, "there is no move to take back");
+    own_entries();
     entries_.pop_back();
   }
 
-  [[nodiscard]] Index plies() const { return std::ssize(entries_) - 1; }
-  [[nodiscard]] const Board& board() const { return entries_.back().board; }
+  [[nodiscard]] Index plies() const { return std::ssize(entries()) - 1; }
+  [[nodiscard]] const Board& board() const { return entries().back().board; }
   /// The position in which ply `ply` is played.
-  const Entry& operator[](Index ply) const { return entries_[ply]; }
+  const Entry& operator[](Index ply) const { return entries()[ply]; }
 
  private:
+  [[nodiscard]] std::span<const Entry> entries() const { return viewed_.empty() ? entries_ : viewed_; }
+
+  void own_entries() {
+    if (!viewed_.empty()) entries_ = std::vector(viewed_.begin(), viewed_.end());
+    viewed_ = {};
+  }
+
   std::vector<Entry> entries_;
+  std::span<const Entry> viewed_;
 };
 
 }  // namespace maniera::chess

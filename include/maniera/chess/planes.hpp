@@ -1,6 +1,7 @@
 // The networks' inputs. A plane is a set of squares and the value they hold, and a back end expands it.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -31,14 +32,41 @@ inline constexpr float maia_rule50_scale = 99;
 
 namespace detail {
 
-inline void append_position(Planes& planes, const History::Entry& entry, Color viewer) {
+/// Fills planes that have been added all at once, which is several times as fast as adding each.
+class PlaneWriter {
+ public:
+  PlaneWriter(Planes& planes, std::size_t count) {
+    planes.squares.resize(planes.squares.size() + count);
+    planes.values.resize(planes.values.size() + count, 1);
+    squares_ = &planes.squares[planes.squares.size() - count];
+    values_ = &planes.values[planes.values.size() - count];
+  }
+
+  void append(Bitboard set) {
+    *squares_++ = set;
+    ++values_;
+  }
+  void append_filled(float value) {
+    *squares_++ = value == 0 ? 0 : ~Bitboard{0};
+    *values_++ = value;
+  }
+
+ private:
+  Bitboard* squares_;
+  float* values_;
+};
+
+inline void append_position(PlaneWriter& planes, const History::Entry& entry, Color viewer) {
+  std::array<Bitboard, 6> pieces = entry.board.by_piece;
+  for (Bitboard& squares : pieces) squares = seen_by(viewer, squares);
   for (const Color color : {viewer, opponent(viewer)}) {
-    for (const Piece piece : all_pieces) planes.append(seen_by(viewer, entry.board.pieces(color, piece)));
+    const Bitboard own = seen_by(viewer, entry.board.by_color[color]);
+    for (const Bitboard squares : pieces) planes.append(squares & own);
   }
   planes.append_filled(entry.repeated ? 1 : 0);
 }
 
-inline void append_state(Planes& planes, const Board& board, float rule50_scale) {
+inline void append_state(PlaneWriter& planes, const Board& board, float rule50_scale) {
   for (const Color color : {board.turn, opponent(board.turn)}) {
     for (const bool kingside : {false, true}) planes.append_filled(board.may_castle(color, kingside) ? 1 : 0);
   }
@@ -64,11 +92,12 @@ inline History::Entry before_start(Board start) {
 /// Appends lc0's 112 planes for the latest position: it and the seven before, seen by the side to move.
 inline void append_maia_planes(Planes& planes, const History& history) {
   const Board& board = history.board();
-  for (Index ply = history.plies(); ply > history.plies() - 8; --ply) {
-    detail::append_position(planes, ply >= 0 ? history[ply] : detail::before_start(history[0].board),
-                            board.turn);
-  }
-  detail::append_state(planes, board, maia_rule50_scale);
+  detail::PlaneWriter writer(planes, maia_planes);
+  const History::Entry before =
+      history.plies() < 7 ? detail::before_start(history[0].board) : History::Entry{};
+  for (Index ply = history.plies(); ply > history.plies() - 8; --ply)
+    detail::append_position(writer, ply >= 0 ? history[ply] : before, board.turn);
+  detail::append_state(writer, board, maia_rule50_scale);
 }
 
 inline constexpr Index style_planes = 34;
@@ -77,9 +106,10 @@ inline constexpr Index style_planes = 34;
 /// seen by the mover, and the state before it.
 inline void append_style_planes(Planes& planes, const History& history, Index ply) {
   const Board& before = history[ply].board;
-  detail::append_position(planes, history[ply], before.turn);
-  detail::append_position(planes, history[ply + 1], before.turn);
-  detail::append_state(planes, before, 100);
+  detail::PlaneWriter writer(planes, style_planes);
+  detail::append_position(writer, history[ply], before.turn);
+  detail::append_position(writer, history[ply + 1], before.turn);
+  detail::append_state(writer, before, 100);
 }
 
 }  // namespace maniera::chess

@@ -1,10 +1,12 @@
 // The same work for each of many players, read one at a time and shared out among the ranks.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <functional>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "maniera/backend/ranks.hpp"
@@ -55,6 +57,9 @@ struct ManyPlayers {
   Listeners listeners{};
   /// If set, it may take games from each player before the work, or give a reason to leave them out.
   std::function<std::optional<std::string>(chess::Player&, const OnNote&)> screen{};
+  /// On so many threads of each rank, which the work and `screen` must then allow. Progress and notes still
+  /// reach the listeners on the caller's.
+  int side_by_side = 1;
 
   /// The ranks meet after `each_at_once` players each. The first rank then collects those that are done or
   /// were already, in their order. It calls save() now and then, and before a cancelled run ends.
@@ -62,7 +67,8 @@ struct ManyPlayers {
                      const Collect& collect = {}, const std::function<void()>& save = {}) const {
     using Clock = std::chrono::steady_clock;
     PlayersSummary summary{std::ssize(sources)};
-    const Index round = ranks->size() == 1 ? 1 : each_at_once * ranks->size();
+    const Index workers = Index{side_by_side} * ranks->size(),
+                round = workers == 1 ? 1 : each_at_once * workers;
     auto saved_at = Clock::now();
     for (Index first = 0; first < summary.players; first += round) {
       const Index end = std::min(first + round, summary.players);
@@ -88,32 +94,65 @@ struct ManyPlayers {
   }
 
  private:
+  /// Without an outcome or an error, an earlier one has stopped the work.
+  struct Attempt {
+    std::optional<PlayerOutcome> outcome;
+    std::optional<Error> error;
+    std::string notes;
+  };
+
   /// For each of this rank's players: a status, a kind, the outcome's bytes, and the notes that have yet to
   /// be heard.
   [[nodiscard]] std::string work_on_share(std::string_view stage, Index first, Index end,
                                           const Work& work) const {
-    std::string bytes;
-    PlayerOutcome outcome;
-    for (Index number = first + ranks->rank(); number < end; number += ranks->size()) {
-      std::string notes;
-      const OnNote note =
-          ranks->is_first() ? listeners.note : [&](const std::string& line) { append_sized(notes, line); };
-      const auto read_and_work = [&] {
-        if (!stage.empty()) report(listeners.progress, {stage, number, std::ssize(sources)});
-        ReadReport read{.strict = strict};
-        chess::Player player = read_player(sources[number], read);
-        read.duplicates = 0;  // Collections are full of them, and they are harmless.
-        read.tell_warnings(note);
-        const std::optional<std::string> reason = screen ? screen(player, note) : std::nullopt;
-        outcome = reason ? PlayerOutcome{PlayerOutcome::left_out, *reason} : work(std::move(player), note);
-      };
-      if (outcome.status != PlayerOutcome::cancelled) {
-        if (const std::optional<Error> error = catch_any_error(read_and_work)) outcome = outcome_of(*error);
+    std::vector<Attempt> attempts(ceil_div(std::max<Index>(0, end - first - ranks->rank()), ranks->size()));
+    std::atomic<Index> next = 0;
+    std::atomic<bool> has_stopped = false;
+    const auto serve = [&](std::string_view own_stage) {
+      for (Index place = 0; !has_stopped && (place = next++) < std::ssize(attempts);) {
+        const Attempt& own = attempts[place] =
+            attempt(own_stage, first + ranks->rank() + place * ranks->size(), work);
+        if (own.error && stops(*own.error)) has_stopped = true;
       }
+    };
+    std::vector<std::thread> helpers;
+    for (Index i = 1; i < std::min<Index>(side_by_side, std::ssize(attempts)); ++i)
+      helpers.emplace_back(serve, "");
+    serve(stage);
+    for (std::thread& helper : helpers) helper.join();
+
+    std::string bytes;
+    PlayerOutcome last_stop;
+    for (Attempt& own : attempts) {
+      const PlayerOutcome outcome =
+          own.error ? outcome_of(*own.error) : std::move(own.outcome).value_or(last_stop);
+      if (outcome.status == PlayerOutcome::cancelled) last_stop = outcome;
       bytes += {static_cast<char>(outcome.status), static_cast<char>(outcome.kind)};
-      for (const std::string* part : {&outcome.bytes, &notes}) append_sized(bytes, *part);
+      append_sized(bytes, outcome.bytes);
+      append_sized(bytes, own.notes);
     }
     return bytes;
+  }
+
+  [[nodiscard]] Attempt attempt(std::string_view stage, Index number, const Work& work) const {
+    Attempt own;
+    const OnNote note = ranks->is_first() && side_by_side == 1
+                            ? listeners.note
+                            : [&](const std::string& line) { append_sized(own.notes, line); };
+    own.error = catch_any_error([&] {
+      if (!stage.empty()) report(listeners.progress, {stage, number, std::ssize(sources)});
+      ReadReport read{.strict = strict};
+      chess::Player player = read_player(sources[number], read);
+      read.duplicates = 0;  // Collections are full of them, and they are harmless.
+      read.tell_warnings(note);
+      const std::optional<std::string> reason = screen ? screen(player, note) : std::nullopt;
+      own.outcome = reason ? PlayerOutcome{PlayerOutcome::left_out, *reason} : work(std::move(player), note);
+    });
+    return own;
+  }
+
+  [[nodiscard]] bool stops(const Error& error) const {
+    return error.kind == ErrorKind::cancelled || error.kind == ErrorKind::misuse || stops_at_failure;
   }
 
   [[nodiscard]] PlayerOutcome outcome_of(const Error& error) const {
@@ -121,8 +160,7 @@ struct ManyPlayers {
     // After a signal, the other ranks may be gone.
     if (is_cancelled ? Interrupts::requested() && ranks->size() > 1 : stops_at_failure && ranks->size() == 1)
       fail(error);
-    const bool stops = is_cancelled || stops_at_failure || error.kind == ErrorKind::misuse;
-    return {stops ? PlayerOutcome::cancelled : PlayerOutcome::failed, error.what(), error.kind};
+    return {stops(error) ? PlayerOutcome::cancelled : PlayerOutcome::failed, error.what(), error.kind};
   }
 
   PlayerOutcome receive(std::string_view& rest) const {

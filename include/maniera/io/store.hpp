@@ -2,6 +2,7 @@
 // nothing; each block is held against its checksum when it is first used.
 #pragma once
 
+#include <atomic>
 #include <compare>
 #include <cstdint>
 #include <memory>
@@ -35,7 +36,7 @@ inline bool is_store(const Path& path) {
          InputFile(path).peek(store_signature.size()) == store_signature;
 }
 
-/// One thread at a time may use it.
+/// Any number of threads may read it.
 class Store {
  public:
   /// One side of one game.
@@ -138,17 +139,17 @@ class Store {
     check_whole(checksum_ == get_fixed(tail.substr(Layout::tail - 4)));
     content_ = bytes.substr(0, content);
     checksums_ = bytes.substr(content, 4 * blocks);
-    verified_.resize(blocks);
+    verified_ = std::make_shared<std::vector<std::atomic<bool>>>(blocks);
   }
 
   [[nodiscard]] std::string_view checked(Index offset, Index count) const {
     check(count >= 0 && offset + count <= std::ssize(content_));
     for (Index block = offset / Layout::block; block * Layout::block < offset + count; ++block) {
-      if (verified_[block]) continue;
+      if ((*verified_)[block]) continue;
       require(extend_crc32(0, content_.substr(block * Layout::block, Layout::block)) ==
                   get_fixed(checksums_.substr(4 * block, 4)),
               source_, " is damaged: its checksum does not match");
-      verified_[block] = true;
+      (*verified_)[block] = true;
     }
     return content_.substr(offset, count);
   }
@@ -185,7 +186,7 @@ class Store {
   std::string source_;
   std::shared_ptr<const char> mapping_;
   std::string_view content_, checksums_;
-  mutable std::vector<bool> verified_;
+  std::shared_ptr<std::vector<std::atomic<bool>>> verified_;
   std::uint32_t checksum_ = 0;
   Index games_ = 0, seats_ = 0, players_ = 0;
   Index game_table_ = 0, seat_table_ = 0, player_table_ = 0;

@@ -34,7 +34,7 @@ io::Path choose_base(B& device, std::span<const io::Path> candidates,
     const Model model(device, io::load_weights(candidate));
     const MoveMatching score =
         total(evaluate_games(model, sample, default_min_ply, [&](const Progress& part) {
-          report(progress, {"choosing the base", std::ssize(losses) * count + part.done,
+          report(progress, {"choosing the base", std::ssize(losses) * count + part.done * count / part.total,
                             std::ssize(candidates) * count});
         }));
     require(score.positions > 0, "no validation game reaches ply ", default_min_ply,

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <utility>
 #include <vector>
@@ -99,6 +100,18 @@ class PositionSampler {
 
   [[nodiscard]] Index positions() const { return starts_.back(); }
 
+  /// Plays each game through once, at 96 bytes a ply, so that no sample has to. Copies share the positions.
+  /// It does nothing if they would take more than half a gigabyte.
+  void keep_positions() {
+    if (positions() > 2'500'000) return;
+    auto histories = std::make_shared<std::vector<chess::History>>();
+    for (const chess::PlayedGame& game : games_) {
+      history_.replay(game, game.plies());
+      histories->push_back(history_);
+    }
+    kept_ = std::move(histories);
+  }
+
   /// Replaces `batch` with the samples [first, first + count).
   template <class Encoding>
   void operator()(PolicyBatch<Encoding>& batch, Index first, Index count) {
@@ -109,7 +122,7 @@ class PositionSampler {
       const Index number = std::ranges::upper_bound(starts_, position) - starts_.begin() - 1;
       const chess::PlayedGame& game = games_[number];
       const Index ply = game.ply_of_own_move(position - starts_[number]);
-      history_.replay(game, ply);
+      kept_ ? history_.view((*kept_)[number], ply) : history_.replay(game, ply);
       batch.add(history_, game.moves[ply], game.result);
     }
   }
@@ -119,6 +132,7 @@ class PositionSampler {
   std::uint64_t seed_;
   std::vector<Index> starts_{0};
   chess::History history_;
+  std::shared_ptr<const std::vector<chess::History>> kept_;
 };
 
 }  // namespace maniera

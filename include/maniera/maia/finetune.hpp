@@ -12,6 +12,7 @@
 #include "maniera/maia/evaluate.hpp"
 #include "maniera/maia/finetune_recipe.hpp"
 #include "maniera/optim/gradient_sum.hpp"
+#include "maniera/train/prefetch.hpp"
 #include "maniera/train/training.hpp"
 
 namespace maniera {
@@ -37,7 +38,28 @@ class Finetuner {
   }
   Finetuner(Model& model, std::span<const chess::PlayedGame> games, const FinetuneRecipe& recipe,
             std::uint64_t seed)
-      : Finetuner(model, PositionSampler(games, seed), recipe) {}
+      : Finetuner(model, paced(model.device(), PositionSampler(games, seed), recipe), recipe) {}
+
+  /// On a GPU, has copies of `sampler` work ahead on other threads.
+  template <class PureSampler>
+  static Sampler paced(B& device, PureSampler sampler, const FinetuneRecipe& recipe) {
+    if (!device.is_asynchronous()) return sampler;
+    if constexpr (requires { sampler.keep_positions(); }) sampler.keep_positions();
+    // A step in several chunks is long enough for the host to keep up.
+    if (recipe.batch_size > device.boards_at_once()) return sampler;
+    using Item = std::pair<PureSampler, Batch>;
+    const auto ahead = std::make_shared<Prefetch<Item>>(Item(sampler, {}), recipe.batch_size,
+                                                        std::min(system::usable_threads() - 1, 8));
+    return [ahead](Batch& batch, Index first, Index count) {
+      const auto plan = [count, lists_legal = batch.lists_legal](Index start) {
+        return [=](Item& item) {
+          item.second.lists_legal = lists_legal;
+          item.first(item.second, start, count);
+        };
+      };
+      std::swap(batch, ahead->take(first, plan).second);
+    };
+  }
 
   Parameters<B>& parameters() { return model_.parameters(); }
   Optimizer<B>& optimizer() { return optimizer_; }
@@ -105,7 +127,8 @@ class Finetuner {
       tape_.reset();
       const auto output = forward(mode);
       const Var<B> loss = cross_entropy(output.policy, chunk_.moves, chunk_.legal);
-      tape_.backward(share * (loss + cross_entropy(output.value, chunk_.results)),
+      const Var<B> both = loss + cross_entropy(output.value, chunk_.results);
+      tape_.backward(both, tape_.number(share).data(),
                      done + chunk_size >= end ? gradient_sum_.overlap() : nullptr);
       loss_.add(loss, share);
     }

@@ -1,9 +1,13 @@
 // A personal model for each of many players, in one call. It needs the CMake target maniera::download.
 #pragma once
 
+#include <atomic>
 #include <functional>
+#include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
+#include <thread>
 
 #include "maniera/io/many_players.hpp"
 #include "maniera/maia/finetune_player.hpp"
@@ -54,6 +58,7 @@ inline FinetuneReport unpack_report(std::string_view bytes) {
 
 /// Each rank of `players` takes whole players, so the device must not have joined them. A model in `folder`
 /// that this call would make again is left as it is. Progress and notes go to the listeners of `players`.
+/// One Maia cannot fill a GPU, so give that several `players.side_by_side`.
 template <Backend B, TunablePolicy Model = Maia<B>>
 io::PlayersSummary finetune_players(B& device, const io::ManyPlayers& players, const io::Path& folder,
                                     const FinetuneOptions& options = {}, const OnPersonalModel& made = {},
@@ -62,13 +67,34 @@ io::PlayersSummary finetune_players(B& device, const io::ManyPlayers& players, c
   Bases bases = detail::checked_bases<Model>(device, options.base);
   io::make_folder(folder);
   io::check_output(folder / io::model_file_name("model"), {});
+  constexpr bool has_siblings = requires { device.sibling(); };
+  precondition(has_siblings || players.side_by_side == 1, "players side by side need a Device");
+  // Runs side by side cannot each have the signals, so all of them look here.
+  const bool shares_signals = handles_signals && players.side_by_side > 1;
+  std::optional<Interrupts> interrupts;
+  if (shares_signals) interrupts.emplace();
+  std::atomic<bool> is_cancelled = false;
+  std::mutex bases_mutex;
+  const std::thread::id caller = std::this_thread::get_id();
   const auto work = [&](chess::Player&& player, const OnNote& note) -> io::PlayerOutcome {
     const io::Path out = folder / io::model_file_name(player.name);
+    std::unique_lock lock(bases_mutex);
     const detail::PlayerRun run(std::move(player.games), bases, options, Ranks::alone(), note);
+    lock.unlock();
     if (run.has_made(out)) return {io::PlayerOutcome::already_done};
+    const bool is_caller = std::this_thread::get_id() == caller;
+    const OnProgress progress = [&](const Progress& now) {
+      if (is_caller && cancels(players.listeners.progress, now)) is_cancelled = true;
+      if (is_cancelled || (shares_signals && Interrupts::requested())) now.cancel();
+    };
+    std::unique_ptr<B> sibling;
+    if constexpr (has_siblings) {
+      if (!is_caller) sibling = device.sibling();
+    }
     const Supervision supervision{
-        .progress = players.listeners.progress, .note = note, .handles_signals = handles_signals};
-    return {io::PlayerOutcome::done, detail::pack(run.make<Model>(device, out, supervision))};
+        .progress = progress, .note = note, .handles_signals = handles_signals && !shares_signals};
+    return {io::PlayerOutcome::done,
+            detail::pack(run.make<Model>(sibling ? *sibling : device, out, supervision))};
   };
   return players.run("", 4, work, [&](const std::string& name, const io::PlayerOutcome& outcome) {
     if (!made) return;

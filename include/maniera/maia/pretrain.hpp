@@ -125,7 +125,7 @@ template <Backend B>
 Weights pretrain(B& device, const MaiaConfig& config, const PopulationSampler& sampler,
                  const FinetuneRecipe& recipe, std::uint64_t seed, const Supervision& supervision = {}) {
   Maia<B> model(device, config, seed);
-  Finetuner<B> trainer(model, sampler, recipe);
+  Finetuner<B> trainer(model, Finetuner<B>::paced(device, sampler, recipe), recipe);
   // Measuring a short run should not take longer than the run.
   const std::vector<chess::PlayedGame> validation =
       sampler.validation_games(std::clamp<Index>(recipe.steps * recipe.batch_size / 2000, 5, 200));

@@ -57,10 +57,8 @@ class Maia {
   /// planes: [boards, 8, 8, 112].
   Output operator()(const Var<B>& planes, const NormMode& mode = {}) const {
     const Index boards = planes.shape()[0];
-    const Var<B> x = tower_(planes, mode);
-    const Var<B> move_planes = policy_logits_(policy_block_(x, mode));
-    // As in the papers' code, a game's result trains the value head but not the tower.
-    const Var<B> features = value_block_(x.detached(), mode).reshaped({boards, 64 * config_.value_channels});
+    const auto [move_planes, value_planes] = convolve(planes, mode);
+    const Var<B> features = value_planes.reshaped({boards, 64 * config_.value_channels});
     return {gather(move_planes.reshaped({boards, Index{64} * chess::policy_planes}), chess::policy_locations),
             value_logits_(relu(value_hidden_(features)))};
   }
@@ -84,6 +82,19 @@ class Maia {
  private:
   Maia(B& device, const MaiaConfig& c) : config_(c), parameters_(device) {}
 
+  /// As in the papers' code, a game's result trains the value head but not the tower.
+  std::array<Var<B>, 2> convolve(const Var<B>& planes, const NormMode& mode) const {
+    const auto fused = ConvStack<B>::try_on(planes, mode, [&](auto& stack) {
+      tower_.add_to(stack);
+      value_block_.add_to(stack).is_side = true;
+      policy_block_.add_to(stack);
+      stack.add(policy_logits_, nullptr, policy_logits_declared_.trains());
+    });
+    if (fused) return *fused;
+    const Var<B> x = tower_(planes, mode);
+    return {policy_logits_(policy_block_(x, mode)), value_block_(x.detached(), mode)};
+  }
+
   Scope<B> root() { return {parameters_}; }
 
   MaiaConfig config_;
@@ -91,6 +102,7 @@ class Maia {
   ResidualTower<B> tower_{root(), chess::maia_planes, config_.channels, config_.blocks, config_.se_channels};
   ConvBlock<B> policy_block_{root() / "policy.block", config_.channels, config_.channels};
   Conv<B> policy_logits_{root() / "policy.logits", config_.channels, chess::policy_planes};
+  Declared<B> policy_logits_declared_{root() / "policy.logits"};
   ConvBlock<B> value_block_{root() / "value.block", config_.channels, config_.value_channels, {1, 1}};
   Linear<B> value_hidden_{root() / "value.hidden", 64 * config_.value_channels, config_.value_hidden};
   Linear<B> value_logits_{root() / "value.logits", config_.value_hidden, 3};

@@ -123,9 +123,13 @@ class ConvMoveEncoder {
 
   Var<B> operator()(const Var<B>& planes, const NormMode& mode) const {
     const Index moves = planes.shape()[0];
-    const Var<B> squares = features_(mix_(tower_(planes, mode), mode), mode);
-    return project_(keep_squares_ ? squares.reshaped({moves, squares.size() / moves})
-                                  : mean_over_squares(squares));
+    const auto fused = ConvStack<B>::try_on(planes, mode, [&](auto& stack) {
+      tower_.add_to(stack);
+      mix_.add_to(stack);
+      features_.add_to(stack).is_pooled = !keep_squares_;
+    });
+    const Var<B> x = fused ? (*fused)[0] : features_(mix_(tower_(planes, mode), mode), mode);
+    return project_(fused || keep_squares_ ? x.reshaped({moves, x.size() / moves}) : mean_over_squares(x));
   }
 
  private:

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "maniera/nn/layers.hpp"
+#include "maniera/nn/conv_stack.hpp"
 
 namespace maniera {
 
@@ -13,7 +13,7 @@ template <Backend B>
 class ConvBlock {
  public:
   ConvBlock(const Scope<B>& scope, Index in, Index out, Kernel kernel = {})
-      : conv_(scope / "conv", in, out, kernel, Bias::no), norm_(scope / "norm", out) {}
+      : conv_(scope / "conv", in, out, kernel, Bias::no), norm_(scope / "norm", out), declared_(scope) {}
 
   Var<B> operator()(const Var<B>& x, const NormMode& mode, Then then = Then::relu) const {
     return norm_(conv_(x), mode, then);
@@ -23,6 +23,10 @@ class ConvBlock {
   [[nodiscard]] op::WeightVersion version() const { return conv_.version(); }
   void count_pass(const Tape<B>& tape, const NormMode& mode) const { norm_.count_pass(tape, mode); }
 
+  op::StackLayer<ScalarOf<B>>& add_to(ConvStack<B>& stack, Trains trains = Trains::all) const {
+    return stack.add(conv_, &norm_, std::min(trains, declared_.trains()));
+  }
+
   /// Whether a fused operation could take x.
   [[nodiscard]] bool fits(const Var<B>& x) const {
     return x.size() > 0 && x.shape() == Shape{x.shape()[0], 8, 8, conv_.shape()[2]};
@@ -31,6 +35,7 @@ class ConvBlock {
  private:
   Conv<B> conv_;
   BatchNorm<B> norm_;
+  Declared<B> declared_;
 };
 
 /// Squeeze-excitation as in lc0: from a board's channel means, a scale and a shift for each channel.
@@ -73,6 +78,11 @@ class ResidualBlock {
     return {first_.trained(), second_.trained(), se_.trained()};
   }
 
+  void add_to(ConvStack<B>& stack) const {
+    first_.add_to(stack);
+    second_.add_to(stack, declared_.trains()).se = se_.trained();
+  }
+
  private:
   [[nodiscard]] Var<B> fused(const Var<B>& x, const NormMode& mode) const {
     const Index boards = x.shape()[0];
@@ -103,10 +113,17 @@ class ResidualTower {
   }
 
   Var<B> operator()(const Var<B>& planes, const NormMode& mode) const {
+    if (const auto results = ConvStack<B>::try_on(planes, mode, [&](auto& stack) { add_to(stack); }))
+      return (*results)[0];
     if (const Var<B> y = fused(planes, mode)) return y;
     Var<B> x = stem_(planes, mode);
     for (const ResidualBlock<B>& block : blocks_) x = block(x, mode);
     return x;
+  }
+
+  void add_to(ConvStack<B>& stack) const {
+    stem_.add_to(stack);
+    for (const ResidualBlock<B>& block : blocks_) block.add_to(stack);
   }
 
  private:

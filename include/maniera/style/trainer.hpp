@@ -11,6 +11,7 @@
 #include "maniera/nn/ge2e.hpp"
 #include "maniera/optim/gradient_sum.hpp"
 #include "maniera/style/batch.hpp"
+#include "maniera/train/prefetch.hpp"
 #include "maniera/train/running_loss.hpp"
 
 namespace maniera::style {
@@ -92,7 +93,20 @@ class Trainer {
   /// It does not wait for the device.
   void step() {
     const MemoryAdvice advice(advice_);
-    backward(sampler_.draw(optimizer_.steps_taken()));
+    const Index games = recipe_.players * recipe_.games;
+    const Ranks::Part own = part_of(games);
+    // In several passes a step is long enough for the host to keep up.
+    if (tape_.device().is_asynchronous() && own.end - own.begin <= games_at_once(games)) {
+      if (!ahead_) ahead_.emplace(Drawn{}, 1, 1);
+      const Drawn& drawn = ahead_->take(optimizer_.steps_taken(), [&](Index number) {
+        return [this, own, batch = sampler_.draw(number)](Drawn& item) {
+          fill(item.input, item.batch = batch, own.begin, own.end);
+        };
+      });
+      backward(drawn.batch, &drawn.input);
+    } else {
+      backward(sampler_.draw(optimizer_.steps_taken()));
+    }
     parameters_.update_statistics(0.9);
     optimizer_.step();
     loss_.end_step();
@@ -107,34 +121,7 @@ class Trainer {
   /// gathers all the vectors, the loss gives their gradients, and those go back through the network. To
   /// recompute, that is a second pass, group by group; batch norm never looks beyond a group, so both passes
   /// see the same values.
-  void backward(const Batch& batch) {
-    B& device = tape_.device();
-    const Index games = std::ssize(batch.windows);
-    const Index width = config_.embedding;
-    const auto [begin, end] = ranks_of(device).part_of(games, config_.channels > 0 ? group_games() : 1);
-    const Index at_once = recipe_.recompute && config_.channels > 0 ? games_at_once() : games;
-    order_.clear();
-    for (Index place = 0; place < games; ++place) order_.push_back(batch.windows[window_at(place)]);
-
-    loss_tape_.reset();
-    T* vectors = loss_tape_.allocate(2 * games * width);
-    T* gradients = vectors + games * width;
-    device.run(op::Fill<T>{2 * games * width, 0, vectors});
-    Var<B> part;
-    for (Index first = begin; first < end; first += at_once) {
-      part = encode(first, std::min(first + at_once, end), true);
-      device.run(op::Combine<T>{.size = part.size(), .a = part.data(), .y = vectors + first * width});
-    }
-    // Each rank has zeros for the others' vectors, so a sum gathers them.
-    sum_over_ranks(device, vectors, games * width);
-    differentiate_loss(batch, vectors, gradients, begin, end);
-    for (Index first = begin; first < end; first += at_once) {
-      if (end - begin > at_once) part = encode(first, std::min(first + at_once, end), false);
-      tape_.backward(part, gradients + first * width,
-                     first + at_once >= end ? gradient_sum_.overlap() : nullptr);
-    }
-    gradient_sum_.finish();
-  }
+  void backward(const Batch& batch) { backward(batch, nullptr); }
 
   [[nodiscard]] const BatchSampler& sampler() const { return sampler_; }
   [[nodiscard]] const StyleNetwork<B>& network() const { return network_; }
@@ -153,10 +140,59 @@ class Trainer {
   using T = ScalarOf<B>;
   static constexpr const char* loss_prefix = "loss.";
 
+  /// Of one pass: its windows, and the moves at which batch norm's groups begin.
+  struct Input {
+    MoveWindows windows;
+    std::vector<std::int32_t> groups;
+  };
+  struct Drawn {
+    Batch batch;
+    Input input;
+  };
+
+  /// `ready` is the input of the only pass, if another thread has made it.
+  void backward(const Batch& batch, const Input* ready) {
+    B& device = tape_.device();
+    const Index games = std::ssize(batch.windows);
+    const Index width = config_.embedding;
+    const auto [begin, end] = part_of(games);
+    const Index at_once = games_at_once(games);
+    order_.clear();
+    for (Index place = 0; place < games; ++place) order_.push_back(batch.windows[window_at(place)]);
+
+    loss_tape_.reset();
+    T* vectors = loss_tape_.allocate(2 * games * width);
+    T* gradients = vectors + games * width;
+    device.run(op::Fill<T>{2 * games * width, 0, vectors});
+    const auto encode_from = [&](Index first, bool record_statistics) {
+      if (ready == nullptr) fill(input_, batch, first, std::min(first + at_once, end));
+      return encode(ready != nullptr ? *ready : input_, record_statistics);
+    };
+    Var<B> part;
+    for (Index first = begin; first < end; first += at_once) {
+      part = encode_from(first, true);
+      device.run(op::Combine<T>{.size = part.size(), .a = part.data(), .y = vectors + first * width});
+    }
+    // Each rank has zeros for the others' vectors, so a sum gathers them.
+    sum_over_ranks(device, vectors, games * width);
+    differentiate_loss(batch, vectors, gradients, begin, end);
+    for (Index first = begin; first < end; first += at_once) {
+      if (end - begin > at_once) part = encode_from(first, false);
+      tape_.backward(part, gradients + first * width,
+                     first + at_once >= end ? gradient_sum_.overlap() : nullptr);
+    }
+    gradient_sum_.finish();
+  }
+
+  [[nodiscard]] Ranks::Part part_of(Index games) const {
+    return ranks_of(tape_.device()).part_of(games, config_.channels > 0 ? group_games() : 1);
+  }
+
   [[nodiscard]] Index group_games() const { return recipe_.norm_players * recipe_.games; }
 
-  /// One group, or on a GPU as many as its memory suits.
-  [[nodiscard]] Index games_at_once() const {
+  /// To recompute: one group, or on a GPU as many as its memory suits.
+  [[nodiscard]] Index games_at_once(Index games) const {
+    if (!recipe_.recompute || config_.channels == 0) return games;
     B& device = tape_.device();
     const Index groups =
         device.is_asynchronous() ? device.boards_at_once() / (group_games() * config_.window) : 1;
@@ -205,18 +241,23 @@ class Trainer {
     loss_.add(openings);
   }
 
-  /// The vectors of the games in the places [first, last), which are whole groups if there is a batch norm.
-  Var<B> encode(Index first, Index last, bool record_statistics) {
-    windows_.clear();
-    std::vector<std::int32_t> groups;
+  /// With the games in the places [first, last), which are whole groups if there is a batch norm.
+  void fill(Input& input, const Batch& batch, Index first, Index last) const {
+    input.windows.clear();
+    input.groups.clear();
     for (Index i = first; i < last; ++i) {
-      if ((i - first) % group_games() == 0) groups.push_back(windows_.offsets.back());
-      windows_.add(*order_[i].game, order_[i].first, config_.window);
+      if ((i - first) % group_games() == 0) input.groups.push_back(input.windows.offsets.back());
+      const Batch::Window& window = batch.windows[window_at(i)];
+      input.windows.add(*window.game, window.first, config_.window);
     }
-    groups.push_back(windows_.offsets.back());
+    input.groups.push_back(input.windows.offsets.back());
+  }
+
+  Var<B> encode(const Input& input, bool record_statistics) {
     const double weight = 1 / static_cast<double>(ceil_div(recipe_.players, recipe_.norm_players));
     tape_.reset();
-    return network_(tape_, windows_, {make_segments(tape_, groups), record_statistics ? weight : 0});
+    return network_(tape_, input.windows,
+                    {make_segments(tape_, input.groups), record_statistics ? weight : 0});
   }
 
   StyleConfig config_;
@@ -233,7 +274,9 @@ class Trainer {
                                ", or ", Setting{"games"}, ", now ", recipe_.games, ")");
   /// The batch's windows in the order in which they are encoded.
   std::vector<Batch::Window> order_;
-  MoveWindows windows_;
+  Input input_;
+  /// Last, since its thread reads the rest.
+  std::optional<Prefetch<Drawn>> ahead_;
 };
 
 }  // namespace maniera::style
