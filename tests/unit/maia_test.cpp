@@ -172,7 +172,7 @@ TEST_CASE("kept positions give the batches that replaying gives, and a view can 
 
   chess::History whole, part;
   whole.replay(games[0], 9);
-  part.view(whole, 4);
+  part.view(whole.entries().first(5));
   part.play(games[0].moves[4]);
   CHECK((part.plies() == 5 && part.board().same_position(whole[5].board) && whole.plies() == 9));
 }

@@ -86,8 +86,9 @@ class History {
     for (const Move move : std::span(game.moves).first(plies)) play(move);
   }
 
-  /// Becomes the first `plies` plies of `whole` without copying them, so that must stay as it is.
-  void view(const History& whole, Index plies) { viewed_ = whole.entries().first(plies + 1); }
+  /// Becomes these entries from the start of another history without copying them, so they must stay as they
+  /// are.
+  void view(std::span<const Entry> first_entries) { viewed_ = first_entries; }
 
   void play(Move move) {
     own_entries();
@@ -111,10 +112,9 @@ class History {
   [[nodiscard]] const Board& board() const { return entries().back().board; }
   /// The position in which ply `ply` is played.
   const Entry& operator[](Index ply) const { return entries()[ply]; }
-
- private:
   [[nodiscard]] std::span<const Entry> entries() const { return viewed_.empty() ? entries_ : viewed_; }
 
+ private:
   void own_entries() {
     if (!viewed_.empty()) entries_ = std::vector(viewed_.begin(), viewed_.end());
     viewed_ = {};

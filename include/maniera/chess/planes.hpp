@@ -32,41 +32,48 @@ inline constexpr float maia_rule50_scale = 99;
 
 namespace detail {
 
-/// Fills planes that have been added all at once, which is several times as fast as adding each.
+/// One position's planes, to be added all at once, which is several times as fast as adding each.
+template <std::size_t Count>
 class PlaneWriter {
  public:
-  PlaneWriter(Planes& planes, std::size_t count) {
-    planes.squares.resize(planes.squares.size() + count);
-    planes.values.resize(planes.values.size() + count, 1);
-    squares_ = &planes.squares[planes.squares.size() - count];
-    values_ = &planes.values[planes.values.size() - count];
+  void append_filled(float value) {
+    values_[size_] = value;
+    squares_[size_++] = value == 0 ? 0 : ~Bitboard{0};
   }
 
-  void append(Bitboard set) {
-    *squares_++ = set;
-    ++values_;
+  void append(const History::Entry& entry, Color viewer) {
+    const Board& board = entry.board;
+    const Bitboard own = seen_by(viewer, board.by_color[viewer]),
+                   other = seen_by(viewer, board.by_color[opponent(viewer)]);
+    Bitboard* to = &squares_[size_];
+    for (const Bitboard pieces : board.by_piece) {
+      const Bitboard seen = seen_by(viewer, pieces);
+      to[6] = seen & other;
+      *to++ = seen & own;
+    }
+    size_ += 12;
+    append_filled(entry.repeated ? 1 : 0);
   }
-  void append_filled(float value) {
-    *squares_++ = value == 0 ? 0 : ~Bitboard{0};
-    *values_++ = value;
+
+  void add_to(Planes& planes) const {
+    planes.squares.insert(planes.squares.end(), squares_.begin(), squares_.end());
+    planes.values.insert(planes.values.end(), values_.begin(), values_.end());
   }
 
  private:
-  Bitboard* squares_;
-  float* values_;
+  static constexpr std::array<float, Count> ones = [] {
+    std::array<float, Count> values{};
+    values.fill(1);
+    return values;
+  }();
+
+  std::array<Bitboard, Count> squares_;
+  std::array<float, Count> values_ = ones;
+  unsigned size_ = 0;
 };
 
-inline void append_position(PlaneWriter& planes, const History::Entry& entry, Color viewer) {
-  std::array<Bitboard, 6> pieces = entry.board.by_piece;
-  for (Bitboard& squares : pieces) squares = seen_by(viewer, squares);
-  for (const Color color : {viewer, opponent(viewer)}) {
-    const Bitboard own = seen_by(viewer, entry.board.by_color[color]);
-    for (const Bitboard squares : pieces) planes.append(squares & own);
-  }
-  planes.append_filled(entry.repeated ? 1 : 0);
-}
-
-inline void append_state(PlaneWriter& planes, const Board& board, float rule50_scale) {
+template <std::size_t Count>
+void append_state(PlaneWriter<Count>& planes, const Board& board, float rule50_scale) {
   for (const Color color : {board.turn, opponent(board.turn)}) {
     for (const bool kingside : {false, true}) planes.append_filled(board.may_castle(color, kingside) ? 1 : 0);
   }
@@ -92,12 +99,13 @@ inline History::Entry before_start(Board start) {
 /// Appends lc0's 112 planes for the latest position: it and the seven before, seen by the side to move.
 inline void append_maia_planes(Planes& planes, const History& history) {
   const Board& board = history.board();
-  detail::PlaneWriter writer(planes, maia_planes);
+  detail::PlaneWriter<maia_planes> writer;
   const History::Entry before =
       history.plies() < 7 ? detail::before_start(history[0].board) : History::Entry{};
   for (Index ply = history.plies(); ply > history.plies() - 8; --ply)
-    detail::append_position(writer, ply >= 0 ? history[ply] : before, board.turn);
+    writer.append(ply >= 0 ? history[ply] : before, board.turn);
   detail::append_state(writer, board, maia_rule50_scale);
+  writer.add_to(planes);
 }
 
 inline constexpr Index style_planes = 34;
@@ -106,10 +114,11 @@ inline constexpr Index style_planes = 34;
 /// seen by the mover, and the state before it.
 inline void append_style_planes(Planes& planes, const History& history, Index ply) {
   const Board& before = history[ply].board;
-  detail::PlaneWriter writer(planes, style_planes);
-  detail::append_position(writer, history[ply], before.turn);
-  detail::append_position(writer, history[ply + 1], before.turn);
+  detail::PlaneWriter<style_planes> writer;
+  writer.append(history[ply], before.turn);
+  writer.append(history[ply + 1], before.turn);
   detail::append_state(writer, before, 100);
+  writer.add_to(planes);
 }
 
 }  // namespace maniera::chess

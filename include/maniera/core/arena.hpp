@@ -98,7 +98,7 @@ class Arena {
     for (; current_ < blocks_.size() && used_ + padded > blocks_[current_].bytes; ++current_) used_ = 0;
     // Blocks grow and have room to spare, so that passes of varying size settle into the same ones.
     if (current_ == blocks_.size())
-      add_block(std::max({padded + (block_bytes_ > 0 ? std::min(padded / 4, most_spare) : 0), block_bytes_,
+      add_block(std::max({padded + (block_bytes_ > 0 ? std::min(padded / 2, most_spare) : 0), block_bytes_,
                           std::min(reserved_bytes() / 2, most_spare)}));
     void* start = blocks_[current_].at(used_);
     used_ += padded;

@@ -106,4 +106,11 @@ inline const char* map_file(std::FILE* file, std::size_t bytes) {
 inline void unmap_file(const char* start, std::size_t bytes) { munmap(const_cast<char*>(start), bytes); }
 #endif
 
+/// Asks for a line of memory to be brought into L2.
+inline void prefetch([[maybe_unused]] const void* line) {
+#if defined(__GNUC__)
+  __builtin_prefetch(line, 0, 2);
+#endif
+}
+
 }  // namespace maniera::system

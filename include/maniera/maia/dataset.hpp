@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <memory>
@@ -11,6 +12,7 @@
 
 #include "maniera/chess/encoding.hpp"
 #include "maniera/chess/moves.hpp"
+#include "maniera/core/arena.hpp"
 
 namespace maniera {
 
@@ -100,39 +102,76 @@ class PositionSampler {
 
   [[nodiscard]] Index positions() const { return starts_.back(); }
 
-  /// Plays each game through once, at 96 bytes a ply, so that no sample has to. Copies share the positions.
-  /// It does nothing if they would take more than half a gigabyte.
+  /// Plays each game through once, at about 100 bytes a ply, so that no sample has to. Copies share the
+  /// positions. It does nothing if they would take more than half a gigabyte.
   void keep_positions() {
     if (positions() > 2'500'000) return;
-    auto histories = std::make_shared<std::vector<chess::History>>();
+    memory_ = std::make_shared<Arena>();
+    Kept* next = memory_->allocate<Kept>(positions());
+    kept_ = next;
     for (const chess::PlayedGame& game : games_) {
       history_.replay(game, game.plies());
-      histories->push_back(history_);
+      auto* entries = memory_->allocate<chess::History::Entry>(game.plies() + 1);
+      std::ranges::uninitialized_copy(history_.entries(), std::span(entries, game.plies() + 1));
+      for (Index ply = game.first_ply(game.side); ply < game.plies(); ply += 2)
+        new (next++) Kept{entries, static_cast<std::int32_t>(ply), game.moves[ply], game.result};
     }
-    kept_ = std::move(histories);
   }
 
   /// Replaces `batch` with the samples [first, first + count).
   template <class Encoding>
   void operator()(PolicyBatch<Encoding>& batch, Index first, Index count) {
     batch.clear();
+    if (kept_) return add_kept(batch, first, first + count);
     for (Index sample = first; sample < first + count; ++sample) {
-      const Index position =
-          shuffled_index(sample % positions(), positions(), hash(seed_, sample / positions()));
+      const Index position = position_of(sample);
       const Index number = std::ranges::upper_bound(starts_, position) - starts_.begin() - 1;
       const chess::PlayedGame& game = games_[number];
       const Index ply = game.ply_of_own_move(position - starts_[number]);
-      kept_ ? history_.view((*kept_)[number], ply) : history_.replay(game, ply);
+      history_.replay(game, ply);
       batch.add(history_, game.moves[ply], game.result);
     }
   }
 
  private:
+  struct Kept {
+    const chess::History::Entry* game;
+    std::int32_t ply;
+    chess::Move move;
+    chess::Result result;
+  };
+
+  [[nodiscard]] Index position_of(Index sample) const {
+    return shuffled_index(sample % positions(), positions(), hash(seed_, sample / positions()));
+  }
+
+  /// Waiting for memory would be most of the work, so a run of samples asks for all of its own first.
+  template <class Encoding>
+  void add_kept(PolicyBatch<Encoding>& batch, Index first, Index end) {
+    std::array<const Kept*, 16> room{};
+    for (; first < end; first += std::ssize(room)) {
+      const std::span run = std::span(room).first(std::min(end - first, std::ssize(room)));
+      for (Index next = first; const Kept*& sample : run)
+        system::prefetch(sample = &kept_[position_of(next++)]);
+      for (const Kept* sample : run) {
+        for (Index ply = std::max(0, sample->ply - 7); ply <= sample->ply; ++ply) {
+          system::prefetch(&sample->game[ply].board);
+          system::prefetch(&sample->game[ply].repeated);
+        }
+      }
+      for (const Kept* sample : run) {
+        history_.view({sample->game, sample->game + sample->ply + 1});
+        batch.add(history_, sample->move, sample->result);
+      }
+    }
+  }
+
   std::span<const chess::PlayedGame> games_;
   std::uint64_t seed_;
   std::vector<Index> starts_{0};
   chess::History history_;
-  std::shared_ptr<const std::vector<chess::History>> kept_;
+  std::shared_ptr<Arena> memory_;
+  const Kept* kept_ = nullptr;
 };
 
 }  // namespace maniera

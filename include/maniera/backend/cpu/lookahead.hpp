@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "maniera/core/system.hpp"
 #include "maniera/core/tensor.hpp"
 
 namespace maniera::cpu {
@@ -10,11 +11,7 @@ namespace maniera::cpu {
 inline constexpr Index line_floats = 16;
 
 /// Into L2, so that it does not push the product's operands out of L1.
-inline void prefetch([[maybe_unused]] const float* line) {
-#if defined(__GNUC__)
-  __builtin_prefetch(line, 0, 2);
-#endif
-}
+inline void prefetch(const float* line) { system::prefetch(line); }
 
 /// Memory that will be needed soon, handed out in the order in which it was added.
 class Lookahead {
