@@ -8,7 +8,8 @@ from functools import partial
 
 from turns import HERE, Contender, ContenderError, Server, ratios, spread, take_turns
 
-OURS = ["bf16 fused", "tf32 fused", "fp32 fused", "bf16 unfused", "tf32 cudnn"]
+WORKS = ["maia", "default", "style"]
+OURS = ["bf16 fused", "tf32 fused", "fp32 fused", "bf16 unfused", "bf16 cudnn"]
 
 
 def style_players() -> int:
@@ -19,11 +20,11 @@ def style_players() -> int:
 
 def compare(program: str, work: str, tiny: bool) -> list[str]:
     """Returns what failed."""
-    players = 2 if tiny or work == "maia" else style_players()
+    players = 2 if tiny or work != "style" else style_players()
     budget = 0.01 if tiny else 0.3
     ours = Server(program, "timings", *["tiny"] * tiny)
     failures = []
-    # The style step is measured on fewer paths, since each needs 30 GB and a second to start.
+    # The other steps are measured on fewer paths; the style step needs 18 GB and a second to start.
     paths = OURS if work == "maia" else [OURS[0], OURS[-1]]
 
     def seconds_of(path: str) -> float:
@@ -80,7 +81,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program")
     parser.add_argument("size", nargs="?", choices=["tiny"])
-    parser.add_argument("--only", nargs="+", choices=["maia", "style"], default=["maia", "style"])
+    parser.add_argument("--only", nargs="+", choices=WORKS, default=WORKS)
     options = parser.parse_args()
     failures = [
         line for work in options.only for line in compare(options.program, work, options.size == "tiny")

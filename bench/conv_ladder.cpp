@@ -26,21 +26,26 @@ double error_of(Device& device, const check::Results& expected) {
   return error;
 }
 
-/// The fastest forward pass of a residual block in training, as GFLOP/s of the direct method.
-double speed_of(Device& device, Index boards, Index channels) {
+/// The fastest forward pass of a residual block in training, as GFLOP/s of the direct method. A `stack` is a
+/// tower of one block, so it has a third convolution.
+double speed_of(Device& device, Index boards, Index channels, bool stack = false) {
   Parameters parameters(device);
   const ResidualBlock<Device> block({parameters}, channels, 8);
+  const ResidualTower<Device> tower({parameters}, channels, channels, 1, 8);
   const auto& x = parameters.declare("x", {boards, 8, 8, channels}, Role::weight, {.radius = 1});
   parameters.initialise(0);
   Tape tape(device);
   double fastest = HUGE_VAL;
   for (double spent = 0; spent < 0.1;) {
     tape.reset();
-    const double seconds = device.seconds([&] { block(x.on(tape), NormMode::training(boards, 64)); });
+    const double seconds = device.seconds([&] {
+      const NormMode mode = NormMode::training(boards, 64);
+      stack ? tower(tape.constant(x.tensor), mode) : block(x.on(tape), mode);
+    });
     fastest = std::min(fastest, seconds);
     spent += std::min(seconds, 0.05);
   }
-  return 2 * 2 * 9 * static_cast<double>(x.tensor.size() * channels) / fastest / 1e9;
+  return (stack ? 3 : 2) * 2 * 9 * static_cast<double>(x.tensor.size() * channels) / fastest / 1e9;
 }
 
 }  // namespace
@@ -72,6 +77,14 @@ int main(int argc, char** argv) try {
     Device device = open(rung, timed);
     for (const auto& [boards, channels] : shapes)
       std::cout << ' ' << std::lround(speed_of(device, boards, channels)) << " |" << std::flush;
+  }
+  if (on_gpu && timed == cuda::Precision::bf16) {
+    Device device = open("fused", timed);
+    std::cout << "\n| stack | see doctor |";
+    for (const auto& [boards, channels] : shapes)
+      std::cout << ' '
+                << (channels > 64 ? "-" : concat(std::lround(speed_of(device, boards, channels, true))))
+                << " |" << std::flush;
   }
   std::cout << '\n';
 } catch (const std::exception& error) {

@@ -21,7 +21,7 @@ using namespace maniera;
 struct Sizes {
   bool tiny;
   MaiaConfig maia =
-      tiny ? MaiaConfig{.channels = 8, .blocks = 1, .value_channels = 2, .value_hidden = 4} : MaiaConfig{};
+      tiny ? MaiaConfig{.channels = 8, .blocks = 1, .value_channels = 4, .value_hidden = 4} : MaiaConfig{};
   StyleConfig style = tiny ? StyleConfig{.channels = 4,
                                          .blocks = 1,
                                          .move_channels = 4,
@@ -177,8 +177,8 @@ void serve_timings(const Sizes& sizes) {
     const auto path = std::ranges::find_if(paths, [&](const cuda::Options& o) {
       return name(o.precision) == precision && name(o.kernels) == kernels;
     });
-    require(path != paths.end() && (work == "maia" || work == "style"), "cannot time ", work, ' ', precision,
-            ' ', kernels);
+    require(path != paths.end() && (work == "maia" || work == "default" || work == "style"), "cannot time ",
+            work, ' ', precision, ' ', kernels);
     Device device(1, check::open_unchecked_gpu(*path));
     const auto seconds_a_step = [&](auto&& run) {
       const auto time = [&](Index steps) {
@@ -188,9 +188,11 @@ void serve_timings(const Sizes& sizes) {
       return time(1 + static_cast<Index>(budget / time(2)));
     };
     Maia model(device, sizes.maia, 0);
-    std::cout << (work == "maia" ? seconds_a_step(Finetuner(
-                                       model, games, FinetuneRecipe::paper({.batch_size = sizes.batch}), 0))
-                                 : seconds_a_step(style::Trainer(device, sizes.style, recipe, players, 0)))
+    const FinetuneRecipe of_maia =
+        work == "maia" ? FinetuneRecipe::paper({.batch_size = sizes.batch})
+                       : FinetuneRecipe::blended(games, {.steps = 1'000'000, .batch_size = sizes.batch / 2});
+    std::cout << (work == "style" ? seconds_a_step(style::Trainer(device, sizes.style, recipe, players, 0))
+                                  : seconds_a_step(Finetuner(model, games, of_maia, 0)))
               << '\n';
   }
 }

@@ -6,7 +6,7 @@
 # usage: bench/gpu_check.sh [--emulated] [--only PART,PART...] [FOLDER FOR THE LOG]
 # --emulated tries this script where there is no GPU: tiny models on the emulator, whose timings mean nothing.
 set -uo pipefail
-all_parts=quick,maia,recipe,style,parity,training,ladder,nccl,sanitizers
+all_parts=quick,maia,default,recipe,style,parity,training,ladder,nccl,sanitizers
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 emulated=false parts=$all_parts results=$root/build-gpu python=${PYTHON:-python3}
 usage() {
@@ -98,7 +98,7 @@ main() {
   fi
   for name in ${parts//,/ }; do
     case $name in
-      maia | style) step "$name" 400 "$python" -u "$root/bench/compare_gpu.py" "$program" "${size[@]}" --only "$name" ;;
+      maia | default | style) step "$name" 400 "$python" -u "$root/bench/compare_gpu.py" "$program" "${size[@]}" --only "$name" ;;
       ladder) step ladder 90 "${ladder[@]}" ;;
       nccl) check_nccl ;;
       sanitizers) run_sanitizers ;;

@@ -34,6 +34,21 @@ class MaiaLoss(nn.Module):
         return functional.cross_entropy(policy, self.moves) + functional.cross_entropy(value, self.results)
 
 
+class DefaultLoss(MaiaLoss):
+    """The default recipe: frozen batch norms, legal moves only, and AdamW."""
+
+    def __init__(self, batch: int, tiny: bool, capturable: bool) -> None:
+        super().__init__(batch, tiny)
+        self.model.eval()
+        self.illegal = (torch.rand(batch, 1858) > 0.02).scatter(1, self.moves[:, None], False)
+        self.optimizer = torch.optim.AdamW(self.parameters(), 3e-4, fused=True, capturable=capturable)
+
+    def forward(self) -> Tensor:
+        policy, value = self.model(self.inputs)
+        legal = policy.masked_fill(self.illegal, -torch.inf)
+        return functional.cross_entropy(legal, self.moves) + functional.cross_entropy(value, self.results)
+
+
 class Ge2eLoss(nn.Module):
     def __init__(self, players: int, games: int, sizes: StyleSizes) -> None:
         super().__init__()
@@ -89,6 +104,8 @@ def make_step(options: argparse.Namespace) -> Callable[[], None]:
     loss: MaiaLoss | Ge2eLoss | SmallLoss
     if options.work == "maia":
         loss = MaiaLoss(2 if options.tiny else 256, options.tiny)
+    elif options.work == "default":
+        loss = DefaultLoss(2 if options.tiny else 128, options.tiny, options.device == "cuda")
     else:
         loss = SmallLoss() if options.work == "small" else Ge2eLoss(options.players, options.games, sizes)
     if options.setting != "eager":
@@ -111,7 +128,7 @@ def make_step(options: argparse.Namespace) -> Callable[[], None]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("work", choices=["maia", "small", "paper"])
+    parser.add_argument("work", choices=["maia", "default", "small", "paper"])
     parser.add_argument("setting", choices=["eager", "channels-last", "compiled"])
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--threads", type=int, default=torch.get_num_threads())
