@@ -127,7 +127,7 @@ bool check_ranks(Ranks& ranks, const Sizes& sizes) {
     }
   }
   if (ranks.size() > 1) {
-    Device alone(std::max(1, system::usable_threads() / static_cast<int>(ranks.size())));
+    Device alone(std::max(1, system::usable_threads() / ranks.size()));
     const std::vector<double> expected = train_briefly(alone, sizes);
     const std::vector<double> losses = train_briefly(device, sizes);
     for (std::size_t i = 0; i < losses.size(); ++i)

@@ -64,6 +64,7 @@ struct Call {
 
   template <class... Arguments>
   void operator()(Arguments... arguments) const {
+    // NOLINTNEXTLINE(bugprone-multi-level-implicit-pointer-conversion): C takes any array as void*.
     library.check(unchecked(arguments...), name);
   }
 };

@@ -6,6 +6,7 @@
 
 #include "attention.cuh"
 
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): offsets within a block are 32-bit.
 namespace maniera::cuda {
 
 inline constexpr int window_rows = 32, window_warps = 2;
@@ -263,3 +264,4 @@ inline void attend_in_windows_backward(Context& context, const AttentionView& vi
 }
 
 }  // namespace maniera::cuda
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

@@ -50,7 +50,7 @@ chess::History history_of_json(const std::string& line) {
   }
   require(position.is_object() && (position.contains("fen") || position.contains("moves")),
           R"(expected a JSON object with "fen" or "moves")");
-  require(!position.contains("fen") || position["fen"] != "",
+  require(!position.contains("fen") || position["fen"].dump() != R"("")",
           R"("fen" is empty; leave it out for the standard start)");
   try {
     return chess::history_of(position.value("fen", ""), position.value("moves", std::vector<std::string>{}));

@@ -4,6 +4,7 @@
 
 #include "forward.cuh"
 
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): offsets within a block are 32-bit.
 namespace maniera::cuda {
 
 __device__ inline Patch read_gradient(const StackResult& result, const Unit& unit) {
@@ -127,3 +128,4 @@ static MANIERA_PATCH_KERNEL stack_backward_kernel(Stack s, StackGradients g, Pas
 }
 
 }  // namespace maniera::cuda
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

@@ -9,6 +9,7 @@
 #include "elementwise.cuh"
 #include "norm.cuh"
 
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): offsets within a block are 32-bit.
 namespace maniera::cuda {
 
 __device__ inline void stage_planes(const Stack& s) {
@@ -155,3 +156,4 @@ static MANIERA_PATCH_KERNEL stack_forward_kernel(Stack s, Pass pass) {
 }
 
 }  // namespace maniera::cuda
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

@@ -3,6 +3,7 @@
 
 #include "plan.cuh"
 
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): offsets within a block are 32-bit.
 namespace maniera::cuda {
 
 /// One lane's part of one tap. A flipped convolution has the taps reversed, and inputs and outputs swapped.
@@ -75,3 +76,4 @@ inline void pack_stack(Context& context, const Stack& s) {
 }
 
 }  // namespace maniera::cuda
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

@@ -1,12 +1,14 @@
 // The gradients of a stack's parameters, which are sums over the boards.
 //
 // For the weights, a block takes one job on a slice of the boards, with all nine taps in registers: a warp
-// has 16 outputs by 32 inputs. Boards arrive three ahead through cp.async. A board is 16 KB for 1,152 mma, so
-// the tensor cores bound it while L2 holds the boards, and they and memory about equally otherwise.
+// has 16 outputs by 32 inputs. Boards arrive three ahead through cp.async. A board is 1,152 mma, 16 KB from
+// memory and 160 KB from shared memory. On an H100 each of those takes 1,100 to 1,900 cycles, so all three
+// bound it.
 #pragma once
 
 #include "plan.cuh"
 
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): offsets within a block are 32-bit.
 namespace maniera::cuda {
 
 struct WeightSumShared {
@@ -177,3 +179,4 @@ inline void add_small_gradients(Context& context, const Stack& s, const StackGra
 }
 
 }  // namespace maniera::cuda
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

@@ -5,11 +5,12 @@
 // So a sum over the squares never leaves a warp, and a rank that is loaded once serves three taps.
 //
 // For 66 mma a warp reads 6 KB of shared memory and 4.5 KB of weights, straight into registers. That is 84
-// cycles of the path that L1 and shared memory have in common, about what the products take.
+// cycles of the path that L1 and shared memory have in common, and 66 for the products at an H100's peak.
 #pragma once
 
 #include "loops.cuh"
 
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): offsets within a block are 32-bit.
 namespace maniera::cuda {
 
 inline constexpr int patch_threads = 128;
@@ -155,3 +156,4 @@ __device__ inline void convolve_tile(Patch& sums, const Wide* weights, int chunk
 }
 
 }  // namespace maniera::cuda
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

@@ -5,6 +5,7 @@
 
 #include "patch.cuh"
 
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): offsets within a block are 32-bit.
 namespace maniera::cuda {
 
 /// The widest hidden layer of a squeeze-excitation: two values for each of a duo's four lanes.
@@ -113,15 +114,28 @@ struct StackGradients {
 };
 
 inline bool suits_stack(const Context& context, const op::ConvStack<float>& f) {
-  Index units = 0;
-  for (const op::StackLayer<float>& layer : f.layers) {
-    const bool is_first = &layer == &f.layers.front(), leaves = layer.is_side || &layer == &f.layers.back();
-    if (layer.conv.in > (is_first ? 128 : 64) || layer.se.hidden > most_hidden) return false;
-    if (leaves ? layer.conv.out % 4 != 0 || (is_first && layer.conv.out > 64) : layer.conv.out > 64)
+  Index units = 0, sides = 0, channels = f.layers[0].conv.in;
+  for (std::size_t i = 0; i < f.layers.size(); ++i) {
+    const op::StackLayer<float>& layer = f.layers[i];
+    const bool is_last = i + 1 == f.layers.size(), is_normed = layer.conv.gamma.value != nullptr;
+    if (layer.conv.in != channels || (layer.is_side && (i == 0 || is_last || ++sides > 1))) return false;
+    const bool is_head = layer.is_side || is_last;
+    if (is_head ? layer.conv.out % 4 != 0 : layer.conv.out > 64 || !is_normed || layer.is_pooled)
       return false;
+    if (layer.se.channels > 0) {
+      // The skip is the result of the layer two before.
+      const bool has_skip = i >= 2 && !f.layers[i - 1].is_side && f.layers[i - 1].se.channels == 0 &&
+                            !f.layers[i - 2].is_side && f.layers[i - 2].conv.out == layer.conv.out;
+      if (!has_skip || layer.is_side || !is_normed || layer.se.channels != layer.conv.out ||
+          layer.se.hidden > most_hidden)
+        return false;
+    }
+    if (!layer.is_side) channels = layer.conv.out;
     units += ceil_div(layer.conv.out, 64);
   }
-  return context.half() && units <= Stack::most_units && f.boards <= INT32_MAX;
+  const op::NormedConv<float>& stem = f.layers[0].conv;
+  return context.half() && stem.in <= 128 && stem.out <= 64 && units <= Stack::most_units &&
+         f.boards <= INT32_MAX;
 }
 
 /// Cuts the stack's tensors from `room`.
@@ -141,7 +155,9 @@ inline Stack plan_stack(const Context& context, const op::ConvStack<float>& f, R
   bool has_new_input = true;
   for (Index number = 0; number < std::ssize(f.layers); ++number) {
     const op::StackLayer<float>& layer = f.layers[number];
-    const auto ends_block = [&](Index at) { return at < std::ssize(f.layers) && f.layers[at].se.hidden > 0; };
+    const auto ends_block = [&](Index at) {
+      return at < std::ssize(f.layers) && f.layers[at].se.channels > 0;
+    };
     const int result = layer.is_side ? 2 : number + 1 == std::ssize(f.layers) ? 1 : 0;
     if (result > 0)
       s.results[result - 1] = {f.y[result - 1], static_cast<int>(layer.conv.out), layer.is_pooled};
@@ -185,3 +201,4 @@ inline std::vector<int> stage_bounds(const Stack& s) {
 }
 
 }  // namespace maniera::cuda
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

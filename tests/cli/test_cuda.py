@@ -84,14 +84,13 @@ def test_the_kernels_keep_their_budgets():
     assert figures["maia_launches"] > figures["maia_default_launches"] > 5 and figures["style_device_gb"] > 5
 
 
-def test_players_side_by_side_get_the_models_that_they_get_in_turn(tmp_path, model):
+def test_players_share_the_device_side_by_side(tmp_path, model):
     (players := tmp_path / "players").mkdir()
-    for name in "abc":
+    for name in "ab":
         (players / f"{name}.pgn").write_text(simulated_pgn(name, games=20, plies=12))
-    command = ["finetune", players, "--base", model, "--steps", 3, "--batch-size", 1, "--recipe", "one-pass"]
-    for out, options in (("beside", []), ("in_turn", ["--side-by-side", 1])):
-        result = emulated(*command, "--device", "cuda", "--out", tmp_path / out, *options)
-        assert result.returncode == 0, result.stderr
-    for name in "abc":
-        beside, in_turn = (tmp_path / out / f"{name}.safetensors" for out in ("beside", "in_turn"))
-        assert beside.read_bytes() == in_turn.read_bytes()
+    command = ["finetune", players, "--base", model, "--steps", 3, "--batch-size", 1, "--recipe", "paper"]
+    result = emulated(*command, "--rate", 0.01, "--device", "cuda", "--out", tmp_path / "gpu")
+    expected = answer(*command, "--rate", 0.01, "--out", tmp_path / "cpu")["players"]
+    assert result.returncode == 0 and expected[0]["personal"] != expected[0]["base"], result.stderr
+    for actual, on_cpu in zip(json.loads(result.stdout)["players"], expected, strict=True):
+        assert actual["personal"] == pytest.approx(on_cpu["personal"], abs=1e-4)

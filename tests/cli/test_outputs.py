@@ -54,6 +54,32 @@ def test_a_store_is_not_lost_to_a_pattern(tmp_path, games, few_players):
     assert answer(*both) == answer(*both)
 
 
+def test_players_side_by_side_are_interrupted_and_resumed_to_the_same_models(tmp_path, model, few_players):
+    command = [
+        "finetune",
+        few_players,
+        "--base",
+        model,
+        "--steps",
+        30,
+        "--batch-size",
+        4,
+        "--checkpoint-every",
+        5,
+    ]
+    finish(start(*command, "--out", tmp_path / "in_turn"))
+    beside = [*command, "--out", tmp_path / "beside", "--resume", "--side-by-side"]
+    first = start(*beside, 3)
+    wait_for(lambda: any((tmp_path / "beside").glob("*.checkpoint")), first)
+    first.send_signal(signal.SIGINT)
+    assert "interrupted" in finish(first, 130)[1]
+    answer(*beside, 2)
+    in_turn, together = (
+        [path.read_bytes() for path in sorted((tmp_path / out).iterdir())] for out in ("in_turn", "beside")
+    )
+    assert len(together) == 8 and in_turn == together
+
+
 def test_enrolments_at_once_are_all_kept(tmp_path, few_players):
     runs = [
         start("style", "enroll", few_players / f"sim-{n}.pgn", "--gallery", tmp_path / "g") for n in range(4)

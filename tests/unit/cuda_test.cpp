@@ -204,6 +204,34 @@ TEST_CASE("each gradient of a stack of convolutions is ref's, to the rounding of
   emulator::settings = {};
 }
 
+TEST_CASE("a stack declines the orders of layers that its kernels do not know", "[training]") {
+  Cuda device({Precision::bf16});
+  Parameters parameters(device);
+  const Scope<Cuda> scope{parameters};
+  const ConvBlock<Cuda> plain(scope / "plain", 4, 4), wide(scope / "wide", 8, 4),
+      even(scope / "even", 4, 4, {2, 2});
+  const ResidualBlock<Cuda> block(scope / "block", 4, 2), bare_block(scope / "bare", 4, 0);
+  const Conv<Cuda> unnormed(scope / "unnormed", 4, 4);
+  parameters.initialise(0);
+  Tape tape(device, Gradients::off);
+  const Var<Cuda> x = tape.input({1, 8, 8, 4}, normal_values<float>(256, 0));
+  const auto run = [&](std::string_view layers) {
+    return ConvStack<Cuda>::try_on(x, {}, [&](ConvStack<Cuda>& stack) {
+      for (const char layer : layers) {
+        if (layer == 'b' || layer == '0') (layer == 'b' ? block : bare_block).add_to(stack);
+        if (layer == 'u') stack.add(unnormed, nullptr, Trains::all);
+        if (std::string_view("pswe").find(layer) < 4)
+          (layer == 'w' ? wide : layer == 'e' ? even : plain).add_to(stack).is_side = layer == 's';
+      }
+    });
+  };
+  for (const char* layers : {"p", "pb", "pbsu"}) CHECK(run(layers).has_value());
+  for (const char* layers : {"", "b", "pup", "psb", "pspsp", "ps", "sp", "pw", "pe"})
+    CHECK(!run(layers).has_value());
+  CHECK(check::mismatch(run("p0").value_or(std::array{x, x})[0].to_vector(),
+                        bare_block(plain(x, {}), {}).to_vector()) < 0.02);
+}
+
 TEST_CASE("a stack's steps track ref in a graph, whatever the order of threads", "[training]") {
   const MaiaConfig config{
       .channels = 8, .blocks = 1, .se_channels = 3, .value_channels = 4, .value_hidden = 7};

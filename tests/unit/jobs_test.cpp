@@ -128,7 +128,8 @@ TEST_CASE_METHOD(JobFixture, "a job that its listener cancels resumes to the sam
 TEST_CASE_METHOD(JobFixture, "progress stays within its total while a base is chosen") {
   const std::vector<io::Path> bases(2, options.base);
   std::vector<Index> left;
-  choose_base<Cpu, SquareLover>(device, bases, games, [&](const Progress& now) { left.push_back(now.total - now.done); });
+  choose_base<Cpu, SquareLover>(device, bases, games,
+                                [&](const Progress& now) { left.push_back(now.total - now.done); });
   CHECK((std::ranges::is_sorted(left, std::greater()) && left.back() == 0));
 }
 

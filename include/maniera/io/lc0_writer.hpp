@@ -85,7 +85,7 @@ class Lc0Writer {
   [[nodiscard]] std::string remarks() const {
     std::string text(lc0::our_remarks);
     for (const auto& [key, value] : weights_.metadata) {
-      if (key != "checksum" && !key.starts_with("format")) text += printable(key + '=' + value) + '\n';
+      if (key != "checksum" && !key.starts_with("format")) text += printable(concat(key, '=', value)) + '\n';
     }
     return text;
   }

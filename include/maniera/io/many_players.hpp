@@ -66,6 +66,7 @@ struct ManyPlayers {
   PlayersSummary run(std::string_view stage, Index each_at_once, const Work& work,
                      const Collect& collect = {}, const std::function<void()>& save = {}) const {
     using Clock = std::chrono::steady_clock;
+    precondition(side_by_side >= 1, "side_by_side must be at least 1, not ", side_by_side);
     PlayersSummary summary{std::ssize(sources)};
     const Index workers = Index{side_by_side} * ranks->size(),
                 round = workers == 1 ? 1 : each_at_once * workers;

@@ -73,10 +73,14 @@ io::PlayersSummary finetune_players(B& device, const io::ManyPlayers& players, c
   const bool shares_signals = handles_signals && players.side_by_side > 1;
   std::optional<Interrupts> interrupts;
   if (shares_signals) interrupts.emplace();
+  const auto check_signals = [&] {
+    require(!shares_signals || !Interrupts::requested(), ErrorKind::cancelled, "interrupted");
+  };
   std::atomic<bool> is_cancelled = false;
   std::mutex bases_mutex;
   const std::thread::id caller = std::this_thread::get_id();
   const auto work = [&](chess::Player&& player, const OnNote& note) -> io::PlayerOutcome {
+    check_signals();
     const io::Path out = folder / io::model_file_name(player.name);
     std::unique_lock lock(bases_mutex);
     const detail::PlayerRun run(std::move(player.games), bases, options, Ranks::alone(), note);
@@ -85,23 +89,28 @@ io::PlayersSummary finetune_players(B& device, const io::ManyPlayers& players, c
     const bool is_caller = std::this_thread::get_id() == caller;
     const OnProgress progress = [&](const Progress& now) {
       if (is_caller && cancels(players.listeners.progress, now)) is_cancelled = true;
-      if (is_cancelled || (shares_signals && Interrupts::requested())) now.cancel();
+      if (is_cancelled) now.cancel();
+      check_signals();
     };
     std::unique_ptr<B> sibling;
     if constexpr (has_siblings) {
-      if (!is_caller) sibling = device.sibling();
+      // The caller too, or a model's bits would depend on which thread took it.
+      if (players.side_by_side > 1) sibling = device.sibling();
     }
     const Supervision supervision{
         .progress = progress, .note = note, .handles_signals = handles_signals && !shares_signals};
     return {io::PlayerOutcome::done,
             detail::pack(run.make<Model>(sibling ? *sibling : device, out, supervision))};
   };
-  return players.run("", 4, work, [&](const std::string& name, const io::PlayerOutcome& outcome) {
-    if (!made) return;
-    const bool is_new = outcome.status == io::PlayerOutcome::done;
-    made(name, folder / io::model_file_name(name),
-         is_new ? std::optional(detail::unpack_report(outcome.bytes)) : std::nullopt);
-  });
+  io::PlayersSummary summary =
+      players.run("", 4, work, [&](const std::string& name, const io::PlayerOutcome& outcome) {
+        if (!made) return;
+        const bool is_new = outcome.status == io::PlayerOutcome::done;
+        made(name, folder / io::model_file_name(name),
+             is_new ? std::optional(detail::unpack_report(outcome.bytes)) : std::nullopt);
+      });
+  check_signals();
+  return summary;
 }
 
 }  // namespace maniera

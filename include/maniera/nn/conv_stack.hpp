@@ -37,7 +37,8 @@ class ConvStack {
   op::StackLayer<T>& add(const Conv<B>& conv, const BatchNorm<B>* norm, Trains trains) {
     const Shape& s = conv.shape();
     const bool needs_all = x_.tape().differentiates() || mode_.groups.count > 0;
-    fits_ &= (trains == Trains::all || !needs_all) && s[0] == s[1] && s[0] <= 3 && count_ + 1 < most_layers;
+    fits_ &= (trains == Trains::all || !needs_all) && s[0] == s[1] && (s[0] == 1 || s[0] == 3) &&
+             count_ + 1 < most_layers;
     count_ = std::min(count_, most_layers - 1);
     norms_[count_] = norm;
     const op::Affine<T> own = conv.trained();
@@ -61,8 +62,9 @@ class ConvStack {
                              .differentiates = tape.differentiates(),
                              .layers = layers,
                              .x = x_.data()};
-    const std::optional<Index> room =
-        fits_ && layers[0].conv.in == x_.shape().channels() ? tape.device().room_for(forward) : std::nullopt;
+    const std::optional<Index> room = fits_ && count_ > 0 && layers[0].conv.in == x_.shape().channels()
+                                          ? tape.device().room_for(forward)
+                                          : std::nullopt;
     if (!room) return std::nullopt;
     forward.layers_on_device = tape.upload(layers);
     forward.kept = tape.allocate(*room);
