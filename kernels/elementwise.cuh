@@ -27,7 +27,7 @@ __device__ inline ValueAndSlope evaluate(op::Function function, float x) {
 }
 
 inline void run(Context& context, const op::Fill<float>& f) {
-  for_each(context, f.size, [=] __device__(Index i) { f.y[i] = f.value; });
+  for_each_value(context, f.size, {f.y}, [=] __device__(Index) { return f.value; });
 }
 
 inline void run(Context& context, const op::Combine<float>& f) {

@@ -47,7 +47,7 @@ def test_a_gpu_is_profiled_too(tmp_path):
         subprocess.run([program, "profile", *options], capture_output=True, cwd=tmp_path).stdout
     )
     assert report["device"].startswith("emulator (not a GPU)")
-    assert flops_of(report, "Tower", "forward") == 2 * 64 * 9 * 64 * (112 + 12 * 64)
+    assert flops_of(report, "ConvStack", "forward") == 2 * 64 * 64 * (9 * (112 + 13 * 64 + 80) + 32)
 
 
 def test_every_rung_trains_to_the_same_model(tmp_path, model, games):
