@@ -50,17 +50,17 @@ wheel_folders() {
 print(*(d for p in nvidia.__path__ for d in sorted(glob.glob(f"{p}/*/{sys.argv[1]}"))), sep=sys.argv[2])' "$@" 2>/dev/null
 }
 
+compile() { $emulated || step "build $1" 0 cmake --build "$root/build-gpu" --target "$1" --parallel "$(nproc)"; }
+
 build() {
-  local folder=$root/build-gpu card cudnn targets=(gpu_check)
+  local folder=$root/build-gpu card cudnn
   export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$(wheel_folders lib :)
   cudnn=${CUDNN_ROOT:-$("$python" -c 'import nvidia.cudnn as c; print(list(c.__path__)[0])' 2>/dev/null)}
   card=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | head -n 1 | tr -cd 0-9)
   [[ -f $folder/CMakeCache.txt ]] || ! command -v ninja >/dev/null || export CMAKE_GENERATOR=Ninja
-  [[ ,$parts, != *,ladder,* ]] || targets+=(conv_ladder)
   step configure 0 cmake -S "$root" -B "$folder" -DMANIERA_CUDA=ON -DMANIERA_BUILD_PROGRAM=OFF -DCUDNN_ROOT="$cudnn" \
     -DNCCL_ROOT="${NCCL_ROOT:-$cudnn/../nccl}" -DMANIERA_CUDA_HEADERS="$(wheel_folders include ';')" \
-    -DMANIERA_CUDA_TARGETS="${card:-90}" &&
-    step build 0 cmake --build "$folder" --target "${targets[@]}" --parallel "$(nproc)"
+    -DMANIERA_CUDA_TARGETS="${card:-90}" && compile gpu_check
 }
 
 check_nccl() {
@@ -99,7 +99,7 @@ main() {
   for name in ${parts//,/ }; do
     case $name in
       maia | default | style) step "$name" 400 "$python" -u "$root/bench/compare_gpu.py" "$program" "${size[@]}" --only "$name" ;;
-      ladder) step ladder 90 "${ladder[@]}" ;;
+      ladder) compile conv_ladder && step ladder 90 "${ladder[@]}" ;;
       nccl) check_nccl ;;
       sanitizers) run_sanitizers ;;
       *) step "$name" 180 "$program" "$name" "${size[@]}" ;;

@@ -13,7 +13,11 @@ function(compile_as_kernels target)
   list(JOIN targets , targets)
   set_target_properties(${target} PROPERTIES CUDA_STANDARD 20 CUDA_ARCHITECTURES OFF CUDA_RUNTIME_LIBRARY None)
   target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
-  target_include_directories(${target} SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR} ${MANIERA_CUDA_HEADERS})
+  target_include_directories(${target} SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR})
+  # After the toolkit's own, since a wheel's runtime headers may be of another version.
+  foreach(folder ${MANIERA_CUDA_HEADERS})
+    target_compile_options(${target} PRIVATE -Xcompiler=-idirafter${folder})
+  endforeach()
   target_compile_definitions(${target} PRIVATE MANIERA_CUDA_FOLDER="${CUDAToolkit_LIBRARY_DIR}"
                                                MANIERA_CUDNN_FOLDER="${cudnn_folder}" MANIERA_NCCL_FOLDER="${NCCL_INCLUDE_DIR}/../lib")
   if(NCCL_INCLUDE_DIR)

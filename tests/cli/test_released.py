@@ -22,7 +22,8 @@ RELEASE = "0b425c6"
 # The listing does not tell what is private, or follow an alias to its members.
 NOT_PUBLIC = (
     r".*_|.*<B>|.*::B|.*detail::.*|.*\(.*|"
-    r"maniera::(GradientSum::kernels|PopulationSampler::none_left|ThreadPool::announce)"
+    r"maniera::(GradientSum::kernels|PopulationSampler::none_left|ThreadPool::announce|"
+    r"reporting::StyleStudy::key_of)"
 )
 ALIASES = {"MaiaBatch": "PolicyBatch"}
 
