@@ -14,7 +14,7 @@ __device__ float row_sum(int size, Term term) {
 }
 
 /// A row's mean and 1 / its deviation.
-template <int N = 1>
+template <int N>
 __device__ Pair row_moments(Values x, int size) {
   const float share = 1 / static_cast<float>(size);
   const float mean = share * row_sum<N>(size, [&](int c) { return x.load<N>(c); });

@@ -1,4 +1,4 @@
-// The whole residual tower in one launch, for inference in fp32 and TF32.
+// The whole residual tower in one launch, for inference that stack/ does not take.
 //
 // One block for each board. The board stays in shared memory and the skip in registers, so the only traffic
 // is the input, the output and the weights' stream from L2. Shared memory bounds it, as in conv.cuh.

@@ -120,8 +120,6 @@ class WindowHead {
         length_(w.offsets != nullptr ? w.offsets[block_x() + 1] - first_
                                      : std::min(w.longest, w.rows - first_)) {}
 
-  [[nodiscard]] __device__ int length() const { return length_; }
-
   /// Rows beyond the window repeat its last, so that they are finite.
   template <int Parts>
   __device__ void fetch(WindowMatrix<64>* to, const Wide* tensor) const {

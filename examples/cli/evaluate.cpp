@@ -36,9 +36,9 @@ struct EvaluateCommand {
     ProgressBar bar;
     const MoveMatching score = total(evaluate_games(model, scored, min_ply, bar.listener()));
     require_moves(score);
-    note_seen_games(weights, scored, print_note);
+    const Index seen = note_seen_games(weights, scored, print_note);
     Json document = to_json(score);
-    if (const Index seen = GameSet(weights).count(scored); seen > 0) document["seen_games"] = seen;
+    if (seen > 0) document["seen_games"] = seen;
     if (compute.json) return print_json(document);
     std::cout << count_of(score.positions, "position") << " from ply " << min_ply << ": accuracy "
               << fixed(score.accuracy(), 4) << ", NLL " << fixed(score.nll(), 4) << '\n';

@@ -302,7 +302,8 @@ class PgnLexer {
 
   /// They would pass for a comment.
   void refuse_json_games() {
-    if (json_key() == "\"games\"" || (!json_key().empty() && has_json_games(ahead(2048))))
+    const std::string_view key = json_key();
+    if (key == "\"games\"" || (!key.empty() && has_json_games(ahead(2048))))
       refuse("JSON is joined to PGN; give them as two files");
   }
 

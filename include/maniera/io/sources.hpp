@@ -62,10 +62,6 @@ inline bool for_each_text(Stream& stream, const TextVisitor& visit, bool sift = 
   return (sift && !looks_like_games(decoded.peek(sample_bytes))) || visit(decoded);
 }
 
-}  // namespace detail
-
-namespace detail {
-
 /// One that is damaged may.
 inline bool has_games_inside(const Path& file) {
   if (is_store(file)) return true;

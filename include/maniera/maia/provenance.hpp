@@ -89,10 +89,11 @@ inline bool is_personal(const Weights& model) {
           !is_official_maia(model));
 }
 
-/// Warns if scores on these games would flatter the model.
-inline void note_seen_games(const Weights& model, std::span<const chess::PlayedGame> games,
-                            const OnNote& note) {
-  if (const Index seen = GameSet(model).count(games); seen > 0) {
+/// Warns if scores on these games would flatter the model. Returns how many of them it lists.
+inline Index note_seen_games(const Weights& model, std::span<const chess::PlayedGame> games,
+                             const OnNote& note) {
+  const Index seen = GameSet(model).count(games);
+  if (seen > 0) {
     tell(note, "warning: ", model.source, " was trained on ", seen, " of these ",
          count_of(std::ssize(games), "game"), ", and does better on them than on new ones");
   } else if (is_personal(model) && !model.metadata.contains(trained_games_key)) {
@@ -100,6 +101,7 @@ inline void note_seen_games(const Weights& model, std::span<const chess::PlayedG
          " is a personal model that does not list its games; if it was trained on these, the test is not "
          "fair");
   }
+  return seen;
 }
 
 }  // namespace maniera

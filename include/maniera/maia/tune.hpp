@@ -83,8 +83,7 @@ struct Tuned {
 namespace detail {
 
 /// A model has seen its base's games too. Of a population's, only the player's own are worth listing.
-inline void record_games(Tuned& tuned, const Weights& base, const Split& split) {
-  const GameSet of_base(base);
+inline void record_games(Tuned& tuned, const Weights& base, const GameSet& of_base, const Split& split) {
   GameSet trained = is_personal(base) ? of_base : GameSet();
   trained.add(split.train);
   for (const auto* part : {&split.validation, &split.test}) {
@@ -101,9 +100,10 @@ inline void record_games(Tuned& tuned, const Weights& base, const Split& split) 
 inline void record_origin(Tuned& tuned, const Weights& base, const Split& split, const TuneOptions& options) {
   Metadata& metadata = tuned.weights.metadata;
   const TuneReport& report = tuned.report;
-  const bool base_saw_test = is_personal(base) && (!base.metadata.contains(trained_games_key) ||
-                                                   GameSet(base).count(split.test) > 0);
-  record_games(tuned, base, split);
+  const GameSet of_base(base);
+  const bool base_saw_test =
+      is_personal(base) && (!base.metadata.contains(trained_games_key) || of_base.count(split.test) > 0);
+  record_games(tuned, base, of_base, split);
   metadata["recipe"] = options.recipe_name();
   metadata["steps"] = format_number(report.steps);
   metadata["trained_on"] = report.learnt_from_all || base_saw_test ? "all" : "train";

@@ -155,7 +155,8 @@ class Trainer {
     B& device = tape_.device();
     const Index games = std::ssize(batch.windows);
     const Index width = config_.embedding;
-    const Index begin = part_of(games).begin, end = part_of(games).end;
+    const Ranks::Part own = part_of(games);
+    const Index begin = own.begin, end = own.end;
     const Index at_once = games_at_once(games);
     order_.clear();
     for (Index place = 0; place < games; ++place) order_.push_back(batch.windows[window_at(place)]);

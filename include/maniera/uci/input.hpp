@@ -59,7 +59,8 @@ class UciInput {
     return found == words.end() ? "" : *found;
   }
   static bool is_stop(std::string_view line) {
-    return command_of(line) == "stop" || command_of(line) == "quit";
+    const std::string_view command = command_of(line);
+    return command == "stop" || command == "quit";
   }
 
   std::optional<std::string> read() {
