@@ -14,20 +14,21 @@ struct DoctorCommand {
   }
 
   void run() const {
+    const bool excludes_gpu = compute.excludes_gpu();
     const std::optional<std::string> obstacle = check::gpu_obstacle();
     if (obstacle && compute.device == "cuda") fail("cannot use a GPU: ", *obstacle);
     const check::Comparison compare(quick ? check::Depth::quick : check::Depth::full);
     Json paths = Json::array();
     Index failed = 0;
-    const auto examine = [&](const std::shared_ptr<Cuda>& gpu, cuda::Precision precision) {
-      Device device(compute.threads, gpu);
+    const auto examine = [&](Device device, auto precision) {
       paths.push_back(summarise(device.name(), compare(device, precision)));
       failed += std::ssize(paths.back()["failed"]);
     };
-    if (compute.device != "cuda") examine(nullptr, cuda::Precision::fp32);
+    for (const cpu::Precision precision : chosen_cpu_precisions())
+      examine(Device(compute.threads, nullptr, {}, precision), precision);
     for (const cuda::Options& options :
-         obstacle || compute.device == "cpu" ? std::vector<cuda::Options>{} : chosen_paths())
-      examine(check::open_unchecked_gpu(options), options.precision);
+         obstacle || excludes_gpu ? std::vector<cuda::Options>{} : chosen_paths())
+      examine(Device(compute.threads, check::open_unchecked_gpu(options)), options.precision);
 
     const std::optional<std::string> missing = check::missing_gpu_library();
     if (compute.json) {
@@ -42,11 +43,18 @@ struct DoctorCommand {
     require(failed == 0, count_of(failed, "check"), " failed");
   }
 
+  /// The two defaults, unless one is named.
+  [[nodiscard]] std::vector<cpu::Precision> chosen_cpu_precisions() const {
+    if (compute.device == "cuda") return {};
+    if (const auto named = compute.cpu_precision()) return {*named};
+    return {cpu::Precision::fp32, cpu::Precision::automatic};
+  }
+
   /// All that --precision and --kernels leave.
   [[nodiscard]] std::vector<cuda::Options> chosen_paths() const {
     std::vector<cuda::Options> paths = check::all_gpu_paths();
     std::erase_if(paths, [&](const cuda::Options& path) {
-      return path.precision != compute.precision.value_or(path.precision) ||
+      return path.precision != compute.gpu_precision().value_or(path.precision) ||
              path.kernels != compute.kernels.value_or(path.kernels);
     });
     return paths;

@@ -49,7 +49,7 @@ struct FinetuneCommand : TuneOptions {
       throw CLI::ValidationError("--train-games excludes --learn-from all");
     selection.seed = compute.seed;
     selection.future = split_name == "future";
-    Device device = compute.open_device();
+    Device device = compute.open_device(Work::training);
     const FinetuneOptions options{base, *this, run_options.settings(out)};
     ProgressBar bar;
     if (games.are_many() && !io::model_name(out)) return run_many(device, options, bar);

@@ -103,13 +103,15 @@ CLI::Option* add_choice(CLI::App& app, const std::string& flag, std::optional<Ch
 }
 
 /// Light work is over before a GPU would have started, so `--device auto` leaves it on the CPU.
-enum class Work : bool { light, heavy };
+/// Training rounds its products unless it is told not to.
+enum class Work : std::uint8_t { light, heavy, training };
 
 struct ComputeOptions {
   int threads = 0;
   std::uint64_t seed = 0;
   std::string device = "auto", conv = "fused";
-  std::optional<cuda::Precision> precision;
+  /// Empty unless it was given.
+  std::string precision;
   std::optional<cuda::Kernels> kernels;
   bool json = false;
 
@@ -120,9 +122,10 @@ struct ComputeOptions {
     app.add_option("--device", device, "Where to compute")
         ->check(CLI::IsMember({"auto", "cpu", "cuda"}))
         ->capture_default_str();
-    add_choice(app, "--precision", precision,
-               {cuda::Precision::fp32, cuda::Precision::tf32, cuda::Precision::bf16},
-               "On a GPU: of matrix products (default fp32)");
+    app.add_option("--precision", precision,
+                   "Of matrix products (default: auto for training, else fp32). int16 and int8 are the "
+                   "CPU's, tf32 a GPU's")
+        ->check(CLI::IsMember({"fp32", "tf32", "bf16", "int16", "int8", "auto"}));
     add_choice(app, "--kernels", kernels,
                {cuda::Kernels::fused, cuda::Kernels::unfused, cuda::Kernels::cudnn},
                "On a GPU: whose kernels (default fused)");
@@ -137,25 +140,62 @@ struct ComputeOptions {
     const int share =
         std::max<int>(1, static_cast<int>(std::thread::hardware_concurrency()) / job::local_size());
     return Device(threads > 0 ? threads : std::min(system::usable_threads(), share), gpu,
-                  ladder::select(conv, gpu != nullptr));
+                  ladder::select(conv, gpu != nullptr),
+                  gpu ? cpu::Precision::fp32 : choose_cpu_precision(work));
+  }
+
+  /// Nothing unless one that the CPU has was named.
+  [[nodiscard]] std::optional<cpu::Precision> cpu_precision() const {
+    using enum cpu::Precision;
+    return named({fp32, bf16, int16, int8, automatic});
+  }
+  [[nodiscard]] std::optional<cuda::Precision> gpu_precision() const {
+    using enum cuda::Precision;
+    return named({fp32, tf32, bf16});
+  }
+  [[nodiscard]] bool excludes_gpu() const {
+    const bool is_integer = precision.starts_with("int");
+    if (is_integer && device == "cuda")
+      throw CLI::ValidationError("--precision " + precision +
+                                 " is for the CPU; a GPU has fp32, tf32 and bf16");
+    return is_integer || device == "cpu";
   }
 
  private:
+  template <class Precision>
+  [[nodiscard]] std::optional<Precision> named(std::initializer_list<Precision> choices) const {
+    for (const Precision choice : choices) {
+      if (name(choice) == precision) return choice;
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] cpu::Precision choose_cpu_precision(Work work) const {
+    if (precision.empty()) return work == Work::training ? cpu::Precision::automatic : cpu::Precision::fp32;
+    const cpu::Precision chosen = cpu_precision().value_or(cpu::Precision::fp32);
+    if (!cpu_precision()) print_note("--precision tf32 has no effect on the CPU");
+    if (cpu::is_emulated(chosen, cpu::default_isa()))
+      print_note("this processor has no instruction for " + precision +
+                 ", so it is slow; --precision auto is the fastest");
+    return chosen;
+  }
+
   [[nodiscard]] std::shared_ptr<Cuda> open_gpu(Work work) const {
-    const cuda::Options options{precision.value_or(cuda::Precision::fp32),
+    const cuda::Options options{gpu_precision().value_or(cuda::Precision::fp32),
                                 kernels.value_or(cuda::Kernels::fused)};
+    const bool may_use_gpu = !excludes_gpu();
 #if defined(MANIERA_CUDA)
-    if (device != "cpu" && job::local_size() > 1) Cuda::choose_gpu(job::local_rank());
+    if (may_use_gpu && job::local_size() > 1) Cuda::choose_gpu(job::local_rank());
 #endif
     if (device == "cuda") return check::open_gpu(options, print_note);
-    if (device == "auto" && work == Work::heavy && !check::gpu_obstacle()) {
+    if (may_use_gpu && work != Work::light && !check::gpu_obstacle()) {
       try {
         return check::open_gpu(options, print_note);
       } catch (const Error& error) {
         print_note(concat(error.what(), "; using the CPU"));
       }
     }
-    if (precision || kernels) print_note("--precision and --kernels have no effect on the CPU");
+    if (kernels) print_note("--kernels has no effect on the CPU");
     return nullptr;
   }
 };

@@ -107,7 +107,7 @@ struct PretrainCommand {
     if (rating) population.max_rating = (population.min_rating = *rating) + 99;
     if (population.min_rating > population.max_rating)
       throw CLI::ValidationError("--min-rating is above --max-rating");
-    Device device = compute.open_device();
+    Device device = compute.open_device(Work::training);
     check_run_files(out, run_options.settings(out), io::game_files(inputs.paths()), job::ranks(),
                     io::check_output_spares_games);
     const io::OutputLock lock(out, job::ranks());

@@ -82,7 +82,7 @@ struct StyleTrainCommand {
 
   void run() {
     job::start();
-    Device device = compute.open_device();
+    Device device = compute.open_device(Work::training);
     check_run_files(out, run_options.settings(out), io::game_files(std::vector<io::Path>{folder}),
                     job::ranks(), io::check_output_spares_games);
     const io::OutputLock lock(out, job::ranks());

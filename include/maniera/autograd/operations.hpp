@@ -60,15 +60,19 @@ Var<B> linear(const Var<B>& x, const Var<B>& weight, const Var<B>& bias = {}) {
   return detail::record<op::LinearBackward>(y, forward, x, weight, bias);
 }
 
-/// x: [boards, height, width, in], weight: [kernel height, kernel width, in, out].
+/// x: [boards, height, width, in], weight: [kernel height, kernel width, in, out]. `wanted` must last as long
+/// as the tape's pass.
 template <Backend B>
-Var<B> conv(const Var<B>& x, const Var<B>& weight, const Var<B>& bias = {}) {
+Var<B> conv(const Var<B>& x, const Var<B>& weight, const Var<B>& bias = {}, const op::Wanted& wanted = {}) {
   const Shape& s = x.shape();
   const Shape& w = weight.shape();
   precondition(
       s.rank() == 4 && w.rank() == 4 && w[2] == s[3] && detail::is_vector_or_none(bias, w[3]) && s.size() > 0,
       "conv: x ", s, ", weight ", w, " and bias ", bias.shape(), " do not fit");
   precondition(w[0] % 2 == 1 && w[1] % 2 == 1, "conv: the sides of the kernel ", w, " must be odd");
+  for (Index i = 0; wanted.starts != nullptr && i < wanted.starts[s[0]]; ++i)
+    precondition(wanted.places[i] >= 0 && wanted.places[i] < s[1] * s[2] * w[3],
+                 "conv: a board has no output ", wanted.places[i]);
   const Var<B> y = x.tape().result(s.with_channels(w[3]), x, weight, bias);
   const op::Conv<ScalarOf<B>> forward{{s[0], s[1], s[2], w[2], w[3], w[0], w[1]},
                                       x.data(),
@@ -76,7 +80,9 @@ Var<B> conv(const Var<B>& x, const Var<B>& weight, const Var<B>& bias = {}) {
                                       bias.data(),
                                       y.data(),
                                       weight.hints().version,
-                                      s[1] == 8 && s[2] == 8 ? x.hints().planes : op::BitPlanes{}};
+                                      s[1] == 8 && s[2] == 8 ? x.hints().planes : op::BitPlanes{},
+                                      !x.tape().differentiates(),
+                                      wanted};
   return detail::record<op::ConvBackward>(y, forward, x, weight, bias);
 }
 
@@ -176,10 +182,6 @@ Var<B> cross_entropy(const Var<B>& logits, std::span<const std::int32_t> targets
                                     .loss = loss.data()};
   return detail::record<op::CrossEntropyBackward>(loss, forward, logits);
 }
-
-struct BoardSize {
-  Index height = 8, width = 8;
-};
 
 /// An input [boards, height, width, planes] from each plane's set of squares and their value. A set is a word
 /// for every 64 squares or part of that, and square number row * width + column counts from the lowest bit.

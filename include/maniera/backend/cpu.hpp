@@ -13,6 +13,7 @@
 #include "maniera/backend/cpu/context.hpp"
 #include "maniera/backend/cpu/isa.hpp"
 #include "maniera/backend/cpu/residual_state.hpp"
+#include "maniera/backend/cpu/transformer_state.hpp"
 
 namespace maniera {
 namespace cpu {
@@ -34,10 +35,23 @@ class Cpu : public HostBackend {
     require(cpu::is_supported(isa), "this processor cannot run the ", cpu::name(isa), " kernels");
   }
 
+  Cpu(int threads, cpu::Precision precision, cpu::Isa isa = cpu::default_isa()) : Cpu(threads, isa) {
+    set_precision(precision);
+  }
+
   [[nodiscard]] cpu::Isa isa() const { return isa_; }
+  /// It is fp32 unless you say otherwise.
+  [[nodiscard]] cpu::Precision precision() const { return precision_; }
+  [[nodiscard]] const cpu::Formats& formats() const { return context_.formats; }
+  void set_precision(cpu::Precision precision) {
+    const std::lock_guard lock(turn_);
+    context_.formats = cpu::Formats::of(precision_ = precision, isa_);
+  }
   [[nodiscard]] std::string name() const {
     const int threads = context_.pool.size();
-    return concat("CPU, ", cpu::name(isa_), ", ", threads, threads == 1 ? " thread" : " threads");
+    const bool is_exact = precision_ == cpu::Precision::fp32;
+    return concat("CPU, ", cpu::name(isa_), ", ", is_exact ? "" : concat(cpu::name(precision_), ", "),
+                  threads, threads == 1 ? " thread" : " threads");
   }
   /// Enough for each thread to make up for fetching a layer's weights, and few enough to stay in L3.
   [[nodiscard]] Index boards_at_once() const { return Index{64} * context_.pool.size(); }
@@ -53,13 +67,18 @@ class Cpu : public HostBackend {
     operation.run_on(*this);
   }
 
+  static constexpr bool knows_board_sizes = true;
   static std::optional<Index> room_for(const op::ResidualBlock<float>& f) {
-    return cpu::fills_vectors(f.weights.se.channels) ? std::optional(cpu::ResidualState(f).size())
-                                                     : std::nullopt;
+    if (!cpu::fills_vectors(f.weights.se.channels) || !cpu::suits_tiles(f.board)) return std::nullopt;
+    return cpu::ResidualState(f).size();
   }
   static std::optional<Index> room_for(const op::Tower<float>& f) {
-    return cpu::fills_vectors(f.stem.in) && cpu::fills_vectors(f.stem.out) ? std::optional<Index>(0)
-                                                                           : std::nullopt;
+    if (!cpu::fills_vectors(f.stem.in) || !cpu::fills_vectors(f.stem.out) || !cpu::suits_tiles(f.board))
+      return std::nullopt;
+    return 0;
+  }
+  static std::optional<Index> room_for(const op::TransformerBlock<float>& f) {
+    return cpu::TransformerState(f).size();
   }
 
  protected:
@@ -70,6 +89,7 @@ class Cpu : public HostBackend {
  private:
   cpu::Context context_;
   cpu::Isa isa_;
+  cpu::Precision precision_ = cpu::Precision::fp32;
   /// Recursive, since a kernel of your own may run ours.
   std::recursive_mutex turn_;
 };

@@ -35,8 +35,9 @@ class Device {
 
   /// On the CPU unless given a GPU. A `convolution` takes over the forward pass of those that are 3x3 on 8x8
   /// boards, and blocks are then not fused.
-  explicit Device(int threads = 1, std::shared_ptr<Cuda> gpu = {}, Convolution convolution = {})
-      : cpu_(threads), gpu_(std::move(gpu)), convolution_(std::move(convolution)) {}
+  explicit Device(int threads = 1, std::shared_ptr<Cuda> gpu = {}, Convolution convolution = {},
+                  cpu::Precision cpu_precision = cpu::Precision::fp32)
+      : cpu_(threads, cpu_precision), gpu_(std::move(gpu)), convolution_(std::move(convolution)) {}
 
   /// Has each operation timed and reported, until an empty watcher is given.
   void watch(Watcher watcher) { watcher_ = std::move(watcher); }
@@ -69,7 +70,7 @@ class Device {
 #if defined(MANIERA_CUDA)
     if (gpu_) return std::make_unique<Device>(1, gpu_->sibling(), convolution_);
 #endif
-    return std::make_unique<Device>(1, nullptr, convolution_);
+    return std::make_unique<Device>(1, nullptr, convolution_, cpu_.precision());
   }
 
   /// Null on the CPU.
@@ -107,10 +108,14 @@ class Device {
              op::cost(operation, gpu_ || swapped ? op::Method::direct : op::Method::cpu), start, taken);
   }
 
+  static constexpr bool knows_board_sizes = true;
   template <class Operation>
   std::optional<Index> room_for(const Operation& operation) {
     if (convolution_ && !std::is_same_v<Operation, op::TransformerBlock<float>>) return std::nullopt;
     return visit([&]<class B>(B& device) -> std::optional<Index> {
+      if constexpr (!KnowsBoardSizes<B> && requires { operation.board; }) {
+        if (operation.board != BoardSize{}) return std::nullopt;
+      }
       if constexpr (MayFuse<B, Operation>) return device.room_for(operation);
       return std::nullopt;
     });

@@ -26,7 +26,7 @@ struct Affine {
   Trained<T> weight{}, bias{};
 };
 
-/// A 3x3 convolution on 8x8 boards and the batch norm after it. In training, the forward pass adds the
+/// A 3x3 convolution and the batch norm after it. In training, the forward pass adds the
 /// groups' statistics to the `gradient` of the running ones.
 template <class T>
 struct NormedConv {
@@ -46,7 +46,7 @@ struct ResidualWeights {
   Excitation<T> se{};
 };
 
-/// maniera::ResidualBlock on x[boards, 8, 8, channels]. Without `groups` its batch norms are frozen.
+/// maniera::ResidualBlock on x[boards, height, width, channels]. Without `groups` its batch norms are frozen.
 template <class T>
 struct ResidualBlock {
   static constexpr bool fused = true;
@@ -57,6 +57,7 @@ struct ResidualBlock {
   WeightVersion version{};
   const T* x{};
   T *kept{}, *y{};
+  BoardSize board{};
 };
 template <class T>
 struct ResidualBlockBackward {
@@ -77,6 +78,7 @@ struct Tower {
   const T* x{};
   BitPlanes planes{};
   T* y{};
+  BoardSize board{};
 };
 
 /// A convolution, then batch norm and ReLU. One without a gamma has neither, and beta is its bias.
@@ -140,6 +142,10 @@ struct TransformerBlockBackward {
 
 template <class B, class Operation>
 concept MayFuse = requires(B device, Operation operation) { device.room_for(operation); };
+
+/// Other back ends are offered blocks and towers on 8x8 boards alone.
+template <class B>
+concept KnowsBoardSizes = B::knows_board_sizes;
 
 template <class B, class Operation>
 concept Runs = !requires { Operation::fused; } || MayFuse<B, Operation> ||

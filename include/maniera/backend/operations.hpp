@@ -8,6 +8,7 @@
 #include <chrono>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 
 #include "maniera/core/arena.hpp"
@@ -51,6 +52,13 @@ struct Segments {
     }
     return low;
   }
+};
+
+struct BoardSize {
+  Index height = 8, width = 8;
+
+  [[nodiscard]] constexpr Index squares() const { return height * width; }
+  constexpr bool operator==(const BoardSize&) const = default;
 };
 
 namespace op {
@@ -173,6 +181,16 @@ struct ConvShape {
   }
 };
 
+/// The only outputs that will be read or get a gradient, so that a back end may make the others zero. Each
+/// is a distinct place, square * out + channel. In the host's memory; without `starts`, all are wanted.
+struct Wanted {
+  const std::int32_t *starts{}, *places{};
+
+  [[nodiscard]] std::span<const std::int32_t> of(Index board) const {
+    return {places + starts[board], places + starts[board + 1]};
+  }
+};
+
 /// Cross-correlation of x[boards, height, width, in] with weight[kernel_height, kernel_width, in, out].
 /// The kernel's sides are odd, and zero padding keeps the board's size. `bias` may be null.
 template <class T>
@@ -182,6 +200,9 @@ struct Conv {
   T* y{};
   WeightVersion version{};
   BitPlanes planes{};
+  /// Whether no backward pass follows, so that a back end may round more.
+  bool is_inference{};
+  Wanted wanted{};
 };
 template <class T>
 struct ConvBackward {

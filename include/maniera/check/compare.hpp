@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "maniera/backend/cpu/precision.hpp"
 #include "maniera/backend/cuda.hpp"
 #include "maniera/backend/ref.hpp"
 #include "maniera/check/checks.hpp"
@@ -79,8 +80,20 @@ class Comparison {
   /// `precision` is what the device rounds the operands of matrix products to.
   template <Backend B>
   std::vector<Finding> operator()(B& device, cuda::Precision precision = cuda::Precision::fp32) const {
-    const bool exact = precision == cuda::Precision::fp32;
-    const double rounding = precision == cuda::Precision::tf32 ? 0x1p-11 : 0x1p-8;
+    return compare(device, std::array{0.0, 0x1p-11, 0x1p-8}[static_cast<std::size_t>(precision)]);
+  }
+  /// Winograd's transforms magnify bf16's rounding, and int16's to about that of bf16 elsewhere.
+  template <Backend B>
+  std::vector<Finding> operator()(B& device, cpu::Precision precision) const {
+    return compare(device, precision == cpu::Precision::fp32    ? 0
+                           : precision == cpu::Precision::int16 ? 0x1p-8
+                                                                : 0x1p-7);
+  }
+
+ private:
+  template <Backend B>
+  std::vector<Finding> compare(B& device, double rounding) const {
+    const bool exact = rounding == 0;
     std::vector<Finding> findings;
     for (std::size_t number = 0; const Check<B>& c : all_checks<B>()) {
       const Results& expected = expected_[number++];
@@ -100,7 +113,6 @@ class Comparison {
     return findings;
   }
 
- private:
   static double largest_error(const Results& actual, const Results& expected, bool exact) {
     double error = 0;
     for (std::size_t i = 0; i < expected.size(); ++i)

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstring>
+#include <functional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -62,6 +64,8 @@ enum Training : std::uint8_t { remarks = 6 };
 inline constexpr std::string_view our_remarks = "maniera\n";
 inline constexpr std::uint32_t magic_number = 0x1c0;
 }  // namespace lc0
+
+static_assert(std::endian::native == std::endian::little, "lc0's weights are little-endian");
 
 class Lc0Reader {
  public:
@@ -176,17 +180,22 @@ class Lc0Reader {
     require(encoding != lc0::linear16 || (std::isfinite(range) && range >= 0), source_, " is damaged: '",
             name, "' has an impossible range");
     std::vector<float> values(count);
-    for (Index i = 0; i < count; ++i) {
-      const auto code =
-          static_cast<std::uint32_t>(get_fixed({&codes[width * i], static_cast<std::size_t>(width)}));
-      if (encoding == lc0::linear16) {
-        // Rounded once after the multiply and add, as lc0 does on processors with FMA. It shows in the
-        // outputs.
-        values[i] = static_cast<float>(static_cast<double>(static_cast<float>(code) / 65535) * range + least);
-      } else {
-        values[i] = encoding == lc0::float16 ? from_half(static_cast<std::uint16_t>(code))
-                                             : std::bit_cast<float>(code << (32 - 8 * width));
+    const auto fill = [&](auto code, auto value_of) {
+      for (Index i = 0; i < count; ++i) {
+        std::memcpy(&code, &codes[i * sizeof code], sizeof code);
+        values[i] = value_of(code);
       }
+    };
+    if (encoding == lc0::linear16) {
+      // Rounded once after the multiply and add, as lc0 does on processors with FMA. It shows in the outputs.
+      fill(std::uint16_t{},
+           [=](float code) { return static_cast<float>(static_cast<double>(code / 65535) * range + least); });
+    } else if (encoding == lc0::float16) {
+      fill(std::uint16_t{}, from_half);
+    } else if (encoding == lc0::bfloat16) {
+      fill(std::uint16_t{}, [](std::uint32_t code) { return std::bit_cast<float>(code << 16); });
+    } else {
+      fill(0.F, std::identity());
     }
     require(std::ranges::all_of(values, [](float value) { return std::isfinite(value); }), source_,
             " is damaged: '", name, "' has a value that is not finite");
@@ -206,10 +215,12 @@ class Lc0Reader {
     const Index outs = shape.channels();
     const Index ins = shape.rows() / places;
     std::vector<float> ours(stored.size());
-    for (Index out = 0; out < outs; ++out) {
+    // A few outputs at a time, so that both sides stay in L1.
+    for (Index first = 0; first < outs; first += 8) {
       for (Index in = 0; in < ins; ++in) {
         for (Index place = 0; place < places; ++place) {
-          ours[(place * ins + in) * outs + out] = stored[(out * ins + in) * places + place];
+          for (Index out = first; out < std::min(first + 8, outs); ++out)
+            ours[(place * ins + in) * outs + out] = stored[(out * ins + in) * places + place];
         }
       }
     }

@@ -56,17 +56,25 @@ class Differences {
   }
 
   [[nodiscard]] AccuracyGain accuracy() const {
-    const MoveMatching sum = total(games_);
-    const auto count = static_cast<double>(games_.size());
-    double squares = 0;
-    for (const MoveMatching& game : games_)
-      squares += std::pow(
-          static_cast<double>(game.matches) - sum.accuracy() * static_cast<double>(game.positions), 2);
-    return {sum.accuracy(),
-            count < 2 ? NAN : std::sqrt(squares * count / (count - 1)) / static_cast<double>(sum.positions)};
+    return mean_of([](const MoveMatching& game) { return static_cast<double>(game.matches); });
+  }
+  /// For each position. Its standard error is NaN without ten games.
+  [[nodiscard]] AccuracyGain log_likelihood() const {
+    const AccuracyGain gain = mean_of([](const MoveMatching& game) { return game.log_likelihood; });
+    return {gain.gain, games_.size() < 10 ? NAN : gain.standard_error};
   }
 
  private:
+  [[nodiscard]] AccuracyGain mean_of(double (*measure)(const MoveMatching&)) const {
+    const MoveMatching sum = total(games_);
+    const auto count = static_cast<double>(games_.size()), positions = static_cast<double>(sum.positions);
+    const double mean = measure(sum) / positions;
+    double squares = 0;
+    for (const MoveMatching& game : games_)
+      squares += std::pow(measure(game) - mean * static_cast<double>(game.positions), 2);
+    return {mean, count < 2 ? NAN : std::sqrt(squares * count / (count - 1)) / positions};
+  }
+
   std::vector<MoveMatching> games_;
 };
 

@@ -102,8 +102,27 @@ class Finetuner {
     frozen_ = {&parameters(), Thaw{std::move(names)}};
   }
 
+  /// Lists what the chunk's mask allows. A GPU does not need it, and its host has no time for it.
+  op::Wanted legal_moves() {
+    constexpr Index moves = Model::Encoding::moves;
+    if (std::ssize(chunk_.legal) != chunk_.size() * moves || model_.device().is_asynchronous()) return {};
+    legal_starts_.assign(1, 0);
+    legal_indices_.clear();
+    legal_indices_.reserve(64 * chunk_.size());
+    for (Index row = 0; row < chunk_.size(); ++row) {
+      const std::string_view mask(reinterpret_cast<const char*>(&chunk_.legal[row * moves]), moves);
+      for (auto at = mask.find_first_not_of('\0'); at != std::string_view::npos;
+           at = mask.find_first_not_of('\0', at + 1))
+        legal_indices_.push_back(static_cast<std::int32_t>(at));
+      legal_starts_.push_back(static_cast<std::int32_t>(legal_indices_.size()));
+    }
+    return {legal_starts_.data(), legal_indices_.data()};
+  }
+
   auto forward(const NormMode& mode) {
-    if constexpr (requires { model_(tape_, chunk_.planes, mode); }) {
+    if constexpr (TakesLegalMoves<Model>) {
+      return model_(tape_, chunk_.planes, mode, legal_moves());
+    } else if constexpr (requires { model_(tape_, chunk_.planes, mode); }) {
       return model_(tape_, chunk_.planes, mode);
     } else {
       return model_(tape_, chunk_.planes);
@@ -147,6 +166,7 @@ class Finetuner {
   Tape<B> tape_;
   RunningLoss<B> loss_;
   Batch chunk_{.lists_legal = recipe_.mask_illegal_moves};
+  std::vector<std::int32_t> legal_starts_, legal_indices_;
   std::unique_ptr<Parameters<B>, Thaw> frozen_;
   Replay replay_;
 };

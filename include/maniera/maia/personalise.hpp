@@ -7,6 +7,7 @@
 
 #include "maniera/maia/finetune.hpp"
 #include "maniera/maia/gain.hpp"
+#include "maniera/maia/race.hpp"
 
 namespace maniera {
 
@@ -58,22 +59,17 @@ Personal personalise(B& device, const Weights& base, std::span<const chess::Play
       train_watched<B, Model>(device, base, train, validation, recipe, seed, min_ply, supervision);
   if (!recipe.blends) return {trained};
 
-  const TestSet judge(validation.first(std::min<std::size_t>(validation.size(), 300)), {}, min_ply);
-  const std::vector<double> blends = validation.size() < detail::games_to_choose_a_blend
-                                         ? std::vector{detail::usual_blend}
-                                         : std::vector{0.55, 0.7, 0.85, 1.0};
-  const auto score = [&](double blend) { return judge(Model(device, blend_weights(base, trained, blend))); };
-  double best = blends[0];
-  TestScores best_scores = score(best);
-  // The NLL has one minimum along the way, so the first blend that does no better ends the search.
-  for (const double blend : std::span(blends).subspan(1)) {
-    TestScores scores = score(blend);
-    if (total(scores.from_min_ply).log_likelihood <= total(best_scores.from_min_ply).log_likelihood) break;
-    best = blend;
-    best_scores = std::move(scores);
-  }
-  if (total(best_scores.with_openings).log_likelihood <= total(score(0).with_openings).log_likelihood)
-    best = 0;
+  const auto best_of = [&](const std::vector<double>& blends, Index from_ply) {
+    const auto score = [&](const Heat& heat) {
+      return evaluate_games(Model(device, blend_weights(base, trained, blends[heat.candidate])), heat.games,
+                            from_ply);
+    };
+    return blends[race(std::ssize(blends), validation, 300, score).winner];
+  };
+  const double blend = validation.size() < detail::games_to_choose_a_blend
+                           ? detail::usual_blend
+                           : best_of({0.55, 0.7, 0.85, 1.0}, min_ply);
+  const double best = best_of({0, blend}, 0);
   return {blend_weights(base, trained, best), best};
 }
 

@@ -36,6 +36,13 @@ concept Policy =
       { model(tape, input).value } -> std::convertible_to<Var<BackendOf<Model>>>;
     };
 
+/// One that saves work if it is told each position's legal moves, as indices of its logits.
+template <class Model>
+concept TakesLegalMoves =
+    requires(const Model& model, Tape<BackendOf<Model>>& tape, const typename Model::Encoding::Input& input) {
+      model(tape, input, NormMode{}, op::Wanted{});
+    };
+
 /// One that can be made from a file, as UCI's WeightsFile and the ranking by models need.
 template <class Model>
 concept LoadablePolicy = Policy<Model> && std::constructible_from<Model, BackendOf<Model>&, const Weights&>;

@@ -85,16 +85,17 @@ class Predictor {
     boards_.clear();
     inputs_.clear();
     tape_.reset();
-    const auto output = model_(tape_, asked_inputs_);
     const Index count = std::ssize(asked_);
+    while (answers_.size() < asked_.size()) answers_.emplace_back().policy.reserve(most_legal_moves);
+    const op::Wanted legal = list_legal_moves();
+    const auto output = forward(legal);
     precondition(output.policy.size() == count * Encoding::moves && output.value.size() == count * 3, "for ",
                  count, " positions and ", Index{Encoding::moves}, " moves, the model gave the policy ",
                  output.policy.shape(), " and the value ", output.value.shape());
     const ScalarOf<B>* policy = on_host(output.policy);
     const ScalarOf<B>* value = on_host(output.value);
-    while (answers_.size() < asked_.size()) answers_.emplace_back().policy.reserve(most_legal_moves);
-    for (std::size_t i = 0; i < asked_.size(); ++i) {
-      rank_legal_moves(asked_[i], policy + i * Encoding::moves, answers_[i].policy);
+    for (Index i = 0; i < count; ++i) {
+      rank_moves(legal.of(i), policy + i * Encoding::moves, answers_[i].policy);
       std::array<double, 3>& wdl = answers_[i].wdl;
       std::copy_n(value + i * 3, 3, wdl.begin());
       const double log_sum = log_sum_exp(wdl);
@@ -127,18 +128,42 @@ class Predictor {
     return copy;
   }
 
+  /// Puts them in the answers, and gives their indices.
+  op::Wanted list_legal_moves() {
+    starts_.assign(1, 0);
+    indices_.clear();
+    indices_.reserve(asked_.size() * most_legal_moves);
+    for (std::size_t i = 0; i < asked_.size(); ++i) {
+      answers_[i].policy.clear();
+      for (const chess::Move move : chess::legal_moves(asked_[i])) {
+        answers_[i].policy.push_back({move, 0});
+        indices_.push_back(static_cast<std::int32_t>(chess::checked_index<Encoding>(asked_[i], move)));
+      }
+      starts_.push_back(static_cast<std::int32_t>(indices_.size()));
+    }
+    return {starts_.data(), indices_.data()};
+  }
+
+  auto forward([[maybe_unused]] const op::Wanted& legal) {
+    if constexpr (TakesLegalMoves<Model>) {
+      return model_(tape_, asked_inputs_, NormMode{}, legal);
+    } else {
+      return model_(tape_, asked_inputs_);
+    }
+  }
+
   /// By insertion, since stable_sort allocates.
-  static void rank_legal_moves(const chess::Board& board, const ScalarOf<B>* logits,
-                               std::vector<MoveProbability>& policy) {
-    policy.clear();
-    for (const chess::Move move : chess::legal_moves(board)) {
-      const double logit = logits[chess::checked_index<Encoding>(board, move)];
+  static void rank_moves(std::span<const std::int32_t> indices, const ScalarOf<B>* logits,
+                         std::vector<MoveProbability>& policy) {
+    for (auto next = policy.begin(); const std::int32_t index : indices) {
+      const double logit = next->log_probability = logits[index];
       require(std::isfinite(logit),
               "the model's output is not finite: its weights are unusable, or training diverged and needs a "
               "lower rate");
-      policy.insert(
-          std::ranges::upper_bound(policy, logit, std::greater(), &MoveProbability::log_probability),
-          {move, logit});
+      std::rotate(std::ranges::upper_bound(policy.begin(), next, logit, std::greater(),
+                                           &MoveProbability::log_probability),
+                  next, next + 1);
+      ++next;
     }
     if (policy.empty()) return;
     double sum = 0;
@@ -153,6 +178,7 @@ class Predictor {
   typename Encoding::Input inputs_, asked_inputs_;
   std::vector<chess::Board> boards_, asked_;
   std::vector<Prediction> answers_;
+  std::vector<std::int32_t> starts_, indices_;
 };
 
 template <Policy Model>

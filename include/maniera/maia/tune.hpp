@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "maniera/backend/in_fp32.hpp"
 #include "maniera/maia/personalise.hpp"
 #include "maniera/maia/provenance.hpp"
 #include "maniera/maia/selection.hpp"
@@ -133,8 +134,12 @@ Tuned tune(B& device, Weights base, const std::string& base_file, const Split& s
   if (!options.random_start) note_seen_games(base, split.test, supervision.note);
   const std::string base_checksum = checksum_of_values(base);
   TuneReport report{std::ssize(split.train), std::ssize(split.validation), std::ssize(split.test)};
-  const TestSet test(split.test, split.train, options.min_ply);
-  report.before = test(Model(device, base), supervision.progress);
+  const TestSet test_set(split.test, split.train, options.min_ply);
+  const auto test = [&](const Weights& tested) {
+    const InFp32 exact(device);  // So that `evaluate` and `report` find the same.
+    return test_set(Model(device, tested), supervision.progress);
+  };
+  report.before = test(base);
   require(total(report.before.from_min_ply).positions > 0, "no test game has a move from ply ",
           options.min_ply, " on; lower ", Setting{"min_ply"},
           options.selection.min_clock > 0 ? concat(" or ", Setting{"min_clock"}) : "");
@@ -160,7 +165,7 @@ Tuned tune(B& device, Weights base, const std::string& base_file, const Split& s
   };
   auto [weights, blend] = personalise<B, Model>(device, base, split.train, split.validation, recipe, seed,
                                                 options.min_ply, watched);
-  report.after = test(Model(device, weights), supervision.progress);
+  report.after = test(weights);
   report.steps = recipe.steps;
   report.blend = blend;
 

@@ -56,15 +56,24 @@ class Maia {
 
   /// planes: [boards, 8, 8, 112].
   Output operator()(const Var<B>& planes, const NormMode& mode = {}) const {
+    return (*this)(planes, mode, {});
+  }
+
+  /// Only the logits of `moves` are wanted, which spares a CPU most of the last convolution.
+  Output operator()(const Var<B>& planes, const NormMode& mode, const op::Wanted& moves) const {
     const Index boards = planes.shape()[0];
-    const auto [move_planes, value_planes] = convolve(planes, mode);
+    const auto [move_planes, value_planes] = convolve(planes, mode, locate(planes.tape(), moves, boards));
     const Var<B> features = value_planes.reshaped({boards, 64 * config_.value_channels});
     return {gather(move_planes.reshaped({boards, Index{64} * chess::policy_planes}), chess::policy_locations),
             value_logits_(relu(value_hidden_(features)))};
   }
 
   Output operator()(Tape<B>& tape, const chess::Planes& planes, const NormMode& mode = {}) const {
-    return (*this)(expand_planes(tape, planes.squares, planes.values, chess::maia_planes), mode);
+    return (*this)(tape, planes, mode, {});
+  }
+  Output operator()(Tape<B>& tape, const chess::Planes& planes, const NormMode& mode,
+                    const op::Wanted& moves) const {
+    return (*this)(expand_planes(tape, planes.squares, planes.values, chess::maia_planes), mode, moves);
   }
 
   [[nodiscard]] const MaiaConfig& config() const { return config_; }
@@ -82,8 +91,19 @@ class Maia {
  private:
   Maia(B& device, const MaiaConfig& c) : config_(c), parameters_(device) {}
 
+  static op::Wanted locate(Tape<B>& tape, const op::Wanted& moves, Index boards) {
+    if (moves.starts == nullptr) return {};
+    auto* places = tape.template allocate_on_host<std::int32_t>(moves.starts[boards]);
+    for (Index i = 0; i < moves.starts[boards]; ++i) {
+      precondition(moves.places[i] >= 0 && moves.places[i] < chess::policy_size, "Maia has no move ",
+                   moves.places[i]);
+      places[i] = chess::policy_locations[moves.places[i]];
+    }
+    return {moves.starts, places};
+  }
+
   /// As in the papers' code, a game's result trains the value head but not the tower.
-  std::array<Var<B>, 2> convolve(const Var<B>& planes, const NormMode& mode) const {
+  std::array<Var<B>, 2> convolve(const Var<B>& planes, const NormMode& mode, const op::Wanted& logits) const {
     const auto fused = ConvStack<B>::try_on(planes, mode, [&](auto& stack) {
       tower_.add_to(stack);
       value_block_.add_to(stack).is_side = true;
@@ -92,7 +112,7 @@ class Maia {
     });
     if (fused) return *fused;
     const Var<B> x = tower_(planes, mode);
-    return {policy_logits_(policy_block_(x, mode)), value_block_(x.detached(), mode)};
+    return {policy_logits_.only(logits, policy_block_(x, mode)), value_block_(x.detached(), mode)};
   }
 
   Scope<B> root() { return {parameters_}; }

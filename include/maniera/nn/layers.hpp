@@ -91,7 +91,12 @@ struct Conv : Affine<B> {
   Conv(const Scope<B>& scope, Index in, Index out, Kernel kernel = {}, Bias bias = Bias::yes)
       : Affine<B>(scope, {kernel.height, kernel.width, in, out}, bias) {}
 
-  Var<B> operator()(const Var<B>& x) const { return conv(x, this->weight(x.tape()), this->bias(x.tape())); }
+  Var<B> operator()(const Var<B>& x) const { return only({}, x); }
+
+  /// The outputs that are not wanted may be zero.
+  [[nodiscard]] Var<B> only(const op::Wanted& wanted, const Var<B>& x) const {
+    return conv(x, this->weight(x.tape()), this->bias(x.tape()), wanted);
+  }
 };
 
 /// How a pass runs its batch norms. The default is frozen: it uses the running statistics.

@@ -131,8 +131,12 @@ class Parameters {
       require(
           entry.role != Role::statistic || !entry.name.ends_with("variance") || std::ranges::min(stored) >= 0,
           weights.source, ": '", entry.name, "' is negative");
-      const std::vector<T> host(stored.begin(), stored.end());
-      device_.upload(entry.tensor.data, host.data(), entry.tensor.size());
+      if constexpr (std::is_same_v<T, float>) {
+        device_.upload(entry.tensor.data, stored.data(), entry.tensor.size());
+      } else {
+        device_.upload(entry.tensor.data, std::vector<T>(stored.begin(), stored.end()).data(),
+                       entry.tensor.size());
+      }
     }
   }
 

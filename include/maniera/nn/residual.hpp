@@ -1,4 +1,4 @@
-// The residual tower of AlphaZero, lc0 and Maia, for boards of any size. Those of 8x8 may be fused.
+// The residual tower of AlphaZero, lc0 and Maia, for boards of any size.
 #pragma once
 
 #include <string>
@@ -29,7 +29,9 @@ class ConvBlock {
 
   /// Whether a fused operation could take x.
   [[nodiscard]] bool fits(const Var<B>& x) const {
-    return x.size() > 0 && x.shape() == Shape{x.shape()[0], 8, 8, conv_.shape()[2]};
+    const Shape& s = x.shape();
+    return x.size() > 0 && s.rank() == 4 && s[3] == conv_.shape()[2] &&
+           (KnowsBoardSizes<B> || (s[1] == 8 && s[2] == 8));
   }
 
  private:
@@ -90,8 +92,9 @@ class ResidualBlock {
     const Trains trains = declared_.trains();
     const auto weight = static_cast<ScalarOf<B>>(trains == Trains::all ? mode.group_weight : 0);
     se_.mark_gradient_end(x.tape());
-    const Var<B> y = try_fused<op::ResidualBlockBackward>(
-        op::ResidualBlock<ScalarOf<B>>{boards, mode.groups, weight, trained(), first_.version()}, x, trains);
+    op::ResidualBlock<ScalarOf<B>> block{boards, mode.groups, weight, trained(), first_.version()};
+    block.board = {x.shape()[1], x.shape()[2]};
+    const Var<B> y = try_fused<op::ResidualBlockBackward>(block, x, trains);
     if (!y) return {};
     first_.count_pass(x.tape(), mode);
     second_.count_pass(x.tape(), mode);
@@ -137,6 +140,7 @@ class ResidualTower {
       std::ranges::transform(blocks_, weights, &ResidualBlock<B>::trained);
       op::Tower<T> tower{planes.shape()[0], stem_.trained(), {weights, blocks_.size()},
                          stem_.version(),   planes.data(),   planes.hints().planes};
+      tower.board = {planes.shape()[1], planes.shape()[2]};
       if (!tape.device().room_for(tower)) return {};
       const Var<B> y = tape.result(planes.shape().with_channels(tower.stem.out));
       tower.y = y.data();

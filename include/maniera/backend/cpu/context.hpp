@@ -1,6 +1,7 @@
 // What a kernel works with: threads and scratch memory.
 #pragma once
 
+#include "maniera/backend/cpu/precision.hpp"
 #include "maniera/backend/prepared.hpp"
 #include "maniera/core/thread_pool.hpp"
 
@@ -73,6 +74,7 @@ struct Context {
   ThreadPool pool;
   Arena scratch;
   Prepared prepared;
+  Formats formats;
 };
 
 }  // namespace maniera::cpu

@@ -7,6 +7,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <cstdlib>
 #include <cstring>
 #include <functional>
 #include <numbers>
@@ -15,6 +16,7 @@
 #include "maniera/backend/cpu.hpp"
 #include "maniera/backend/cpu/array_vector.hpp"
 #include "maniera/backend/cpu/lookahead.hpp"
+#include "maniera/backend/cpu/tiling.hpp"
 #include "maniera/backend/ref.hpp"
 
 #define MANIERA_PRAGMA(...) _Pragma(#__VA_ARGS__)
@@ -31,9 +33,11 @@
 // With a sanitizer's check on each access they do not anyway, and the build would take minutes.
 #if defined(MANIERA_VECTOR_EXTENSIONS) && !defined(__SANITIZE_ADDRESS__)
 #define MANIERA_UNROLL MANIERA_PRAGMA(GCC unroll 12)
+#define MANIERA_UNROLL_BY_4 MANIERA_PRAGMA(GCC unroll 4)
 #define MANIERA_FLATTEN [[gnu::flatten]]
 #else
 #define MANIERA_UNROLL
+#define MANIERA_UNROLL_BY_4
 #define MANIERA_FLATTEN
 #endif
 
@@ -45,6 +49,7 @@
 
 // A tile of the matrix product is 6 rows of `tile_vectors` accumulators: 24 of 32 registers, or 12 of 16.
 namespace maniera::cpu::portable {
+inline constexpr Isa isa = Isa::portable;
 inline constexpr Index lanes = 4;
 inline constexpr Index tile_vectors = 2;
 #include "maniera/backend/cpu/kernels/all.inl"
@@ -53,14 +58,16 @@ inline constexpr Index tile_vectors = 2;
 #if defined(MANIERA_X86_KERNELS)
 MANIERA_TARGET_BEGIN("avx2,fma")
 namespace maniera::cpu::avx2 {
+inline constexpr Isa isa = Isa::avx2;
 inline constexpr Index lanes = 8;
 inline constexpr Index tile_vectors = 2;
 #include "maniera/backend/cpu/kernels/all.inl"  // NOLINT(readability-duplicate-include)
 }  // namespace maniera::cpu::avx2
 MANIERA_TARGET_END
 
-MANIERA_TARGET_BEGIN("avx512f,avx2,fma")
+MANIERA_TARGET_BEGIN("avx512f,avx512bw,avx2,fma")
 namespace maniera::cpu::avx512 {
+inline constexpr Isa isa = Isa::avx512;
 inline constexpr Index lanes = 16;
 inline constexpr Index tile_vectors = 4;
 #include "maniera/backend/cpu/kernels/all.inl"  // NOLINT(readability-duplicate-include)

@@ -13,6 +13,8 @@
 #define MANIERA_VECTOR_EXTENSIONS
 #if defined(__x86_64__)
 #define MANIERA_X86_KERNELS
+#elif defined(__aarch64__)
+#define MANIERA_ARM_KERNELS
 #endif
 #endif
 
@@ -29,7 +31,8 @@ inline bool is_supported(Isa isa) {
 #if defined(MANIERA_X86_KERNELS)
   const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
   if (isa == Isa::avx2) return avx2;
-  if (isa == Isa::avx512) return avx2 && __builtin_cpu_supports("avx512f");
+  if (isa == Isa::avx512)
+    return avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw");
 #endif
   return isa == Isa::portable;
 }

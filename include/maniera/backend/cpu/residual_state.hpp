@@ -1,8 +1,8 @@
 // What the CPU's fused residual block keeps between its passes.
 #pragma once
 
-#include <utility>
-
+#include "maniera/backend/cpu/kept.hpp"
+#include "maniera/backend/cpu/tiling.hpp"
 #include "maniera/backend/fused.hpp"
 
 namespace maniera::cpu {
@@ -10,14 +10,14 @@ namespace maniera::cpu {
 /// The board kernels take whole vectors of every instruction set.
 constexpr bool fills_vectors(Index channels) { return channels % 16 == 0; }
 
-/// With a null `kept` it only measures.
-class ResidualState {
-  float* start_;
-  Index used_ = 0;
+constexpr bool suits_tiles(BoardSize board) {
+  return std::max(board.height, board.width) <= longest_board_side;
+}
 
+class ResidualState : public Kept {
  public:
   explicit ResidualState(const op::ResidualBlock<float>& f)
-      : start_(f.kept),
+      : Kept(f.kept),
         first(norm(f, f.weights.first)),
         second(norm(f, f.weights.second)),
         means(take(f.boards * f.weights.se.channels)),
@@ -28,9 +28,10 @@ class ResidualState {
     return 3 * se.channels + round_up(se.hidden, 16);
   }
 
-  static op::BatchNorm<float> frozen(const op::NormedConv<float>& conv, Index boards, const float* x) {
+  static op::BatchNorm<float> frozen(const op::NormedConv<float>& conv, Index boards, const float* x,
+                                     Index squares = 64) {
     return {boards,
-            64,
+            squares,
             conv.out,
             {},
             false,
@@ -41,8 +42,6 @@ class ResidualState {
             const_cast<float*>(conv.variance.value)};
   }
 
-  [[nodiscard]] Index size() const { return used_; }
-
   /// Each one's x is the convolution's output.
   op::BatchNorm<float> first, second;
   /// Each board's mean of second.x.
@@ -50,14 +49,9 @@ class ResidualState {
   float* gates;
 
  private:
-  float* take(Index count) {
-    const Index offset =
-        std::exchange(used_, used_ + count + 48);  // The gap staggers the tensors' cache sets.
-    return start_ != nullptr ? start_ + offset : nullptr;
-  }
-
   op::BatchNorm<float> norm(const op::ResidualBlock<float>& f, const op::NormedConv<float>& conv) {
-    op::BatchNorm<float> result = frozen(conv, f.boards, take(f.boards * 64 * conv.out));
+    op::BatchNorm<float> result =
+        frozen(conv, f.boards, take(f.boards * f.board.squares() * conv.out), f.board.squares());
     result.groups = f.groups;
     if (f.groups.count > 0) {
       result.mean = take(f.groups.count * conv.out);

@@ -1,21 +1,30 @@
 // Linear layers, and which kernel takes which convolution. Any but 3x3 is a matrix product over patches.
 
+inline Product product_of(const op::Linear<float>& f) {
+  return {f.rows, f.out, f.in, {f.x, f.in}, {f.weight, f.out}, f.y, f.out, {f.bias, 0}};
+}
+
+inline Product input_gradient_of(const op::Linear<float>& f, const float* dy, Gradient<float> dx) {
+  return Product{f.rows, f.in, f.out, {dy, f.out}, Matrix{f.weight, f.out}.transposed(), dx.data, f.in}
+      .onto_c(dx.add);
+}
+
 inline void run(Context& context, const op::Linear<float>& f) {
-  if (f.sparse) return sparse_linear(context, f);
-  multiply(context, {f.rows, f.out, f.in, {f.x, f.in}, {f.weight, f.out}, f.y, f.out, {f.bias, 0}});
+  // A single row reads each weight once, so it goes best along their rows, and past those that it need not
+  // read.
+  if (f.sparse || f.rows == 1) return sparse_linear(context, f);
+  multiply_dense(context, product_of(f));
 }
 
 inline void run(Context& context, const op::LinearBackward<float>& b) {
   const op::Linear<float>& f = b.forward;
-  const Matrix x{f.x, f.in}, weight{f.weight, f.out}, dy{b.dy, f.out};
-  if (b.dx)
-    multiply(context,
-             Product{f.rows, f.in, f.out, dy, weight.transposed(), b.dx.data, f.in}.onto_c(b.dx.add));
+  const Matrix x{f.x, f.in}, dy{b.dy, f.out};
+  if (b.dx) multiply_dense(context, input_gradient_of(f, b.dy, b.dx));
   if (b.dweight && f.sparse) {
     sparse_linear_weight_gradient(context, f, b.dy, b.dweight);
   } else if (b.dweight) {
-    multiply(context,
-             Product{f.in, f.out, f.rows, x.transposed(), dy, b.dweight.data, f.out}.onto_c(b.dweight.add));
+    multiply_dense(context, Product{f.in, f.out, f.rows, x.transposed(), dy, b.dweight.data, f.out}.onto_c(
+                                b.dweight.add));
   }
   run(context, op::SumRows<float>{f.rows, f.out, b.dy, 1, b.dbias});
 }
@@ -43,9 +52,10 @@ inline Matrix gather_patches(Context& context, const op::ConvShape& s, const flo
 inline void convolve_patches(Context& context, const op::Conv<float>& f, bool add) {
   const op::ConvShape& s = f.shape;
   const Matrix patches = gather_patches(context, s, f.x);
-  multiply(context,
-           Product{s.squares(), s.out, s.taps() * s.in, patches, {f.weight, s.out}, f.y, s.out, {f.bias, 0}}
-               .onto_c(add));
+  multiply_dense(
+      context,
+      Product{s.squares(), s.out, s.taps() * s.in, patches, {f.weight, s.out}, f.y, s.out, {f.bias, 0}}
+          .onto_c(add));
 }
 
 inline void convolve(Context& context, const op::Conv<float>& f, bool add) {
@@ -55,9 +65,11 @@ inline void convolve(Context& context, const op::Conv<float>& f, bool add) {
 
 inline bool suits_boards(const op::Conv<float>& f) {
   const op::ConvShape& s = f.shape;
-  return suits_winograd(s) && s.height == 8 && s.width == 8 && f.version != 0 && fills_vectors(s.in) &&
+  return suits_winograd(s) && suits_tiles({s.height, s.width}) && f.version != 0 && fills_vectors(s.in) &&
          fills_vectors(s.out);
 }
+
+inline bool suits_wanted(const op::Conv<float>& f) { return f.wanted.starts != nullptr && suits_boards(f); }
 
 inline bool suits_bit_planes(const op::Conv<float>& f) {
   return suits_winograd(f.shape) && suits_bit_planes(f.planes, f.shape.in, f.shape.out);
@@ -67,12 +79,17 @@ inline void run(Context& context, const LeanConv& lean) {
   const op::Conv<float>& f = lean.conv;
   const op::ConvShape& s = f.shape;
   const Sink sink{f.y, s.out, f.bias};
-  if (suits_bit_planes(f)) {
+  if (suits_wanted(f)) {
+    convolve_wanted(context, f);
+  } else if (suits_bit_planes(f)) {
+    const float* weight = weights_by_plane(context, f.version, f.weight, s.in, s.out);
     split_items(context, s.boards, s.in * s.out,
-                [&](Index board) { convolve_planes(f.planes, board, f.weight, sink); });
+                [&](Index board) { convolve_planes(f.planes, board, weight, sink); });
   } else if (suits_boards(f)) {
-    convolve_boards(context, s.boards, {f.x, s.in},
-                    board_weights(context, f.version, f.weight, s.in, s.out, false), sink);
+    const Tiling t(s.height, s.width);
+    const Format format = f.is_inference ? context.formats.inference : context.formats.forward;
+    convolve_boards(context, t, s.boards, {f.x, s.in},
+                    board_weights(context, t, format, f.version, f.weight, s.in, s.out), sink);
   } else {
     convolve_patches(context, f, false);
   }
@@ -86,10 +103,13 @@ inline void run(Context& context, const op::Conv<float>& f) {
 inline void run(Context& context, const op::ConvBackward<float>& b) {
   const op::Conv<float>& f = b.forward;
   const op::ConvShape& s = f.shape;
+  if (suits_wanted(f)) return differentiate_wanted(context, b);
+  const Tiling t(s.height, s.width);
   if (b.dx && suits_boards(f)) {
-    convolve_boards(context, s.boards, {b.dy, s.out},
-                    board_weights(context, f.version, f.weight, s.in, s.out, true),
-                    {.values = b.dx.data, .channels = s.in, .add = b.dx.add});
+    convolve_boards(
+        context, t, s.boards, {b.dy, s.out},
+        board_weights(context, t, context.formats.backward, f.version, f.weight, s.in, s.out, true),
+        {.values = b.dx.data, .channels = s.in, .add = b.dx.add});
   } else if (b.dx) {
     convolve(context, {turned_shape(s), b.dy, turned_weights(context, s, f.weight), nullptr, b.dx.data},
              b.dx.add);
@@ -97,14 +117,14 @@ inline void run(Context& context, const op::ConvBackward<float>& b) {
   if (b.dweight && suits_bit_planes(f)) {
     planes_weight_gradient(context, f.planes, s.boards, b.dy, s.out, b.dweight);
   } else if (b.dweight && suits_boards(f)) {
-    board_weight_gradient(context, s.boards, {f.x, s.in}, {b.dy, s.out}, b.dweight);
+    board_weight_gradient(context, t, s.boards, {f.x, s.in}, {b.dy, s.out}, b.dweight);
   } else if (b.dweight && suits_winograd(s)) {
     winograd_weight_gradient(context, s, b.forward.x, b.dy, b.dweight);
   } else if (b.dweight) {
     const Matrix patches = gather_patches(context, s, b.forward.x);
     const Product product{s.taps() * s.in, s.out,          s.squares(), patches.transposed(),
                           {b.dy, s.out},   b.dweight.data, s.out};
-    multiply(context, product.onto_c(b.dweight.add));
+    multiply_dense(context, product.onto_c(b.dweight.add));
   }
   run(context, op::SumRows<float>{s.squares(), s.out, b.dy, 1, b.dbias});
 }

@@ -19,13 +19,13 @@ inline const float* transposed_squeeze(Context& context, op::WeightVersion versi
 
 /// A pass over one vector of channels skips lines, which defeats the processor's own prefetching.
 template <class... Pointers>
-void prefetch_next_board(Index channels, Index offset, Pointers... boards) {
-  (prefetch(boards + 64 * channels + offset), ...);
+void prefetch_next_board(Index size, Index offset, Pointers... boards) {
+  (prefetch(boards + size + offset), ...);
 }
 
 /// `gates` is laid out as ResidualState says. `y` may be `skip`.
 inline void excite_board(const Excite& e, Index board, float* gates, const float* skip, float* y) {
-  const Index channels = e.se.channels;
+  const Index channels = e.se.channels, squares = e.norm.squares, size = squares * channels;
   const Index group = e.norm.runs().run_of(board);
   float* scales = gates + channels;
   float* hidden = gates + 3 * channels;
@@ -38,15 +38,15 @@ inline void excite_board(const Excite& e, Index board, float* gates, const float
     hidden[h] = std::max(dot(gates, e.squeeze + h * channels, channels) + e.se.squeeze.bias.value[h], 0.F);
     add_scaled(scales, e.se.excite.weight.value + h * 2 * channels, hidden[h], 2 * channels);
   }
-  const float* x = e.norm.x + board * 64 * channels;
+  const float* x = e.norm.x + board * size;
   for (Index c = 0; c < channels; c += lanes) {
     const WholeVector at{c, lanes};
     ChannelNorm gated = channel_norm(at, e.norm, group);
     const Vec scale = sigmoid(at(scales));
     gated.scale = gated.scale * scale;
     gated.beta = gated.beta * scale + at(scales + channels);
-    for (Index i = 0; i < 64 * channels; i += channels) {
-      prefetch_next_board(channels, i + c, x, skip, y);
+    for (Index i = 0; i < size; i += channels) {
+      prefetch_next_board(size, i + c, x, skip, y);
       at.set(y + i, relu(gated(at(x + i)) + at(skip + i)));
     }
   }
@@ -57,22 +57,22 @@ inline void excite_board(const Excite& e, Index board, float* gates, const float
 inline void excite_board_backward(const Excite& e, Index board, const float* gates, const float* y,
                                   const float* dy, float* dgates, float* dnormed, Gradient<float> dskip,
                                   const NormSums& sums) {
-  const Index channels = e.se.channels;
+  const Index channels = e.se.channels, squares = e.norm.squares, size = squares * channels;
   const Index group = e.norm.runs().run_of(board);
-  const float* x = e.norm.x + board * 64 * channels;
+  const float* x = e.norm.x + board * size;
   float* dbetas = sums.dbetas + board * channels;
   float* dgammas = sums.dgammas + board * channels;
   for (Index c = 0; c < channels; c += lanes) {
     const WholeVector at{c, lanes};
     const ChannelNorm norm = channel_norm(at, e.norm, group);
-    const Vec dshift = sum_squares([=](Index square) {
-      prefetch_next_board(channels, square * channels + c, x, y, dy, dnormed);
+    const Vec dshift = sum_squares(squares, [=](Index square) {
+      prefetch_next_board(size, square * channels + c, x, y, dy, dnormed);
       const Vec d = where_positive(at(y + square * channels), at(dy + square * channels));
       at.set(dnormed + square * channels, d);
       at.put(dskip, square * channels, d);
       return d;
     });
-    const Vec along = norm.inverse_deviation * sum_squares([=](Index square) {
+    const Vec along = norm.inverse_deviation * sum_squares(squares, [=](Index square) {
                         return at(dnormed + square * channels) * (at(x + square * channels) - norm.mean);
                       });
     const ValueAndSlope scale = evaluate<op::Function::sigmoid>(at(gates + channels));
@@ -91,9 +91,8 @@ inline void excite_board_backward(const Excite& e, Index board, const float* gat
     const WholeVector at{c, lanes};
     const ChannelNorm norm = channel_norm(at, e.norm, group);
     const Vec scale = sigmoid(at(gates + channels));
-    const Vec dmean = at(dgates);
-    for (Index i = 0; i < 64 * channels; i += channels)
-      at.set(dnormed + i, scale * at(dnormed + i) + dmean * (1.F / 64));
+    const Vec dmean = at(dgates), each = dmean / static_cast<float>(squares);
+    for (Index i = 0; i < size; i += channels) at.set(dnormed + i, scale * at(dnormed + i) + each);
     at.set(dbetas, at(dbetas) + dmean);
     at.set(dgammas,
            at(dgammas) + dmean * (at(e.means + board * channels) - norm.mean) * norm.inverse_deviation);

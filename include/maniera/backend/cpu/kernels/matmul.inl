@@ -52,7 +52,7 @@ inline void run(Context& context, const op::Matmul<float>& f) {
   const Index values = std::max<Index>(1, f.rows * f.columns * f.depth / 16);
   if (f.batch < 4 * Index{context.pool.size()} &&
       (f.batch == 1 || values > 4 * Context::values_worth_splitting)) {
-    for (Index n = 0; n < f.batch; ++n) multiply(context, product_of(f, n));
+    for (Index n = 0; n < f.batch; ++n) multiply_dense(context, product_of(f, n));
     return;
   }
   const PerThread packing = context.floats_per_thread(packing_floats);

@@ -23,7 +23,9 @@ inline void run(Context& context, const op::LayerNorm<float>& f) {
   });
 }
 
-inline void run(Context& context, const op::LayerNormBackward<float>& b) {
+/// `dskip`, if given, is added to the input's gradient.
+inline void differentiate_layer_norm(Context& context, const op::LayerNormBackward<float>& b,
+                                     const float* dskip) {
   const op::LayerNorm<float>& f = b.forward;
   const PerThread dgammas = context.floats_per_thread(f.channels);
   const float share_of_row = 1 / static_cast<float>(f.channels);
@@ -37,8 +39,8 @@ inline void run(Context& context, const op::LayerNormBackward<float>& b) {
           share_of_row * sum_lanes(f.channels, [&](auto at) { return at(dy) * at(f.gamma) * norm(at(x)); });
       for_lanes(0, f.channels, [&](auto at) {
         at.put({dgammas[share.thread], row > share.begin}, 0, at(dy) * norm(at(x)));
-        at.put(b.dx, row * f.channels,
-               (at(dy) * at(f.gamma) - offset - along * norm(at(x))) * norm.inverse_deviation);
+        const Vec dx = (at(dy) * at(f.gamma) - offset - along * norm(at(x))) * norm.inverse_deviation;
+        at.put(b.dx, row * f.channels, dskip != nullptr ? dx + at(dskip + row * f.channels) : dx);
       });
     }
   });
@@ -46,6 +48,10 @@ inline void run(Context& context, const op::LayerNormBackward<float>& b) {
   for_lanes(0, f.channels,
             [&](auto at) { at.put(b.dgamma, 0, sum_rows(at, dgammas[0], shares, dgammas.stride)); });
   run(context, op::SumRows<float>{f.rows, f.channels, b.dy, 1, b.dbeta});
+}
+
+inline void run(Context& context, const op::LayerNormBackward<float>& b) {
+  differentiate_layer_norm(context, b, nullptr);
 }
 
 inline float inverse_length(const float* x, Index size) {

@@ -13,8 +13,24 @@ inline bool suits_bit_planes(const op::BitPlanes& planes, Index in, Index out) {
 constexpr Index padded_place(Index square) { return (square / 8 + 1) * 10 + square % 8 + 1; }
 constexpr Index tap_offset(Index tap) { return (tap / 3 - 1) * 10 + tap % 3 - 1; }
 
+/// As [vector of output channels, plane, tap]. In their own order, a vector's would share few sets of L1.
+inline const float* weights_by_plane(Context& context, op::WeightVersion version, const float* weight,
+                                     Index planes, Index out) {
+  const auto make = [=](float* to) {
+    for (Index channel = 0; channel < out; channel += lanes) {
+      for (Index i = 0; i < 9 * planes; ++i, to += lanes)
+        store(to, load(weight + (i % 9 * planes + i / 9) * out + channel));
+    }
+  };
+  if (version != 0) return context.prepared.get<float>(version, weight, 1, 9 * planes * out, make);
+  float* room = context.floats(9 * planes * out);
+  make(room);
+  return room;
+}
+
+/// `weight` is from weights_by_plane().
 inline void convolve_planes(const op::BitPlanes& planes, Index board, const float* weight, const Sink& sink) {
-  const Index out = sink.channels, tap_stride = planes.count * out;
+  const Index out = sink.channels;
   const float* values = planes.values + board * planes.count;
   // By square, the planes that have it; list 64 is of the planes that have all.
   std::uint8_t lists[65][most_sparse_planes];
@@ -29,10 +45,10 @@ inline void convolve_planes(const op::BitPlanes& planes, Index board, const floa
   for (Index channel = 0; channel < out; channel += lanes) {
     const auto add_list = [&](Vec* taps, Index list) {
       for (Index i = 0; i < lengths[list]; ++i) {
-        const float* row = weight + lists[list][i] * out + channel;
+        const float* row = weight + 9 * (channel * planes.count + lists[list][i] * lanes);
         const Vec value = splat(values[lists[list][i]]);
         MANIERA_UNROLL
-        for (Index tap = 0; tap < 9; ++tap) taps[tap] += value * load(row + tap * tap_stride);
+        for (Index tap = 0; tap < 9; ++tap) taps[tap] += value * load(row + tap * lanes);
       }
     };
     Vec everywhere[9]{};
@@ -48,7 +64,7 @@ inline void convolve_planes(const op::BitPlanes& planes, Index board, const floa
     }
     Vec squares[64];
     for (Index square = 0; square < 64; ++square) squares[square] = padded[padded_place(square)];
-    sink.write(board, channel, squares);
+    sink.write(64, board, channel, squares);
   }
 }
 

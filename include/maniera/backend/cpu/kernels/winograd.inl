@@ -1,4 +1,4 @@
-// 3x3 convolution by Winograd's F(4x4, 3x3) (Lavin and Gray, arXiv 1509.09308), bound by arithmetic.
+// 3x3 convolution by Winograd's F(4x4, 3x3) for any number of channels, in fp32. Bound by arithmetic.
 //
 // A 4x4 tile of outputs is A' [(G w G') . (B' x B)] A for its 6x6 patch x of inputs: 36 products where the
 // direct form takes 144. Across channels, each of the 36 points is a matrix product. Vectors run along the
@@ -6,95 +6,6 @@
 
 inline constexpr Index winograd_points = 36;
 inline constexpr Index winograd_block_tiles = 4 * tile_rows;
-
-/// B': six inputs to six points.
-struct InputTransform {
-  static constexpr Index in = 6, out = 6;
-  static void apply(const Vec* x, Vec* y) {
-    const Vec even1 = x[4] - 4.F * x[2], odd1 = x[3] - 4.F * x[1];
-    const Vec even2 = x[4] - x[2], odd2 = x[3] - x[1];
-    y[0] = 4.F * x[0] - 5.F * x[2] + x[4];
-    y[1] = even1 + odd1;
-    y[2] = even1 - odd1;
-    y[3] = even2 + 2.F * odd2;
-    y[4] = even2 - 2.F * odd2;
-    y[5] = 4.F * x[1] - 5.F * x[3] + x[5];
-  }
-};
-
-/// G: three taps to six points.
-struct WeightTransform {
-  static constexpr Index in = 3, out = 6;
-  static void apply(const Vec* x, Vec* y) {
-    const Vec even1 = (x[0] + x[2]) * (-1.F / 6), even2 = x[0] * (1.F / 24) + x[2] * (1.F / 6);
-    y[0] = x[0] * 0.25F;
-    y[1] = even1 - x[1] * (1.F / 6);
-    y[2] = even1 + x[1] * (1.F / 6);
-    y[3] = even2 + x[1] * (1.F / 12);
-    y[4] = even2 - x[1] * (1.F / 12);
-    y[5] = x[2];
-  }
-};
-
-/// A': six points to four outputs.
-struct OutputTransform {
-  static constexpr Index in = 6, out = 4;
-  static void apply(const Vec* x, Vec* y) {
-    const Vec even1 = x[1] + x[2], odd1 = x[1] - x[2], even2 = x[3] + x[4], odd2 = x[3] - x[4];
-    y[0] = x[0] + even1 + even2;
-    y[1] = odd1 + 2.F * odd2;
-    y[2] = even1 + 4.F * even2;
-    y[3] = odd1 + 8.F * odd2 + x[5];
-  }
-};
-
-/// A, the transpose of OutputTransform: gradients of four outputs to those of six points.
-struct OutputGradientTransform {
-  static constexpr Index in = 4, out = 6;
-  static void apply(const Vec* x, Vec* y) {
-    const Vec even1 = x[0] + x[2], odd1 = x[1] + x[3], even2 = x[0] + 4.F * x[2], odd2 = x[1] + 4.F * x[3];
-    y[0] = x[0];
-    y[1] = even1 + odd1;
-    y[2] = even1 - odd1;
-    y[3] = even2 + 2.F * odd2;
-    y[4] = even2 - 2.F * odd2;
-    y[5] = x[3];
-  }
-};
-
-/// G', the transpose of WeightTransform: gradients of six points to those of three taps.
-struct WeightGradientTransform {
-  static constexpr Index in = 6, out = 3;
-  static void apply(const Vec* x, Vec* y) {
-    const Vec even1 = (x[1] + x[2]) * (-1.F / 6), even2 = x[3] + x[4];
-    y[0] = x[0] * 0.25F + even1 + even2 * (1.F / 24);
-    y[1] = (x[2] - x[1]) * (1.F / 6) + (x[3] - x[4]) * (1.F / 12);
-    y[2] = even1 + even2 * (1.F / 6) + x[5];
-  }
-};
-
-/// Transforms a square along both axes. read(i) and write(i, value) number its cells row by row.
-template <class Transform, class Read, class Write>
-MANIERA_FLATTEN void transform_square(Read read, Write write) {
-  constexpr Index in = Transform::in, out = Transform::out;
-  Vec halfway[in][out];
-  Vec line[in];
-  Vec result[out];
-  MANIERA_UNROLL
-  for (Index row = 0; row < in; ++row) {
-    MANIERA_UNROLL
-    for (Index column = 0; column < in; ++column) line[column] = read(row * in + column);
-    Transform::apply(line, halfway[row]);
-  }
-  MANIERA_UNROLL
-  for (Index column = 0; column < out; ++column) {
-    MANIERA_UNROLL
-    for (Index row = 0; row < in; ++row) line[row] = halfway[row][column];
-    Transform::apply(line, result);
-    MANIERA_UNROLL
-    for (Index row = 0; row < out; ++row) write(row * out + column, result[row]);
-  }
-}
 
 /// One matrix [rows, channels] for each point, its rows padded to whole vectors.
 struct Points {
@@ -175,7 +86,7 @@ inline Points transform_weights(Context& context, const op::ConvShape& s, const 
   const Points points{room, round_up(s.out, lanes), Points::stride_for(s.in, s.out)};
   split_items(context, s.in, winograd_points * s.out, [&](Index in) {
     for_lanes(0, s.out, [&](auto at) {
-      transform_square<WeightTransform>(
+      transform_square<WeightTransform<4>>(
           [&](Index tap) { return at(weight + (tap * s.in + in) * s.out); },
           [&](Index point, Vec value) { store(points.at(point, in) + at.start, value); });
     });
@@ -196,7 +107,7 @@ inline void winograd_convolve(Context& context, const op::Conv<float>& f, bool a
     const Points inputs{outputs.at(1), round_up(s.in, lanes), stride};
     for (Index first = share.begin; first < share.end; first += winograd_block_tiles) {
       const Index count = std::min(winograd_block_tiles, share.end - first);
-      transform_tiles<InputTransform>(s, first, count, f.x, s.in, zeros, inputs);
+      transform_tiles<InputTransform<4>>(s, first, count, f.x, s.in, zeros, inputs);
       for (Index point = 0; point < winograd_points; ++point) {
         multiply_in_place({count, outputs.row_stride, s.in, inputs[point], weights[point], outputs.at(point),
                            outputs.row_stride});
@@ -205,7 +116,7 @@ inline void winograd_convolve(Context& context, const op::Conv<float>& f, bool a
         const auto patch = patch_of<4, float>(s, first + row, f.y, s.out, nullptr);
         for_lanes(0, s.out, [&](auto at) {
           const Vec bias = at(f.bias ? f.bias : zeros);
-          transform_square<OutputTransform>(
+          transform_square<OutputTransform<4>>(
               [&](Index point) { return load(outputs.at(point, row) + at.start); },
               [&](Index cell, Vec value) { at.put({patch[cell], add}, 0, value + bias); });
         });
@@ -232,8 +143,8 @@ inline void winograd_weight_gradient(Context& context, const op::ConvShape& s, c
     const Points outputs{inputs.at(winograd_points), width, output_stride};
     for (Index first = share.begin; first < share.end; first += winograd_block_tiles) {
       const Index count = std::min(winograd_block_tiles, share.end - first);
-      transform_tiles<InputTransform>(s, first, count, x, s.in, zeros, inputs);
-      transform_tiles<OutputGradientTransform>(s, first, count, dy, s.out, zeros, outputs);
+      transform_tiles<InputTransform<4>>(s, first, count, x, s.in, zeros, inputs);
+      transform_tiles<OutputGradientTransform<4>>(s, first, count, dy, s.out, zeros, outputs);
       for (Index point = 0; point < winograd_points; ++point) {
         const Product product{s.in,           width,          count, inputs[point].transposed(),
                               outputs[point], sums.at(point), width};
@@ -245,7 +156,7 @@ inline void winograd_weight_gradient(Context& context, const op::ConvShape& s, c
   const Points sums{buffers[0], width, sum_stride};
   split_items(context, s.in, winograd_points * s.out, [&](Index in) {
     for_lanes(0, s.out, [&](auto at) {
-      transform_square<WeightGradientTransform>(
+      transform_square<WeightGradientTransform<4>>(
           [&](Index point) {
             return sum_rows(Lanes<false>{at.start, lanes}, sums.at(point, in), shares, buffers.stride);
           },
