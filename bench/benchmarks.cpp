@@ -3,6 +3,7 @@
 #include <benchmark/benchmark.h>
 
 #include <map>
+#include <tuple>
 
 #include "maniera/backend/cpu.hpp"
 #include "maniera/report/workloads.hpp"
@@ -11,21 +12,66 @@ namespace {
 
 using namespace maniera;
 
-Cpu& device() {
+Cpu& device(cpu::Precision precision = cpu::Precision::fp32) {
   static Cpu cpu(0);
+  cpu.set_precision(precision);
   return cpu;
 }
 
 /// A workload is made once, since Google Benchmark calls this again for each guess at the number of
 /// iterations.
-void whole_step(benchmark::State& state, const std::string& name) {
-  Cpu& cpu = device();
-  static std::map<std::pair<std::string, Index>, profile::Workload> made;
-  profile::Workload& workload = made[{name, state.range(0)}];
+void whole_step(benchmark::State& state, const std::string& name, cpu::Precision precision) {
+  Cpu& cpu = device(precision);
+  static std::map<std::tuple<std::string, Index, cpu::Precision>, profile::Workload> made;
+  profile::Workload& workload = made[{name, state.range(0), precision}];
   if (!workload.step) (workload = profile::make_workload(cpu, name, state.range(0))).step();
   while (state.KeepRunning()) workload.step();
   state.SetItemsProcessed(static_cast<Index>(state.iterations()) * workload.batch);
 }
+
+/// Four residual blocks of 64 channels on 8,192 squares, or as near as whole boards come. An item is a
+/// square.
+void tower(benchmark::State& state, Gradients gradients, cpu::Precision precision) {
+  constexpr Index channels = 64;
+  const Index side = state.range(0), boards = round_up(8192 / (side * side), 2);
+  const Shape shape{boards, side, side, channels};
+  Parameters parameters(device(precision));
+  const ResidualTower<Cpu> layers({parameters}, channels, channels, 4, 8);
+  parameters.initialise(0);
+  std::vector<float> x = normal_values<float>(shape.size(), 0);
+  Tape tape(parameters.device(), gradients);
+  const auto run = [&] {
+    tape.reset();
+    const Var<Cpu> input = tape.constant({x.data(), shape});
+    if (gradients == Gradients::off) return static_cast<void>(layers(input, {}));
+    parameters.changed();
+    tape.backward(layers(input, NormMode::training(boards, boards)), x.data());
+  };
+  run();
+  while (state.KeepRunning()) run();
+  state.SetItemsProcessed(static_cast<Index>(state.iterations()) * shape.rows());
+}
+
+const bool steps_are_registered = [] {
+  using enum cpu::Precision;
+  for (const cpu::Precision precision : {fp32, bf16, int16, int8, automatic}) {
+    const auto add = [=](const std::string& label, auto function, auto argument) {
+      return benchmark::RegisterBenchmark(concat(name(precision), '/', label).c_str(), function, argument,
+                                          precision)
+          ->UseRealTime();
+    };
+    for (const auto& [work, batch] : {std::pair("maia-train", 256),
+                                      {"maia-finetune", 128},
+                                      {"maia-predict", 1},
+                                      {"maia-predict", 256},
+                                      {"style-small", 256},
+                                      {"style-paper", 20}})
+      add(work, whole_step, std::string(work))->Arg(batch);
+    add("tower-train", tower, Gradients::on)->Arg(8)->Arg(9)->Arg(19);
+    add("tower-predict", tower, Gradients::off)->Arg(8)->Arg(9)->Arg(19);
+  }
+  return true;
+}();
 
 /// A linear layer's three products: the output, and the gradients of the input and the weight.
 void linear_layer(benchmark::State& state) {
@@ -100,10 +146,6 @@ void multiply_adds(benchmark::State& state) {
   state.counters["FLOP/s"] = {2.0 * count, benchmark::Counter::kIsIterationInvariantRate};
 }
 
-BENCHMARK_CAPTURE(whole_step, maia_train, "maia-train")->Arg(256)->UseRealTime();
-BENCHMARK_CAPTURE(whole_step, maia_predict, "maia-predict")->Arg(1)->Arg(256)->UseRealTime();
-BENCHMARK_CAPTURE(whole_step, style_small, "style-small")->Arg(256)->UseRealTime();
-BENCHMARK_CAPTURE(whole_step, style_paper, "style-paper")->Arg(20)->UseRealTime();
 BENCHMARK(linear_layer)
     ->Args({640, 1024, 1536})
     ->Args({640, 512, 1024})

@@ -23,22 +23,36 @@ CORES = sorted(os.sched_getaffinity(0))
 LC0 = os.environ.get("LC0")
 SETTINGS = ["eager", "channels-last", "compiled"]
 TURN_SECONDS = 0.4
+# Holds every program to AVX2. ONNX Runtime has no such switch.
+ONLY_AVX2 = {
+    "MANIERA_ISA": "avx2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "OPENBLAS_CORETYPE": "Haswell",
+}
+
+
+def has_flag(*names: str) -> bool:
+    flags = Path("/proc/cpuinfo").read_text().split()
+    return os.environ.get("MANIERA_ISA") != "avx2" and any(name in flags for name in names)
 
 
 def on_cores(threads: int, *command: object) -> list[str]:
     return ["taskset", "-c", ",".join(map(str, CORES[:threads])), *map(str, command)]
 
 
-def ours(benchmark: str, threads: int) -> float:
+def ours(benchmark: str, threads: int, per_item: bool = False) -> float:
     flags = [
-        f"--benchmark_filter={benchmark}/real",
+        f"--benchmark_filter=^{benchmark}/real",
         f"--benchmark_min_time={TURN_SECONDS}",
         "--benchmark_format=json",
     ]
     report = subprocess.run(
         on_cores(threads, PROGRAMS / "maniera_bench", *flags), check=True, capture_output=True
     )
-    return float(json.loads(report.stdout)["benchmarks"][0]["real_time"]) / 1e9
+    result = json.loads(report.stdout)["benchmarks"][0]
+    return 1 / float(result["items_per_second"]) if per_item else float(result["real_time"]) / 1e9
 
 
 def lc0(network: Path, backend: str, threads: int, batch: int) -> float:
@@ -84,6 +98,17 @@ def peak_megabytes(*command: object) -> float:
     return int(report.stderr.split()[-1]) * 1024 / 1e6
 
 
+def print_row(work: str, own: list[float], peers: dict[str, list[float]], scale: float = 1e3) -> None:
+    """Lower is better. The ratio is taken round by round, against the peer with the best median."""
+
+    def figure(values: list[float]) -> str:
+        return f"{scale * statistics.median(values):,.4g}"
+
+    names = sorted(peers, key=lambda name: statistics.median(peers[name]))
+    others = "; ".join(f"{name} {figure(peers[name])}" for name in names)
+    print(f"| {work} | {figure(own)} | {others} | {spread(ratios(peers[names[0]], own))} |", flush=True)
+
+
 class Comparison:
     def __init__(self, options: argparse.Namespace, folder: Path) -> None:
         self.options, self.folder, self.servers = options, folder, list[Server]()
@@ -93,60 +118,102 @@ class Comparison:
         self.servers.append(server := Server(*on_cores(threads, sys.executable, HERE / script, *arguments)))
         return partial(server.ask, TURN_SECONDS)
 
-    def row(
-        self, work: str, own: Contender, peers: dict[str, Contender], scale: float = 1e3, rounds: int = 0
-    ) -> None:
-        """Lower is better. The ratio is taken round by round, against the peer with the best median."""
+    def measure(self, work: str, contenders: dict[str, Contender], rounds: int = 0) -> dict[str, list[float]]:
+        """Nothing if one of them fails."""
         try:
             for server in self.servers:
                 server.ask(0)
-            times = take_turns({"": own} | peers, rounds or self.options.rounds)
+            return take_turns(contenders, rounds or self.options.rounds)
         except (ContenderError, subprocess.CalledProcessError) as error:
             self.failures.append(work)
-            return print(f"| {work} | | | failed: {error} |", flush=True)
+            print(f"| {work} | | | failed: {error} |", flush=True)
+            return {}
         finally:
             while self.servers:
                 self.servers.pop().close()
-        best = min(peers, key=lambda name: statistics.median(times[name]))
-        figure = {name: f"{scale * statistics.median(values):,.4g}" for name, values in times.items()}
-        others = "; ".join(f"{name} {figure[name]}" for name in sorted(peers, key=lambda name: name != best))
-        print(f"| {work} | {figure['']} | {others} | {spread(ratios(times[best], times['']))} |", flush=True)
+
+    def row(
+        self, work: str, own: Contender, peers: dict[str, Contender], scale: float = 1e3, rounds: int = 0
+    ) -> None:
+        if times := self.measure(work, {"": own} | peers, rounds):
+            print_row(work, times.pop(""), times, scale)
+
+    def precisions(
+        self, work: str, benchmark: str, threads: int, peers: dict[str, Contender], rounded: str
+    ) -> None:
+        """A row for each precision that both sides have, and one for each side's best. A peer that rounds
+        has that in its name."""
+        instructions = {"bf16": ["avx512_bf16"], "int8": ["avx512_vnni", "avx_vnni", "asimddp"]}
+        own = ["fp32", "auto", *([rounded] if has_flag(*instructions[rounded]) else [])]
+        contenders = {name: partial(ours, f"{name}/{benchmark}", threads) for name in own}
+        if not (times := self.measure(work, {**contenders, **peers})):
+            return
+        mine = {name: times.pop(name) for name in own}
+        print_row(f"{work}, fp32", mine["fp32"], {name: times[name] for name in times if rounded not in name})
+        if rounded in mine:
+            print_row(
+                f"{work}, {rounded}", mine[rounded], {name: times[name] for name in times if rounded in name}
+            )
+        print_row(f"{work}, best", mine["auto"], times)
 
     def training_step(self, work: str, benchmark: str, settings: list[str], *arguments: str) -> None:
         threads = len(CORES)
+        # Without the instruction, autocast is many times slower than fp32.
+        casts = [[], ["--bf16"]] if has_flag("avx512_bf16", "bf16") else [[]]
         peers = {
-            f"PyTorch {setting}": self.peer(
-                threads, "torch_steps.py", arguments[0], setting, f"--threads={threads}", *arguments[1:]
+            f"PyTorch {setting}{' bf16' * len(cast)}": self.peer(
+                threads,
+                "torch_steps.py",
+                arguments[0],
+                setting,
+                f"--threads={threads}",
+                *arguments[1:],
+                *cast,
             )
             for setting in settings
+            for cast in casts
         }
-        self.row(work, partial(ours, benchmark, threads), peers)
+        self.precisions(work, benchmark, threads, peers, "bf16")
 
     def maia(self) -> None:
-        self.training_step("Maia training step, batch 256", "maia_train/256", SETTINGS, "maia")
+        self.training_step("Maia training step, batch 256", "maia-train/256", SETTINGS, "maia")
+
+    def default(self) -> None:
+        self.training_step(
+            "The default recipe's step, batch 128", "maia-finetune/128", SETTINGS[1:], "default"
+        )
 
     def small(self) -> None:
-        self.training_step("Style step, `small`", "style_small/256", SETTINGS[::2], "small")
+        self.training_step("Style step, `small`", "style-small/256", SETTINGS[::2], "small")
 
     def paper(self) -> None:
-        self.training_step(
-            "Style step, `paper`, 20 games",
-            "style_paper/20",
-            SETTINGS[1:],
-            "paper",
-            "--players=4",
-            "--games=5",
-        )
+        sizes = ["--players=4", "--games=5"]
+        self.training_step("Style step, `paper`, 20 games", "style-paper/20", SETTINGS[1:], "paper", *sizes)
 
     def inference(self) -> None:
         for batch in (256, 1):
             for threads in sorted({1, len(CORES)}):
-                peers = {"ONNX Runtime": self.peer(threads, "peers.py", "onnx", threads, batch)}
+                peers = {
+                    "ONNX Runtime": self.peer(threads, "peers.py", "onnx", threads, batch),
+                    "ONNX Runtime int8": self.peer(threads, "peers.py", "onnx-int8", threads, batch),
+                }
                 backends = ["onednn", "blas"] if threads == 1 else ["onednn"]  # blas has one thread.
                 for backend in backends if LC0 else ():
                     peers[f"lc0 {backend}"] = partial(lc0, self.options.network, backend, threads, batch)
                 work = f"Maia inference, batch {batch}, {threads} thread{'s' * (threads > 1)}"
-                self.row(work, partial(ours, f"maia_predict/{batch}", threads), peers)
+                self.precisions(work, f"maia-predict/{batch}", threads, peers, "int8")
+
+    def boards(self) -> None:
+        for name in ("fp32/tower-train", "auto/tower-train", "fp32/tower-predict", "auto/tower-predict"):
+            sides = {str(side): partial(ours, f"{name}/{side}", len(CORES), True) for side in (8, 9, 19)}
+            if times := self.measure(name, dict(sides)):
+                for side in ("9", "19"):
+                    print_row(
+                        f"{name} on {side}x{side}, ms for 1,000 squares",
+                        times[side],
+                        {"8x8": times["8"]},
+                        1e6,
+                    )
 
     def gemm(self) -> None:
         for shape in ((640, 1024, 1536), (640, 512, 1024), (640, 1024, 2048), (640, 2048, 1024)):
@@ -165,7 +232,8 @@ class Comparison:
 
     def threads(self) -> None:
         for work, benchmark in (
-            ("Maia training step", "maia_train/256"),
+            ("Maia training step", "auto/maia-train/256"),
+            ("Maia inference, batch 1", "fp32/maia-predict/1"),
             ("Peak multiply-add probe", "multiply_adds"),
         ):
             self.row(
@@ -236,9 +304,11 @@ class Comparison:
 def main() -> None:
     parts = [
         "maia",
+        "default",
         "inference",
         "small",
         "paper",
+        "boards",
         "gemm",
         "operations",
         "threads",
@@ -252,6 +322,7 @@ def main() -> None:
     parser.add_argument("player")
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--avx2", action="store_true", help="as if the processor had no more")
     options = parser.parse_args()
     if not (PROGRAMS / "maniera_bench").exists():
         sys.exit(f"{PROGRAMS / 'maniera_bench'} is missing; tests/run.sh builds it")
@@ -259,6 +330,8 @@ def main() -> None:
     os.environ["OMP_PROC_BIND"] = "true"
     for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
         os.environ.pop(name, None)
+    if options.avx2:
+        os.environ.update(ONLY_AVX2)
     if not LC0:
         print("LC0 is not set, so lc0 is left out.\n")
     print("| Work | maniera, ms | Peers, ms, best first | Best peer over maniera |\n|---|---|---|---|")

@@ -13,7 +13,24 @@ from pathlib import Path
 Work = Callable[[], object]
 
 
-def onnx_runtime(threads: int, batch: int) -> Work:
+def quantise(path: str, planes: object) -> None:
+    """Static int8, which is the runtime's fastest for convolutions."""
+    from onnxruntime import quantization
+
+    class Samples(quantization.CalibrationDataReader):
+        def __init__(self) -> None:
+            self.left = iter([{"planes": planes}])
+
+        def get_next(self) -> dict[str, object] | None:
+            return next(self.left, None)
+
+    quantization.quant_pre_process(path, path, skip_symbolic_shape=True)
+    quantization.quantize_static(
+        path, path, Samples(), per_channel=True, activation_type=quantization.QuantType.QUInt8
+    )
+
+
+def onnx_runtime(threads: int, batch: int, int8: bool) -> Work:
     """The network alone, on planes that are ready in memory."""
     os.environ.pop("OMP_PROC_BIND", None)  # Or PyTorch pins this thread, and the runtime's inherit its core.
     import onnxruntime
@@ -26,6 +43,8 @@ def onnx_runtime(threads: int, batch: int) -> Work:
     with tempfile.TemporaryDirectory() as folder:
         path = str(Path(folder, "maia.onnx"))
         torch.onnx.export(Maia().eval(), (planes,), path, input_names=["planes"], dynamo=False)
+        if int8:
+            quantise(path, planes.numpy())
         session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
     inputs = {"planes": planes.numpy()}
     return lambda: session.run(None, inputs)
@@ -85,17 +104,18 @@ def python_chess(path: str) -> Work:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("peer", choices=["onnx", "mkl", "openblas", "torch", "python-chess"])
+    parser.add_argument("peer", choices=["onnx", "onnx-int8", "mkl", "openblas", "torch", "python-chess"])
     parser.add_argument("arguments", nargs="+")
     options = parser.parse_args()
     if options.peer == "python-chess":
         work = python_chess(*options.arguments)
     elif options.peer == "torch":
         work = torch_operation(options.arguments[0], int(options.arguments[1]))
+    elif options.peer.startswith("onnx"):
+        threads, batch = map(int, options.arguments)
+        (work := onnx_runtime(threads, batch, options.peer == "onnx-int8"))()
     else:
-        numbers = map(int, options.arguments)
-        work = onnx_runtime(*numbers) if options.peer == "onnx" else linear_layer(options.peer, *numbers)
-        work()
+        (work := linear_layer(options.peer, *map(int, options.arguments)))()
     for line in sys.stdin:
         started, count = time.perf_counter(), 0
         while count == 0 or time.perf_counter() - started < float(line):

@@ -29,7 +29,8 @@ endfunction()
 # Whole models, on the kernels that the program uses.
 add_suite(model_tests unit/maia_test.cpp unit/style_model_test.cpp unit/identify_test.cpp
           unit/operations_test.cpp unit/gradients_test.cpp unit/search_test.cpp unit/jobs_test.cpp
-          unit/perft_test.cpp unit/doctor_test.cpp support/allocations.cpp)
+          unit/perft_test.cpp unit/doctor_test.cpp unit/precision_test.cpp unit/race_test.cpp
+          support/allocations.cpp)
 set_source_files_properties(support/allocations.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(model_tests PRIVATE maniera_kernels maniera_checks maniera::download)
 
@@ -39,7 +40,7 @@ if(NOT cannot_fix_addresses)
   set(launcher setarch -R)
 endif()
 
-add_suite(kernel_tests_asan unit/operations_test.cpp unit/gradients_test.cpp)
+add_suite(kernel_tests_asan unit/operations_test.cpp unit/gradients_test.cpp unit/precision_test.cpp)
 sanitize(kernel_tests_asan address,undefined)
 
 add_suite(unit_tests_asan unit/core_test.cpp unit/tape_test.cpp unit/parameters_test.cpp unit/chess_test.cpp

@@ -8,4 +8,5 @@ aarch64-linux-gnu-g++ -std=c++20 -O1 -fexpensive-optimizations -Wall -Wextra -We
 vector_multiply_adds=$(aarch64-linux-gnu-objdump -d "$1" | grep -cE 'fmla\s+v[0-9]+\.4s')
 echo "$vector_multiply_adds NEON multiply-adds"
 ((vector_multiply_adds > 100))
-qemu-aarch64 "$1"
+# The emulated processor has the dot product, so int8 must not fall to its twin.
+qemu-aarch64 -cpu neoverse-n1 "$1" | tee /dev/stderr | grep -c '^CPU, portable, int8' >/dev/null

@@ -20,15 +20,20 @@ struct DoctorCommand {
     const check::Comparison compare(quick ? check::Depth::quick : check::Depth::full);
     Json paths = Json::array();
     Index failed = 0;
-    const auto examine = [&](Device device, auto precision) {
-      paths.push_back(summarise(device.name(), compare(device, precision)));
+    const auto record = [&](const std::string& name, const std::vector<check::Finding>& findings) {
+      paths.push_back(summarise(name, findings));
       failed += std::ssize(paths.back()["failed"]);
     };
-    for (const cpu::Precision precision : chosen_cpu_precisions())
-      examine(Device(compute.threads, nullptr, {}, precision), precision);
+    if (compute.device != "cuda") {
+      Device device(compute.threads, nullptr, {}, compute.cpu_precision().value_or(cpu::Precision::fp32));
+      const std::string name = device.name();
+      record(name, examine_cpu(device, compare));
+    }
     for (const cuda::Options& options :
-         obstacle || excludes_gpu ? std::vector<cuda::Options>{} : chosen_paths())
-      examine(Device(compute.threads, check::open_unchecked_gpu(options)), options.precision);
+         obstacle || excludes_gpu ? std::vector<cuda::Options>{} : chosen_paths()) {
+      Device device(compute.threads, check::open_unchecked_gpu(options));
+      record(device.name(), compare(device, options.precision));
+    }
 
     const std::optional<std::string> missing = check::missing_gpu_library();
     if (compute.json) {
@@ -43,11 +48,17 @@ struct DoctorCommand {
     require(failed == 0, count_of(failed, "check"), " failed");
   }
 
-  /// The two defaults, unless one is named.
-  [[nodiscard]] std::vector<cpu::Precision> chosen_cpu_precisions() const {
-    if (compute.device == "cuda") return {};
-    if (const auto named = compute.cpu_precision()) return {*named};
-    return {cpu::Precision::fp32, cpu::Precision::automatic};
+  /// Unless a precision is named, in that of training too.
+  [[nodiscard]] std::vector<check::Finding> examine_cpu(Device& device,
+                                                        const check::Comparison& compare) const {
+    std::vector<check::Finding> findings = compare(device, device.host().precision());
+    if (compute.cpu_precision()) return findings;
+    device.host().set_precision(cpu::Precision::automatic);
+    for (check::Finding& finding : compare(device, cpu::Precision::automatic)) {
+      finding.name += ", in the precision auto";
+      findings.push_back(std::move(finding));
+    }
+    return findings;
   }
 
   /// All that --precision and --kernels leave.

@@ -21,7 +21,7 @@ def test_without_a_gpu_the_cpu_is_used_and_checked(model, monkeypatch):
     report = answer("doctor", "--quick")
     assert [path["device"][:3] for path in report["paths"]] == ["CPU"] and report["failed"] == 0
     assert report["no_gpu_because"] in refusal("doctor", "--device", "cuda")
-    assert "no effect on the CPU" in run("predict", model, "--precision", "bf16").stderr
+    assert "no effect on the CPU" in run("predict", model, "--kernels", "cudnn").stderr
 
 
 def test_the_real_libraries_have_every_function_that_we_call():

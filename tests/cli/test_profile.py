@@ -33,7 +33,9 @@ def test_the_table_the_trace_and_the_plot_agree(tmp_path):
     assert len(dots) == sum(row["flops"] > 0 for row in report["operations"])
 
 
-@pytest.mark.parametrize("workload, operation", [("maia-predict", "Tower"), ("style-small", "Attention")])
+@pytest.mark.parametrize(
+    "workload, operation", [("maia-predict", "Tower"), ("style-small", "TransformerBlock")]
+)
 def test_other_workloads(tmp_path, workload, operation):
     assert flops_of(profile(tmp_path, workload, "--batch-size", 16), operation, "forward") > 0
 

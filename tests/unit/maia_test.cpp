@@ -299,3 +299,17 @@ TEST_CASE("a search with rollouts finds a mate that an untrained Maia does not k
   CHECK(chess::to_uci(move) == "d8h4");
   CHECK(predict(model, history).policy[0].move != move);
 }
+
+TEST_CASE("a single prediction leaves the other threads asleep, so they cannot slow it") {
+  for (const cpu::Precision precision :
+       {cpu::Precision::fp32, cpu::Precision::automatic, cpu::Precision::int8}) {
+    Cpu device(2, precision);
+    const Maia model(device, MaiaConfig{}, 0);
+    Predictor predictor(model);
+    predictor(chess::History());
+    const std::uint32_t calls = device.pool().calls();
+    CHECK(calls > 0);  // They helped to prepare the weights.
+    CHECK(predictor(chess::History()).policy.size() == 20);
+    CHECK(device.pool().calls() == calls);
+  }
+}

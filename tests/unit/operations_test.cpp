@@ -1,36 +1,12 @@
 #include <numbers>
 #include <numeric>
-#include <set>
 
-#include "maniera/backend/cpu.hpp"
+#include "support/cpus.hpp"
 #include "support/pytorch.hpp"
 
 namespace {
 
 using Exact = Ref<double>;
-
-#if defined(__SANITIZE_THREAD__)
-constexpr std::array thread_counts{3};  // One thread has no races.
-#else
-constexpr std::array thread_counts{1, 3};
-#endif
-
-template <class Test>
-void for_each_cpu(Test test) {
-  for (const cpu::Isa isa : cpu::isas_best_first) {
-    if (!cpu::is_supported(isa)) {
-      static std::set<cpu::Isa> told;
-      if (told.insert(isa).second)
-        WARN("skipped the " << cpu::name(isa) << " kernels: this processor or build lacks them");
-      continue;
-    }
-    for (const int threads : thread_counts) {
-      INFO(cpu::name(isa) << " on " << threads << " threads");
-      Cpu device(threads, isa);
-      test(device);
-    }
-  }
-}
 
 }  // namespace
 

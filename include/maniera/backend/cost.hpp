@@ -6,20 +6,25 @@
 #include <bit>
 #include <string>
 
+#include "maniera/backend/cpu/tiling.hpp"
 #include "maniera/backend/fused.hpp"
 
 namespace maniera::op {
 
-/// The CPU's kernels do less than the direct method: Winograd's a quarter of the products, and first layers
-/// only those of inputs that are not zero. FLOPs are the ones done, or a kernel could beat the roofline.
-enum class Method : bool { direct, cpu };
+/// The CPU's kernels do less than the direct method: Winograd's about a quarter of the products, except
+/// for inference in int8, and first layers only those of inputs that are not zero. FLOPs are the ones done,
+/// or a kernel could beat the roofline.
+enum class Method : std::uint8_t { direct, cpu, cpu_int8 };
 
 namespace detail {
 
 inline Cost convolution(const ConvShape& s, Method method, const BitPlanes& planes = {}) {
   Index products = s.squares() * s.taps() * s.in * s.out;
-  if (method == Method::cpu && s.kernel_height == 3 && s.kernel_width == 3) products /= 4;
-  if (method == Method::cpu && planes.count > 0) {
+  if (method == Method::cpu && s.kernel_height == 3 && s.kernel_width == 3) {
+    const cpu::Tiling tiling(s.height, s.width);
+    products = s.boards * tiling.tiles() * tiling.points() * s.in * s.out;
+  }
+  if (method != Method::direct && planes.count > 0) {
     products = s.squares() * s.taps() * s.out;
     for (const std::uint64_t set : std::span(planes.sets, s.boards * planes.count))
       products += (~set == 0 ? 1 : std::popcount(set)) * s.taps() * s.out;
@@ -29,9 +34,12 @@ inline Cost convolution(const ConvShape& s, Method method, const BitPlanes& plan
           concat(s.boards, 'x', s.in, '>', s.out, ' ', s.kernel_height, 'x', s.kernel_width)};
 }
 
-inline Cost block_convolution(Index boards, const NormedConv<float>& conv, Method method,
-                              const BitPlanes& planes = {}) {
-  return convolution({boards, 8, 8, conv.in, conv.out, 3, 3}, method, planes);
+inline Method in_training(Method method) { return std::min(method, Method::cpu); }
+
+template <class Block>
+Cost block_convolution(const Block& f, const NormedConv<float>& conv, Method method,
+                       const BitPlanes& planes = {}) {
+  return convolution({f.boards, f.board.height, f.board.width, conv.in, conv.out, 3, 3}, method, planes);
 }
 
 template <class Backward>
@@ -59,12 +67,19 @@ inline Cost cost(const LayerNorm<float>& f, Method) { return Cost::of_pass(f.row
 inline Cost cost(const AddPositions<float>& f, Method) { return Cost::of_pass(f.segments.rows * f.channels, 1, 2); }
 inline Cost cost(const UnitRows<float>& f, Method) { return Cost::of_pass(f.rows * f.channels, 3, 2); }
 inline Cost cost(const CentroidLogits<float>& f, Method) { return Cost::of_product(f.players * f.games, f.channels, f.players); }
-inline Cost cost(const Conv<float>& f, Method method) { return detail::convolution(f.shape, method, f.planes); }
 // clang-format on
+
+inline Cost cost(const Conv<float>& f, Method method) {
+  const ConvShape& s = f.shape;
+  Cost result = detail::convolution(s, f.is_inference ? method : detail::in_training(method), f.planes);
+  if (method != Method::direct && f.wanted.starts != nullptr)
+    result.flops = Cost::of_pass(f.wanted.starts[s.boards] * s.taps() * s.in, 2, 0).flops;
+  return result;
+}
 
 inline Cost cost(const Linear<float>& f, Method method) {
   Cost result = Cost::of_product(f.rows, f.in, f.out);
-  if (method == Method::cpu && f.sparse)
+  if (method != Method::direct && (f.sparse || f.rows == 1))
     result.flops =
         Cost::of_pass(std::count_if(f.x, f.x + f.rows * f.in, [](float x) { return x != 0; }) * f.out, 2, 0)
             .flops;
@@ -77,14 +92,14 @@ inline Cost cost(const Attention<float>& f, Method) {
 }
 
 inline Cost cost(const ResidualBlock<float>& f, Method method) {
-  return detail::block_convolution(f.boards, f.weights.first, method) * 2 +
-         Cost::of_pass(f.boards * 64 * f.weights.se.channels, 16, 3);
+  return detail::block_convolution(f, f.weights.first, detail::in_training(method)) * 2 +
+         Cost::of_pass(f.boards * f.board.squares() * f.weights.se.channels, 16, 3);
 }
 
 inline Cost cost(const Tower<float>& f, Method method) {
-  Cost result = detail::block_convolution(f.boards, f.stem, method, f.planes);
+  Cost result = detail::block_convolution(f, f.stem, method, f.planes);
   for (const ResidualWeights<float>& block : f.blocks)
-    result = result + Cost{detail::block_convolution(f.boards, block.first, method).flops,
+    result = result + Cost{detail::block_convolution(f, block.first, method).flops,
                            Cost::of_pass(block.first.in * block.first.out, 0, 9).bytes} *
                           2;
   return result;

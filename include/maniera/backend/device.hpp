@@ -104,8 +104,10 @@ class Device {
     const auto start = std::chrono::steady_clock::now();
     const double taken = seconds([&] { dispatch(operation); });
     const bool swapped = convolution_ && std::is_same_v<Operation, op::Conv<float>>;
-    watcher_(op::name_of(operation),
-             op::cost(operation, gpu_ || swapped ? op::Method::direct : op::Method::cpu), start, taken);
+    const op::Method own =
+        cpu_.formats().inference == cpu::Format::int8 ? op::Method::cpu_int8 : op::Method::cpu;
+    watcher_(op::name_of(operation), op::cost(operation, gpu_ || swapped ? op::Method::direct : own), start,
+             taken);
   }
 
   static constexpr bool knows_board_sizes = true;

@@ -107,13 +107,12 @@ Check<B> residual_block(Index boards, Index channels, Index hidden, std::vector<
 
 /// It runs again after the weights have changed, which a back end that keeps them rearranged has to notice.
 template <Backend B>
-Check<B> tower(Index boards, Index planes, Index channels, Index blocks, bool quick) {
-  return {concat("tower of ", channels, " channels on ", Shape{boards, 8, 8, planes}), quick, false,
-          [=](B& device) {
+Check<B> tower(Index boards, Index planes, Index channels, Index blocks, bool quick, BoardSize board = {}) {
+  const Shape shape{boards, board.height, board.width, planes};
+  return {concat("tower of ", channels, " channels on ", shape), quick, false, [=](B& device) {
             Parameters<B> parameters(device);
             const ResidualTower<B> layers({parameters}, planes, channels, blocks, 5);
             Tape<B> tape(device, Gradients::off);
-            const Shape shape{boards, 8, 8, planes};
             const Var<B> x = tape.input(shape, normal_values<ScalarOf<B>>(shape.size(), 0));
             Results results;
             parameters.initialise(3);
@@ -276,6 +275,9 @@ std::vector<Check<B>> all_checks() {
   checks.push_back(detail::residual_block<B>(2, 70, 11, {0, 2}, false));
   checks.push_back(detail::residual_block<B>(47, 3, 2, {0, 1, 2, 3, 4, 5, 6, 7, 8, 10, 47}, false));
   checks.push_back(detail::residual_block<B>(2, 6, 3, {0, 2}, false, {9, 7}));
+  checks.push_back(detail::residual_block<B>(3, 16, 3, {0, 3}, false, {9, 9}));
+  checks.push_back(detail::residual_block<B>(1, 16, 3, {}, false, {19, 19}));
+  checks.push_back(detail::tower<B>(2, 16, 16, 1, false, {9, 5}));
   checks.push_back(detail::tower<B>(2, 5, 19, 1, true));
   checks.push_back(detail::tower<B>(1, 112, 64, 2, false));
   checks.push_back(detail::tower<B>(27, 16, 16, 1, false));

@@ -37,6 +37,9 @@ class ThreadPool {
 
   [[nodiscard]] int size() const { return size_; }
 
+  /// How often the other threads have been called on.
+  [[nodiscard]] std::uint32_t calls() const { return generation_; }
+
   /// How many shares split(count, ...) makes. They are numbered from 0 and none is empty.
   [[nodiscard]] int shares(Index count) const { return static_cast<int>(std::min<Index>(count, size_)); }
 
