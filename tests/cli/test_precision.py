@@ -56,7 +56,7 @@ def test_a_precision_that_the_device_lacks_is_told(wide_model, monkeypatch):
 def test_the_official_maia_loses_little(data):
     def score(precision):
         command = ["evaluate", data / "maia/maia-1100.pb.gz", data / "amateurs/amateur-15.pgn.zst"]
-        return answer(*command, "--split", "test", "--precision", precision)["nll"]
+        return answer(*command, "--precision", precision)["nll"]
 
     exact = score("fp32")
     assert 0 < abs(score("int8") - exact) < 0.005 and 0 < abs(score("int16") - exact) < 0.001

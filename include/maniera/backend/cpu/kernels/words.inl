@@ -129,7 +129,12 @@ Vec add_dot(Vec sum, Vec a, Vec b) {
     asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+v"(sum), "=&v"(pairs) : "v"(a), "v"(b));
 #elif defined(MANIERA_ARM_KERNELS)
   } else if constexpr (HasInstruction) {
-    asm(".arch_extension dotprod\n\tsdot %0.4s, %1.16b, %2.16b" : "+w"(sum) : "w"(a), "w"(b));
+    // sdot by its code. An assembler takes the name only under an .arch that would hold for the whole file.
+    asm(".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"
+        ".set .Lv\\n, \\n\n.endr\n"
+        ".inst 0x4e809400 | .L%0 | (.L%1 << 5) | (.L%2 << 16)"
+        : "+w"(sum)
+        : "w"(a), "w"(b));
 #endif
   } else {
     sum = add_dot_plainly<F>(sum, a, b);
