@@ -13,7 +13,9 @@ if [[ ${1-} == --quick ]]; then
   targets=(maniera_program model_tests unit_tests_asan) suites="model_tests|unit_tests_asan" marks="not slow"
 fi
 
-packages=(catch2 libbenchmark-dev python3-venv stockfish git clang libclang-rt-dev libopenmpi-dev openmpi-bin zstd)
+# The first release's headers, which a test reads, include minizip.
+packages=(catch2 libbenchmark-dev python3-venv stockfish git clang libclang-rt-dev libopenmpi-dev openmpi-bin zstd
+  libminizip-dev)
 [[ $(uname -m) != x86_64 ]] || packages+=(g++-aarch64-linux-gnu qemu-user)
 examples/install_packages.sh "${packages[@]}"
 if ! cmp -s tests/requirements.txt build/venv/requirements.txt; then
