@@ -56,7 +56,7 @@ class RunOptions {
         const std::string& text = option->results().back();
         const std::optional<double> number =
             parse_number<std::uint64_t>(text) ? std::nullopt : parse_number<double>(text);
-        if (text != option->get_default_str())
+        if (text != (option->get_name() == "--precision" ? "auto" : option->get_default_str()))
           inputs[option->get_name()] = number ? format_number(*number) : text;
       }
     }
