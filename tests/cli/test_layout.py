@@ -39,6 +39,7 @@ SYSTEM = {
     "core/process.hpp": r"sys/.*|(fcntl|poll|spawn|unistd)\.h",
     "core/system.hpp": r"sys/.*|(fcntl|io|mach-o/dyld|process|sched|unistd)\.h",
     "backend/cpu/context.hpp": r"xmmintrin\.h",
+    "backend/cpu/precision.hpp": r"cpuid\.h|sys/auxv\.h",
 }
 
 

@@ -1,6 +1,7 @@
 """Programs written against release 0.1 still build. Its sources come from the repository's history."""
 
 import re
+import shutil
 
 import pytest
 from embedding_support import (
@@ -19,13 +20,13 @@ from support import ROOT
 
 pytestmark = pytest.mark.slow
 RELEASE = "0b425c6"
-# The listing does not tell what is private, or follow an alias to its members.
+# The listing does not tell what is private, or follow an alias or a base class to its members.
 NOT_PUBLIC = (
     r".*_|.*<B>|.*::B|.*detail::.*|.*\(.*|"
     r"maniera::(GradientSum::kernels|PopulationSampler::none_left|ThreadPool::announce|"
-    r"reporting::StyleStudy::key_of)"
+    r"reporting::StyleStudy::key_of|Predictor::rank_legal_moves)"
 )
-ALIASES = {"MaiaBatch": "PolicyBatch"}
+ALIASES = {"MaiaBatch": "PolicyBatch", "ResidualState": "Kept"}
 
 
 @pytest.fixture(scope="module")
@@ -88,7 +89,9 @@ def test_the_released_examples_build_unchanged_and_run(released, precompiled, mo
         "06_own_kernel": ([], "mine: "),
         "07_bot": ([maia], "e2e4"),
         "embed": ([maia], " 0."),
+        "released_kernels": ([], "as the reference"),
     }
+    shutil.copy(ROOT / "tests/embedding/released_kernels.cpp", released / "examples")
     libraries = [
         ROOT / "build/examples/libmaniera_kernels.a",
         *pkg_config("--libs"),

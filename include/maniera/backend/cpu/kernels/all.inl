@@ -34,4 +34,5 @@
 #include "maniera/backend/cpu/kernels/reduce.inl"
 #include "maniera/backend/cpu/kernels/normalise.inl"
 #include "maniera/backend/cpu/kernels/peak.inl"
+#include "maniera/backend/cpu/kernels/released.inl"
 // clang-format on

@@ -73,6 +73,14 @@ struct Source {
       });
     }
   }
+
+  // On 8x8 boards, as released.
+  void announce(Lookahead& ahead, Index first, Index boards) const { add_to(ahead, 64, first, boards); }
+  void read(Index board, Index channel, Vec* squares) const {
+    with_reader(64, board, channel, [&](auto value) {
+      for (Index i = 0; i < 64; ++i) squares[i] = value(i * channels);
+    });
+  }
 };
 
 struct Sink {
@@ -116,6 +124,10 @@ struct Sink {
       at.set(variances + board * stride,
              share * sum_squares(count, [=](Index i) { return (squares[i] - mean) * (squares[i] - mean); }));
   }
+
+  // On 8x8 boards, as released.
+  void announce(Lookahead& ahead, Index first, Index boards) const { add_to(ahead, 64, first, boards); }
+  void write(Index board, Index channel, const Vec* squares) const { write(64, board, channel, squares); }
 
  private:
   void write_through_relu(Index count, Index board, WholeVector at, const Vec* squares, float* to) const {

@@ -4,11 +4,11 @@
 // once for each version of the parameters, the products fetch the next boards, and they may take 16 bits.
 
 /// 24 tiles fill the register tile four times, and their points take a quarter of a 1 MB L2.
-inline Index block_boards(const Tiling& t) { return t.boards_for(24); }
+inline Index boards_in_block(const Tiling& t) { return t.boards_for(24); }
 
 /// `channels` are those of the wider side.
 inline BoardRooms conv_rooms(Context& context, const Tiling& t, Index channels) {
-  const Index rows = block_boards(t) * t.tiles();
+  const Index rows = boards_in_block(t) * t.tiles();
   return {context, t, round_up(channels / lanes, 4), rows + t.width + channels + t.height,
           std::max((t.points() + 1) * Points::stride_for(rows, channels), int8_room_floats(t, channels))};
 }
@@ -32,7 +32,7 @@ inline void read_and_measure(const Tiling& t, const Source& source, Index board,
 /// A board's tiles become the rows of `points` from `row` on. A word pairs two channels.
 inline void transform_board(const Tiling& t, Format format, const Source& source, Index board, Points points,
                             Index row, const BoardRoom& room) {
-  const auto transform = plane_transform<InputTransform>(t, format);
+  const auto transform = plane_transform<InputTransformOf>(t, format);
   const Index each = values_in_word(format), vectors = source.channels / lanes;
   Vec steps[ceil_div(longest_board_side, 3)];
   if (format == Format::int16) {
@@ -49,8 +49,8 @@ inline void transform_board(const Tiling& t, Format format, const Source& source
   }
 }
 
-/// At most block_boards from `first` on. The products prefetch the weights if they are `cold`, and then the
-/// `next` boards.
+/// At most boards_in_block from `first` on. The products prefetch the weights if they are `cold`, and then
+/// the `next` boards.
 inline void convolve_block(const Tiling& t, Index first, Index count, Index next, bool cold,
                            const Source& source, const BoardWeights& weights, const Sink& sink,
                            const BoardRoom& room) {
@@ -87,7 +87,7 @@ inline void convolve_block(const Tiling& t, Index first, Index count, Index next
 /// The boards [begin, end) on this thread.
 inline void convolve_boards(const Tiling& t, Index begin, Index end, const Source& source,
                             const BoardWeights& weights, const Sink& sink, const BoardRoom& room) {
-  for_each_block(begin, end, block_boards(t), [&](Index first, Index count, Index next) {
+  for_each_block(begin, end, boards_in_block(t), [&](Index first, Index count, Index next) {
     convolve_block(t, first, count, next, first == begin, source, weights, sink, room);
   });
 }
@@ -96,9 +96,9 @@ inline void convolve_boards(Context& context, const Tiling& t, Index boards, con
                             const BoardWeights& weights, const Sink& sink) {
   const Arena::Scope scope(context.scratch);
   const BoardRooms rooms = conv_rooms(context, t, std::max(source.channels, sink.channels));
-  context.balance(boards, block_boards(t), [&](Share share) {
+  context.balance(boards, boards_in_block(t), [&](Share share) {
     const bool cold = !rooms.is_open(share.thread);
-    convolve_block(t, share.begin, share.end - share.begin, std::min(block_boards(t), boards - share.end),
+    convolve_block(t, share.begin, share.end - share.begin, std::min(boards_in_block(t), boards - share.end),
                    cold, source, weights, sink, rooms.open(share.thread));
   });
 }

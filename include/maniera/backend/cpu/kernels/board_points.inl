@@ -85,7 +85,7 @@ MANIERA_FLATTEN void restore_plane(const Tiling t, Points points, Vec* halfway, 
     for (Index first = 0; first < pitch; first += side, tile += points.row_stride) {
       for (Index column = 0; column < side; ++column) {
         Vec ranks[Tile];
-        transform_line<OutputTransform<Tile>>(
+        transform_line<OutputTransformOf<Tile>>(
             reinterpret_cast<const Vec*>(tile + column * points.point_stride),
             side * points.point_stride / lanes, ranks);
         MANIERA_UNROLL
@@ -95,7 +95,7 @@ MANIERA_FLATTEN void restore_plane(const Tiling t, Points points, Vec* halfway, 
     const Vec* from = halfway;
     for (Index rank = top; rank < std::min(top + Tile, t.height); ++rank) {
       for (Index file = 0; file < t.width; file += Tile, from += side)
-        transform_line<OutputTransform<Tile>>(from, 1, squares + rank * t.width + file);
+        transform_line<OutputTransformOf<Tile>>(from, 1, squares + rank * t.width + file);
     }
   }
 }

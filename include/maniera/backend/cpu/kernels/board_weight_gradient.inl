@@ -27,7 +27,7 @@ void transform_boards(const Tiling& t, Format format, const Source& source, Inde
 template <Index Tile>
 void restore_taps(Points sums, Index size, Gradient<float> taps) {
   for (Index i = 0; i < size; i += lanes) {
-    transform_square<WeightGradientTransform<Tile>>(
+    transform_square<WeightGradientTransformOf<Tile>>(
         [=](Index point) { return load(sums.at(point) + i); },
         [=](Index tap, Vec value) { WholeVector{i, lanes}.put(taps, tap * size, value); });
   }
@@ -56,14 +56,14 @@ inline void board_weight_gradient(Context& context, const Tiling& t, Index board
     const Points sums{outputs.at(t.points()), out, sum_stride};
     float *dy_steps = room.steps + in, *point_steps = dy_steps + out;
     for_each_block(share.begin, share.end, block, [&](Index first, Index count, Index next) {
-      transform_boards<InputTransform>(t, format, x, first, count, inputs, room.steps, room);
-      transform_boards<OutputGradientTransform>(t, format, dy, first, count, outputs, dy_steps, room);
+      transform_boards<InputTransformOf>(t, format, x, first, count, inputs, room.steps, room);
+      transform_boards<OutputGradientTransformOf>(t, format, dy, first, count, outputs, dy_steps, room);
       Lookahead ahead;
       x.add_to(ahead, t.squares(), first + count, next);
       dy.add_to(ahead, t.squares(), first + count, next);
       for (Index point = 0; point < t.points(); ++point) {
         const float gain =
-            gain_of_point<InputTransform>(t, point) * gain_of_point<OutputGradientTransform>(t, point);
+            gain_of_point<InputTransformOf>(t, point) * gain_of_point<OutputGradientTransformOf>(t, point);
         if (format == Format::int16)
           for_lanes(0, out, [&](auto at) { at.set(point_steps, gain * at(dy_steps)); });
         const Product product{.rows = in,

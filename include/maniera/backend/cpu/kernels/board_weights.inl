@@ -36,7 +36,7 @@ template <Index Tile, Format F>
 void make_winograd_weights(Context& context, const Tiling& t, const float* weight, Index in,
                            const BoardWeights& made) {
   constexpr Index side = Tile + 2, points = side * side;
-  static constexpr std::array<float, side> gains = gains_of<WeightTransform<Tile>>();
+  static constexpr std::array<float, side> gains = gains_of<WeightTransformOf<Tile>>();
   const Index out = made.out, stride = made.point_stride(), width = made.width();
   split_items(context, out / line_floats, points * in * line_floats, [&](Index line) {
     Vec scales[line_floats / lanes][points]{};
@@ -47,7 +47,7 @@ void make_winograd_weights(Context& context, const Tiling& t, const float* weigh
       for (Index point = 0; point < points; ++point) {
         const Vec step = int16_step(squares) * (gains[point / side] * gains[point % side]);
         scales[i / lanes][point] = 1.F / step;
-        at.set(made.steps + point * out, step * gain_of_point<InputTransform>(t, point));
+        at.set(made.steps + point * out, step * gain_of_point<InputTransformOf>(t, point));
       }
     }
     for (Index i = 0; i < line_floats; i += lanes) {
@@ -56,7 +56,7 @@ void make_winograd_weights(Context& context, const Tiling& t, const float* weigh
       for (Index word = 0; word < made.depth; ++word, to += width) {
         const auto transform = [=](Index row, auto write) {
           const float* from = weight + std::min(row, in - 1) * out + column;
-          transform_square<WeightTransform<Tile>>(
+          transform_square<WeightTransformOf<Tile>>(
               [=](Index tap) { return row < in ? load(from + tap * in * out) : Vec{}; }, write);
         };
         if constexpr (F == Format::fp32) {

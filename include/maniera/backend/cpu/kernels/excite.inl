@@ -19,7 +19,7 @@ inline const float* transposed_squeeze(Context& context, op::WeightVersion versi
 
 /// A pass over one vector of channels skips lines, which defeats the processor's own prefetching.
 template <class... Pointers>
-void prefetch_next_board(Index size, Index offset, Pointers... boards) {
+void prefetch_a_board_on(Index size, Index offset, Pointers... boards) {
   (prefetch(boards + size + offset), ...);
 }
 
@@ -46,7 +46,7 @@ inline void excite_board(const Excite& e, Index board, float* gates, const float
     gated.scale = gated.scale * scale;
     gated.beta = gated.beta * scale + at(scales + channels);
     for (Index i = 0; i < size; i += channels) {
-      prefetch_next_board(size, i + c, x, skip, y);
+      prefetch_a_board_on(size, i + c, x, skip, y);
       at.set(y + i, relu(gated(at(x + i)) + at(skip + i)));
     }
   }
@@ -66,7 +66,7 @@ inline void excite_board_backward(const Excite& e, Index board, const float* gat
     const WholeVector at{c, lanes};
     const ChannelNorm norm = channel_norm(at, e.norm, group);
     const Vec dshift = sum_squares(squares, [=](Index square) {
-      prefetch_next_board(size, square * channels + c, x, y, dy, dnormed);
+      prefetch_a_board_on(size, square * channels + c, x, y, dy, dnormed);
       const Vec d = where_positive(at(y + square * channels), at(dy + square * channels));
       at.set(dnormed + square * channels, d);
       at.put(dskip, square * channels, d);

@@ -86,7 +86,7 @@ inline void run(Context& context, const op::Tower<float>& f) {
   const auto weights_of = [&](const op::NormedConv<float>& conv) {
     return board_weights(context, t, context.formats.inference, f.version, conv);
   };
-  const Index most = 2 * block_boards(t);
+  const Index most = 2 * boards_in_block(t);
   const Index channels = f.stem.out, board_size = t.squares() * channels;
   auto* blocks = context.scratch.allocate<Block>(std::ssize(f.blocks));
   Index gates_size = 0;

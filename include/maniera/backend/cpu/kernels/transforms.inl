@@ -3,7 +3,7 @@
 
 /// B': the inputs around a tile to its points.
 template <Index Tile>
-struct InputTransform {
+struct InputTransformOf {
   static constexpr Index in = Tile + 2, out = Tile + 2;
   template <class V>
   static constexpr void apply(const V* x, V* y) {
@@ -29,7 +29,7 @@ struct InputTransform {
 
 /// G: three taps to the points.
 template <Index Tile>
-struct WeightTransform {
+struct WeightTransformOf {
   static constexpr Index in = 3, out = Tile + 2;
   template <class V>
   static constexpr void apply(const V* x, V* y) {
@@ -45,7 +45,7 @@ struct WeightTransform {
 
 /// A': the points to a tile's outputs.
 template <Index Tile>
-struct OutputTransform {
+struct OutputTransformOf {
   static constexpr Index in = Tile + 2, out = Tile;
   static void apply(const Vec* x, Vec* y) {
     const Vec even1 = x[1] + x[2], odd1 = x[1] - x[2];
@@ -58,9 +58,9 @@ struct OutputTransform {
   }
 };
 
-/// A, the transpose of OutputTransform: gradients of the outputs to those of the points.
+/// A, the transpose of OutputTransformOf: gradients of the outputs to those of the points.
 template <Index Tile>
-struct OutputGradientTransform {
+struct OutputGradientTransformOf {
   static constexpr Index in = Tile, out = Tile + 2;
   template <class V>
   static constexpr void apply(const V* x, V* y) {
@@ -75,9 +75,9 @@ struct OutputGradientTransform {
   }
 };
 
-/// G', the transpose of WeightTransform: gradients of the points to those of three taps.
+/// G', the transpose of WeightTransformOf: gradients of the points to those of three taps.
 template <Index Tile>
-struct WeightGradientTransform {
+struct WeightGradientTransformOf {
   static constexpr Index in = Tile + 2, out = 3;
   static void apply(const Vec* x, Vec* y) {
     const Vec plus = x[1] * (Tile == 4 ? -1.F / 6 : -0.5F), minus = x[2] * (-1.F / 6);

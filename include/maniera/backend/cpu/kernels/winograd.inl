@@ -4,6 +4,12 @@
 // direct form takes 144. Across channels, each of the 36 points is a matrix product. Vectors run along the
 // channels, and a thread takes a few boards at a time so that their points stay in L2 beside the weights'.
 
+using InputTransform = InputTransformOf<4>;
+using WeightTransform = WeightTransformOf<4>;
+using OutputTransform = OutputTransformOf<4>;
+using OutputGradientTransform = OutputGradientTransformOf<4>;
+using WeightGradientTransform = WeightGradientTransformOf<4>;
+
 inline constexpr Index winograd_points = 36;
 inline constexpr Index winograd_block_tiles = 4 * tile_rows;
 
@@ -86,7 +92,7 @@ inline Points transform_weights(Context& context, const op::ConvShape& s, const 
   const Points points{room, round_up(s.out, lanes), Points::stride_for(s.in, s.out)};
   split_items(context, s.in, winograd_points * s.out, [&](Index in) {
     for_lanes(0, s.out, [&](auto at) {
-      transform_square<WeightTransform<4>>(
+      transform_square<WeightTransform>(
           [&](Index tap) { return at(weight + (tap * s.in + in) * s.out); },
           [&](Index point, Vec value) { store(points.at(point, in) + at.start, value); });
     });
@@ -107,7 +113,7 @@ inline void winograd_convolve(Context& context, const op::Conv<float>& f, bool a
     const Points inputs{outputs.at(1), round_up(s.in, lanes), stride};
     for (Index first = share.begin; first < share.end; first += winograd_block_tiles) {
       const Index count = std::min(winograd_block_tiles, share.end - first);
-      transform_tiles<InputTransform<4>>(s, first, count, f.x, s.in, zeros, inputs);
+      transform_tiles<InputTransform>(s, first, count, f.x, s.in, zeros, inputs);
       for (Index point = 0; point < winograd_points; ++point) {
         multiply_in_place({count, outputs.row_stride, s.in, inputs[point], weights[point], outputs.at(point),
                            outputs.row_stride});
@@ -116,7 +122,7 @@ inline void winograd_convolve(Context& context, const op::Conv<float>& f, bool a
         const auto patch = patch_of<4, float>(s, first + row, f.y, s.out, nullptr);
         for_lanes(0, s.out, [&](auto at) {
           const Vec bias = at(f.bias ? f.bias : zeros);
-          transform_square<OutputTransform<4>>(
+          transform_square<OutputTransform>(
               [&](Index point) { return load(outputs.at(point, row) + at.start); },
               [&](Index cell, Vec value) { at.put({patch[cell], add}, 0, value + bias); });
         });
@@ -143,8 +149,8 @@ inline void winograd_weight_gradient(Context& context, const op::ConvShape& s, c
     const Points outputs{inputs.at(winograd_points), width, output_stride};
     for (Index first = share.begin; first < share.end; first += winograd_block_tiles) {
       const Index count = std::min(winograd_block_tiles, share.end - first);
-      transform_tiles<InputTransform<4>>(s, first, count, x, s.in, zeros, inputs);
-      transform_tiles<OutputGradientTransform<4>>(s, first, count, dy, s.out, zeros, outputs);
+      transform_tiles<InputTransform>(s, first, count, x, s.in, zeros, inputs);
+      transform_tiles<OutputGradientTransform>(s, first, count, dy, s.out, zeros, outputs);
       for (Index point = 0; point < winograd_points; ++point) {
         const Product product{s.in,           width,          count, inputs[point].transposed(),
                               outputs[point], sums.at(point), width};
@@ -156,7 +162,7 @@ inline void winograd_weight_gradient(Context& context, const op::ConvShape& s, c
   const Points sums{buffers[0], width, sum_stride};
   split_items(context, s.in, winograd_points * s.out, [&](Index in) {
     for_lanes(0, s.out, [&](auto at) {
-      transform_square<WeightGradientTransform<4>>(
+      transform_square<WeightGradientTransform>(
           [&](Index point) {
             return sum_rows(Lanes<false>{at.start, lanes}, sums.at(point, in), shares, buffers.stride);
           },
