@@ -61,6 +61,8 @@ target_compile_options(download_tool PRIVATE -O0)
 
 # libFuzzer needs clang, whichever compiler builds the rest, so this script does its own building.
 add_test(NAME fuzzers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/run.sh ${CMAKE_CURRENT_BINARY_DIR}/fuzz -runs=3000 -seed=1)
+# ctest starts the costly tests first, so that no core waits at the end.
+set_tests_properties(kernel_tests_asan fuzzers PROPERTIES COST 90)
 
 add_test(NAME cpu_ladder COMMAND conv_ladder check)
 
@@ -68,6 +70,7 @@ find_program(ARM_COMPILER aarch64-linux-gnu-g++)
 find_program(ARM_EMULATOR qemu-aarch64)
 if(ARM_COMPILER AND ARM_EMULATOR)
   add_test(NAME arm_neon COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/arm.sh ${CMAKE_CURRENT_BINARY_DIR}/checks_arm)
+  set_tests_properties(arm_neon PROPERTIES COST 90)
 else()
   message(STATUS "Skipping the Arm test, which needs g++-aarch64-linux-gnu and qemu-user")
 endif()

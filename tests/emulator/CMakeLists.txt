@@ -35,6 +35,7 @@ foreach(part machine operations training)
   add_test(NAME emulated_${part} COMMAND emulated_tests [${part}])
   set_tests_properties(emulated_${part} PROPERTIES LABELS cuda-emulated)
 endforeach()
+set_tests_properties(emulated_operations PROPERTIES COST 140)
 
 add_executable(maniera_emulated)
 target_link_libraries(maniera_emulated PRIVATE maniera_commands cpu_ladder emulator emulated_backend emulated_ladder)
