@@ -148,3 +148,27 @@ TEST_CASE("many short rows, and a vector times a wide matrix, match ref") {
       CHECK(mismatch(actual, expected[i++]) < 2e-5);
   });
 }
+
+TEST_CASE("a sparse linear layer matches ref, from empty rows to full ones") {
+  constexpr Index rows = 270, in = 300, out = 147;
+  const auto results = [](auto& device) {
+    using T = ScalarOf<std::remove_reference_t<decltype(device)>>;
+    Tape tape(device);
+    std::vector<T> values = normal_values<T>(rows * in, 1);
+    for (Index i = 0; i < rows * in; ++i) {
+      if (i / in != 1 && (i / in == 0 || i % in == 5 || i % 7 != 0)) values[i] = 0;
+    }
+    const auto x = tape.input({rows, in}, values);
+    x.hints().planes.sets = tape.upload(std::vector<std::uint64_t>{0});
+    const auto weight = tape.variable({in, out}, normal_values<T>(in * out, 2));
+    const auto y = linear(x, weight, tape.input({out}, normal_values<T>(out, 3))) + linear(x, weight);
+    tape.backward(y, tape.upload(normal_values<T>(y.size(), 4)));
+    return std::array{y.to_vector(), weight.gradient_to_vector()};
+  };
+  Exact exact;
+  const auto expected = results(exact);
+  for_each_cpu([&](Cpu& device) {
+    for (std::size_t i = 0; const auto& actual : results(device))
+      CHECK(mismatch(actual, expected[i++]) < 2e-5);
+  });
+}

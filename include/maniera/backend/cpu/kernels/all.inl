@@ -18,6 +18,7 @@
 #include "maniera/backend/cpu/kernels/board_conv.inl"
 #include "maniera/backend/cpu/kernels/board_weight_gradient.inl"
 #include "maniera/backend/cpu/kernels/sparse.inl"
+#include "maniera/backend/cpu/kernels/sparse_linear.inl"
 #include "maniera/backend/cpu/kernels/wanted.inl"
 #include "maniera/backend/cpu/kernels/dense.inl"
 #include "maniera/backend/cpu/kernels/excite.inl"

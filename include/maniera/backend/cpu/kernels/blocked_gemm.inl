@@ -75,11 +75,22 @@ inline void multiply_block(const Product& p, Packing& room) {
   }
 }
 
+/// For a and b that are both contiguous along the depth.
+inline void multiply_by_dots(const Product& p) {
+  for (Index row = 0; row < p.rows; ++row) {
+    for (Index column = 0; column < p.columns; ++column)
+      p.c[row * p.c_stride + column] =
+          dot(p.a.at(row, 0), p.b.at(0, column), p.depth) + (p.start.data ? *p.start.at(row, column) : 0);
+  }
+}
+
 /// Any product, on one thread. `packing` has room for `packing_floats`.
 inline void multiply(const Product& p, float* packing) {
   // A single tile of rows would read a packed B only once.
-  if (p.rows <= tile_rows && p.b.column_stride == 1 && p.columns % lanes == 0 && p.format == Format::fp32) {
-    multiply_in_place(p);
+  const bool has_whole_rows = p.b.column_stride == 1 && p.columns % lanes == 0;
+  const bool has_few_dots = p.a.column_stride == 1 && p.b.row_stride == 1 && p.columns <= tile_rows;
+  if (p.rows <= tile_rows && p.format == Format::fp32 && (has_whole_rows || has_few_dots)) {
+    (has_whole_rows ? multiply_in_place : multiply_by_dots)(p);
     if (p.then != nullptr) (*p.then)(p);
     return;
   }

@@ -104,13 +104,49 @@ float reduce(Vec vector, Join join) {
   return values[0];
 }
 
+/// A bit for each lane whose bits are not all zero.
+inline std::uint64_t nonzero_lanes(Vec x) {
+  std::uint32_t set = 0;
+#if defined(MANIERA_X86_KERNELS)
+  if constexpr (isa == Isa::avx512) {
+    asm("vptestmd %1, %1, %%k1\n\tkmovw %%k1, %0" : "=r"(set) : "v"(x) : "k1");
+    return set;
+  } else if constexpr (isa == Isa::avx2) {
+    asm("vmovmskps %1, %0" : "=r"(set) : "x"(reinterpret_cast<Bits>(x) != 0));
+    return set;
+  }
+#endif
+  for (Index lane = 0; lane < lanes; ++lane)
+    set |= std::uint32_t{std::bit_cast<std::uint32_t>(float{x[lane]}) != 0} << lane;
+  return set;
+}
+
 /// Out of line: they are rare, and a copy in every loop's tail would double the time to compile it.
 MANIERA_NOINLINE inline Vec load_part(const float* from, Index count) {
+#if defined(MANIERA_X86_KERNELS)
+  if constexpr (isa == Isa::avx512) {
+    Vec value;
+    asm("kmovw %2, %%k1\n\tvmovups (%1), %0%{%%k1%}%{z%}"
+        : "=v"(value)
+        : "r"(from), "r"((1U << count) - 1)
+        : "k1", "memory");
+    return value;
+  }
+#endif
   std::array<float, lanes> values{};
   std::copy_n(from, count, values.begin());
   return load(values.data());
 }
 MANIERA_NOINLINE inline void store_part(float* to, Index count, Vec value) {
+#if defined(MANIERA_X86_KERNELS)
+  if constexpr (isa == Isa::avx512) {
+    asm("kmovw %2, %%k1\n\tvmovups %0, (%1)%{%%k1%}"
+        :
+        : "v"(value), "r"(to), "r"((1U << count) - 1)
+        : "k1", "memory");
+    return;
+  }
+#endif
   std::array<float, lanes> values;
   store(values.data(), value);
   std::copy_n(values.begin(), count, to);
