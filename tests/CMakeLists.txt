@@ -30,7 +30,7 @@ endfunction()
 add_suite(model_tests unit/maia_test.cpp unit/style_model_test.cpp unit/identify_test.cpp
           unit/operations_test.cpp unit/gradients_test.cpp unit/search_test.cpp unit/jobs_test.cpp
           unit/perft_test.cpp unit/doctor_test.cpp unit/precision_test.cpp unit/race_test.cpp
-          support/allocations.cpp)
+          unit/derived_backend_test.cpp support/allocations.cpp)
 set_source_files_properties(support/allocations.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(model_tests PRIVATE maniera_kernels maniera_checks maniera::download)
 
@@ -42,6 +42,9 @@ endif()
 
 add_suite(kernel_tests_asan unit/operations_test.cpp unit/gradients_test.cpp unit/precision_test.cpp)
 sanitize(kernel_tests_asan address,undefined)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  target_compile_options(kernel_tests_asan PRIVATE -masm=intel)  # The kernels' assembly has both dialects.
+endif()
 
 add_suite(unit_tests_asan unit/core_test.cpp unit/tape_test.cpp unit/parameters_test.cpp unit/chess_test.cpp
           unit/games_test.cpp unit/store_test.cpp unit/pgn_comments_test.cpp unit/pgn_tags_test.cpp

@@ -84,6 +84,7 @@ int run(int argc, char** argv) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(bugprone-exception-escape): job::end() calls MPI only once that is loaded.
 int main(int argc, char** argv) {
   maniera::system::reserve_standard_files();
 #if defined(SIGXFSZ)

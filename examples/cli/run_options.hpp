@@ -44,10 +44,10 @@ class RunOptions {
   /// Every option that can change the result, so that a new one cannot be forgotten. Paths and names are left
   /// to the digests of what they lead to, which `inputs` holds.
   [[nodiscard]] Metadata identity(Metadata inputs) const {
-    constexpr std::array<std::string_view, 14> neutral{
-        "GAMES",   "FOLDER",        "--player", "--base",   "--out",     "--strict",
-        "--json",  "--threads",     "--device", "--resume", "--metrics", "--checkpoint-every",
-        "--store", "--side-by-side"};
+    constexpr std::array<std::string_view, 15> neutral{
+        "GAMES",   "FOLDER",         "--player",   "--base",   "--out",     "--strict",
+        "--json",  "--threads",      "--device",   "--resume", "--metrics", "--checkpoint-every",
+        "--store", "--side-by-side", "--precision"};
     std::vector<const CLI::App*> groups = app_->get_subcommands([](const CLI::App*) { return true; });
     groups.push_back(app_);
     for (const CLI::App* group : groups) {
@@ -56,7 +56,7 @@ class RunOptions {
         const std::string& text = option->results().back();
         const std::optional<double> number =
             parse_number<std::uint64_t>(text) ? std::nullopt : parse_number<double>(text);
-        if (text != (option->get_name() == "--precision" ? "auto" : option->get_default_str()))
+        if (text != option->get_default_str())
           inputs[option->get_name()] = number ? format_number(*number) : text;
       }
     }

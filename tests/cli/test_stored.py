@@ -41,10 +41,11 @@ def test_an_embedding_cache(tmp_path):
     assert answer("style", "embed", STORE, *ENCODER, "--out", tmp_path / "v.csv")["already_done"] == 4
 
 
-def test_a_checkpoint(tmp_path):
+@pytest.mark.parametrize("precision", [[], ["--precision", "fp32"]])
+def test_a_checkpoint(tmp_path, precision):
     shutil.copy(STORED / "maia-1.checkpoint", tmp_path / "out.checkpoint")
     command = ["pretrain", STORE, *ONE_OF_EACH, "--steps", 200, "--batch-size", 4, "--rate", 0.0001]
-    assert answer(*command, "--out", tmp_path / "out", "--resume")["resumed_from_step"] == 150
+    assert answer(*command, *precision, "--out", tmp_path / "out", "--resume")["resumed_from_step"] == 150
     expected = load_file(STORED / "maia-1.safetensors")
     for name, tensor in load_file(tmp_path / "out").items():
         assert tensor == pytest.approx(expected[name], abs=2e-4, rel=1e-2), name

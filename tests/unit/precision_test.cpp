@@ -83,7 +83,7 @@ TEST_CASE("every precision passes the checks, and gives the same bits twice") {
 
 TEST_CASE("rounded convolutions stay near ref on boards of any size") {
   Random random(0);
-  const auto up_to = [&](Index most) { return 1 + static_cast<Index>(random.below(most)); };
+  const auto up_to = [&](Index most) { return 1 + random.below(most); };
   for (int round = 0; round < 6; ++round) {
     const Index in = 16 * up_to(3), out = 16 * up_to(round == 0 ? 1 : 5);
     Layer layer{round == 0 ? Shape{19, 8, 8, in} : Shape{up_to(3), 2 + up_to(9), 2 + up_to(9), in},
@@ -120,7 +120,7 @@ TEST_CASE("no integer sum overflows, whatever the signs and sizes") {
   }
 }
 
-TEST_CASE("rounding to integers hides no NaN or infinity, and keeps zeros") {
+TEST_CASE("rounding hides no NaN or infinity, and keeps zeros") {
   const auto is_finite = [](const std::vector<double>& values) {
     return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
   };
@@ -134,7 +134,8 @@ TEST_CASE("rounding to integers hides no NaN or infinity, and keeps zeros") {
         CHECK((is_finite(results[0]) && !is_finite(results[1]) && !is_finite(results[2])));
         layer.dy.clear();
         for (float* value : {&layer.x[40], &layer.w[40]}) {
-          for (const float bad : {NAN, INFINITY}) {
+          for (const float bad :
+               {NAN, INFINITY, std::bit_cast<float>(0x7fffffff), std::bit_cast<float>(0xffffffff)}) {
             *value = bad;
             CHECK(!is_finite(layer.on(device)[0]));
           }
@@ -145,6 +146,36 @@ TEST_CASE("rounding to integers hides no NaN or infinity, and keeps zeros") {
       }
     }
   });
+}
+
+TEST_CASE("a first layer is not rounded, so a raw rating does not drown the other inputs") {
+  for (Layer layer : {Layer{{1, 9, 9, 16}, {3, 3, 16, 16}}, Layer{{1, 9, 9, 32}, {1, 1, 32, 32}},
+                      Layer{{32, 32}, {32, 32}}}) {
+    const Index in = layer.input.channels(), out = layer.weight.channels();
+    for (Index i = 0; i < layer.input.size(); i += in) layer.x[i] = 1500;
+    for (Index i = 0; i < layer.weight.size(); ++i) layer.w[i] /= i / out % in == 0 ? 1500 : 1;
+    const auto result = [&](Cpu& device) {
+      Tape tape(device, Gradients::off);
+      const Var<Cpu> x = relu(tape.input(layer.input, layer.x)),
+                     weight = tape.variable(layer.weight, layer.w);
+      weight.hints().version = ++detail::last_weight_version;
+      return (layer.weight.rank() == 2 ? linear(x, weight) : conv(x, weight)).to_vector();
+    };
+    Cpu exact;
+    for (const Precision precision : rounded_precisions) {
+      Cpu device(1, precision);
+      CHECK(result(device) == result(exact));
+    }
+  }
+}
+
+TEST_CASE("int8 reaches the blocks of a tower with any number of planes") {
+  for (const Index planes : {16, 17}) {
+    const auto tower = check::detail::tower<Cpu>(2, planes, 16, 1, true, {9, 9});
+    Cpu exact, in_int8(1, Precision::int8), in_int16(1, Precision::int16);
+    const auto error = [&](Cpu& device) { return relative_error(tower.run(device)[1], tower.run(exact)[1]); };
+    CHECK((error(in_int8) != error(in_int16) && error(in_int8) < 0.04 && error(in_int16) > 0));
+  }
 }
 
 TEST_CASE("wanted outputs and their gradients are those of the whole convolution") {
@@ -182,5 +213,6 @@ TEST_CASE("auto takes no twin that is slower than fp32, and InFp32 puts the prec
       CHECK(device.formats().inference == cpu::Format::fp32);
     }
     CHECK(device.precision() == Precision::automatic);
+    CHECK(device.name().find("auto") == std::string::npos);
   });
 }

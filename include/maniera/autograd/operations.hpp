@@ -56,7 +56,8 @@ Var<B> linear(const Var<B>& x, const Var<B>& weight, const Var<B>& bias = {}) {
                                         .weight = weight.data(),
                                         .bias = bias.data(),
                                         .y = y.data(),
-                                        .sparse = x.hints().planes.sets != nullptr};
+                                        .sparse = x.hints().planes.sets != nullptr,
+                                        .reads_data = x.hints().is_data};
   return detail::record<op::LinearBackward>(y, forward, x, weight, bias);
 }
 
@@ -82,7 +83,8 @@ Var<B> conv(const Var<B>& x, const Var<B>& weight, const Var<B>& bias = {}, cons
                                       weight.hints().version,
                                       s[1] == 8 && s[2] == 8 ? x.hints().planes : op::BitPlanes{},
                                       !x.tape().differentiates(),
-                                      wanted};
+                                      wanted,
+                                      x.hints().is_data};
   return detail::record<op::ConvBackward>(y, forward, x, weight, bias);
 }
 
@@ -195,6 +197,7 @@ Var<B> expand_planes(Tape<B>& tape, std::span<const std::uint64_t> sets, std::sp
                board.height, "x", board.width, " boards of ", planes, " planes");
   const Index boards = std::ssize(values) / planes;
   const Var<B> y = tape.result({boards, board.height, board.width, planes});
+  y.hints().is_data = true;
   const op::BitPlanes& bits =
       y.hints().planes = {tape.upload(sets), tape.upload(values), squares == 64 ? planes : 0};
   tape.run(op::ExpandPlanes<ScalarOf<B>>{.boards = boards,

@@ -31,6 +31,8 @@ enum class Gradients : bool { off, on };
 struct Hints {
   op::WeightVersion version = 0;
   op::BitPlanes planes{};
+  /// Whether it is an input, or made of inputs alone.
+  bool is_data = false;
 };
 
 namespace detail {
@@ -205,7 +207,11 @@ class Tape {
   Var<B> number(double value) { return constant({upload(std::array{static_cast<T>(value)}), {}}); }
 
   /// Values that are already in the back end's memory.
-  Var<B> constant(const Tensor<T>& tensor) { return record(tensor.data, tensor.shape, false); }
+  Var<B> constant(const Tensor<T>& tensor) {
+    const Var<B> var = record(tensor.data, tensor.shape, false);
+    var.hints().is_data = true;
+    return var;
+  }
   /// The same, with backward() adding to `gradient`.
   Var<B> parameter(const Tensor<T>& tensor, T* gradient) {
     Var<B> var = record(tensor.data, tensor.shape, differentiates_);
@@ -220,7 +226,9 @@ class Tape {
   template <class... Inputs>
   Var<B> result(const Shape& shape, const Inputs&... inputs) {
     ((inputs ? check_own(inputs) : void()), ...);
-    return record(allocate(shape.size()), shape, (inputs.needs_gradient() || ...));
+    const Var<B> y = record(allocate(shape.size()), shape, (inputs.needs_gradient() || ...));
+    y.hints().is_data = sizeof...(inputs) > 0 && ((!inputs || inputs.hints().is_data) && ...);
+    return y;
   }
 
   /// The same for an operation on `x` that also has parameters of its own.

@@ -92,12 +92,14 @@ inline Cost cost(const Attention<float>& f, Method) {
 }
 
 inline Cost cost(const ResidualBlock<float>& f, Method method) {
-  return detail::block_convolution(f, f.weights.first, detail::in_training(method)) * 2 +
+  return detail::block_convolution(f, f.weights.first,
+                                   f.is_inference ? method : detail::in_training(method)) *
+             2 +
          Cost::of_pass(f.boards * f.board.squares() * f.weights.se.channels, 16, 3);
 }
 
 inline Cost cost(const Tower<float>& f, Method method) {
-  Cost result = detail::block_convolution(f, f.stem, method, f.planes);
+  Cost result = detail::block_convolution(f, f.stem, detail::in_training(method), f.planes);
   for (const ResidualWeights<float>& block : f.blocks)
     result = result + Cost{detail::block_convolution(f, block.first, method).flops,
                            Cost::of_pass(block.first.in * block.first.out, 0, 9).bytes} *

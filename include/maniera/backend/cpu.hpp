@@ -47,11 +47,14 @@ class Cpu : public HostBackend {
     const std::lock_guard lock(turn_);
     context_.formats = cpu::Formats::of(precision_ = precision, isa_);
   }
+  /// It names what `automatic` has come to, so that equal names give equal bits.
   [[nodiscard]] std::string name() const {
     const int threads = context_.pool.size();
-    const bool is_exact = precision_ == cpu::Precision::fp32;
-    return concat("CPU, ", cpu::name(isa_), ", ", is_exact ? "" : concat(cpu::name(precision_), ", "),
-                  threads, threads == 1 ? " thread" : " threads");
+    const cpu::Format dense = formats().dense;
+    return concat("CPU, ", cpu::name(isa_), ", ",
+                  dense == cpu::Format::fp32 ? "" : concat(cpu::name(dense), ", "),
+                  formats().inference == cpu::Format::int8 ? "int8, " : "", threads,
+                  threads == 1 ? " thread" : " threads");
   }
   /// Enough for each thread to make up for fetching a layer's weights, and few enough to stay in L3.
   [[nodiscard]] Index boards_at_once() const { return Index{64} * context_.pool.size(); }
@@ -67,7 +70,7 @@ class Cpu : public HostBackend {
     operation.run_on(*this);
   }
 
-  static constexpr bool knows_board_sizes = true;
+  using FullyFused = Cpu;
   static std::optional<Index> room_for(const op::ResidualBlock<float>& f) {
     if (!cpu::fills_vectors(f.weights.se.channels) || !cpu::suits_tiles(f.board)) return std::nullopt;
     return cpu::ResidualState(f).size();
@@ -78,6 +81,7 @@ class Cpu : public HostBackend {
     return 0;
   }
   static std::optional<Index> room_for(const op::TransformerBlock<float>& f) {
+    if (f.may_have_own_kernels) return std::nullopt;
     return cpu::TransformerState(f).size();
   }
 
@@ -99,6 +103,7 @@ class Cpu : public HostBackend {
 class InferenceCpu : public Cpu {
  public:
   using Cpu::Cpu;
+  using FullyFused = InferenceCpu;
 
   template <class Operation>
   void run(const Operation& operation) {

@@ -110,14 +110,14 @@ class Device {
              taken);
   }
 
-  static constexpr bool knows_board_sizes = true;
+  using FullyFused = Device;
   template <class Operation>
   std::optional<Index> room_for(const Operation& operation) {
     if (convolution_ && !std::is_same_v<Operation, op::TransformerBlock<float>>) return std::nullopt;
     bool other_board = false;
     if constexpr (requires { operation.board; }) other_board = operation.board != BoardSize{};
     return visit([&]<class B>(B& device) -> std::optional<Index> {
-      if (other_board && !KnowsBoardSizes<B>) return std::nullopt;
+      if (other_board && !IsFullyFused<B>) return std::nullopt;
       if constexpr (MayFuse<B, Operation>) return device.room_for(operation);
       return std::nullopt;
     });

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <array>
+#include <concepts>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -58,6 +59,8 @@ struct ResidualBlock {
   const T* x{};
   T *kept{}, *y{};
   BoardSize board{};
+  /// As in Conv.
+  bool is_inference{};
 };
 template <class T>
 struct ResidualBlockBackward {
@@ -129,6 +132,8 @@ struct TransformerBlock {
   Affine<T> norm1{}, qkv{}, out{}, norm2{}, up{}, down{};
   const T* x{};
   T *kept{}, *y{};
+  /// Whether the back end is not IsFullyFused. The CPU then declines.
+  bool may_have_own_kernels{};
 };
 template <class T>
 struct TransformerBlockBackward {
@@ -143,9 +148,10 @@ struct TransformerBlockBackward {
 template <class B, class Operation>
 concept MayFuse = requires(B device, Operation operation) { device.room_for(operation); };
 
-/// Other back ends are offered blocks and towers on 8x8 boards alone.
+/// A back end that names itself `FullyFused` is offered blocks and towers on any board, and others on 8x8
+/// alone. A derived class must say so again, since a block would go round its own kernels.
 template <class B>
-concept KnowsBoardSizes = B::knows_board_sizes;
+concept IsFullyFused = std::same_as<B, typename B::FullyFused>;
 
 template <class B, class Operation>
 concept Runs = !requires { Operation::fused; } || MayFuse<B, Operation> ||

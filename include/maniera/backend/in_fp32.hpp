@@ -12,11 +12,13 @@ class InFp32 {
   explicit InFp32([[maybe_unused]] B& device) {
     if constexpr (std::is_base_of_v<Cpu, B>) {
       cpu_ = &device;
-    } else if constexpr (requires { cpu_ = &device.host(); }) {
+    } else if constexpr (requires {
+                           { device.host() } -> std::convertible_to<Cpu&>;
+                         }) {
       cpu_ = &device.host();
     }
-    if (cpu_ == nullptr || (before_ = cpu_->precision()) == cpu::Precision::fp32) return;
-    cpu_->set_precision(cpu::Precision::fp32);
+    if (cpu_ != nullptr) before_ = cpu_->precision();
+    if (before_ != cpu::Precision::fp32) cpu_->set_precision(cpu::Precision::fp32);
   }
   InFp32(const InFp32&) = delete;
   InFp32& operator=(const InFp32&) = delete;

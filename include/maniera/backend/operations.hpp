@@ -157,6 +157,8 @@ struct Linear {
   T* y{};
   /// A hint that x is mostly zero.
   bool sparse{};
+  /// A hint that x is raw data, whose channels may differ too much in scale to be rounded together.
+  bool reads_data{};
 };
 template <class T>
 struct LinearBackward {
@@ -203,6 +205,8 @@ struct Conv {
   /// Whether no backward pass follows, so that a back end may round more.
   bool is_inference{};
   Wanted wanted{};
+  /// As in Linear.
+  bool reads_data{};
 };
 template <class T>
 struct ConvBackward {

@@ -63,6 +63,7 @@ struct Parameter {
     check_allocated();
     if (role == Role::weight && !frozen) tape.will_write_kernels(gradient + tensor.size());
     const Var<B> var = frozen ? tape.constant(tensor) : tape.parameter(tensor, gradient);
+    var.hints().is_data = false;
     var.hints().version = *version;
     return var;
   }

@@ -31,7 +31,7 @@ class ConvBlock {
   [[nodiscard]] bool fits(const Var<B>& x) const {
     const Shape& s = x.shape();
     return x.size() > 0 && s.rank() == 4 && s[3] == conv_.shape()[2] &&
-           (KnowsBoardSizes<B> || (s[1] == 8 && s[2] == 8));
+           (IsFullyFused<B> || (s[1] == 8 && s[2] == 8));
   }
 
  private:
@@ -94,6 +94,7 @@ class ResidualBlock {
     se_.mark_gradient_end(x.tape());
     op::ResidualBlock<ScalarOf<B>> block{boards, mode.groups, weight, trained(), first_.version()};
     block.board = {x.shape()[1], x.shape()[2]};
+    block.is_inference = !x.tape().differentiates();
     const Var<B> y = try_fused<op::ResidualBlockBackward>(block, x, trains);
     if (!y) return {};
     first_.count_pass(x.tape(), mode);

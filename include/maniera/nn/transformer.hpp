@@ -97,17 +97,18 @@ class TransformerBlock {
   [[nodiscard]] Var<B> fused(const Var<B>& x, const Segments& games) const {
     const Shape& out = attention_.out_.shape();
     if (x.shape() != Shape{games.rows, out[1]}) return {};
-    const op::TransformerBlock<ScalarOf<B>> block{games,
-                                                  out[1],
-                                                  attention_.heads_,
-                                                  out[0] / attention_.heads_,
-                                                  mlp_.up_.shape()[1],
-                                                  norm1_.trained(),
-                                                  attention_.qkv_.trained(),
-                                                  attention_.out_.trained(),
-                                                  norm2_.trained(),
-                                                  mlp_.up_.trained(),
-                                                  mlp_.down_.trained()};
+    op::TransformerBlock<ScalarOf<B>> block{games,
+                                            out[1],
+                                            attention_.heads_,
+                                            out[0] / attention_.heads_,
+                                            mlp_.up_.shape()[1],
+                                            norm1_.trained(),
+                                            attention_.qkv_.trained(),
+                                            attention_.out_.trained(),
+                                            norm2_.trained(),
+                                            mlp_.up_.trained(),
+                                            mlp_.down_.trained()};
+    block.may_have_own_kernels = !IsFullyFused<B>;
     mlp_.down_.mark_gradient_end(x.tape());
     return try_fused<op::TransformerBlockBackward>(block, x, declared_.trains());
   }

@@ -97,6 +97,8 @@ class Checkpoints {
 
   void check_same(Metadata now) const {
     Metadata then = without_prefix(file_.metadata, run_prefix);
+    // Release 0.1 listed it here. It is part of the machine.
+    if (!now.contains("--precision")) then.erase("--precision");
     for (const auto& entry : then) now.try_emplace(entry.first);
     std::string differences;
     const auto shown = [](const std::string& value) {

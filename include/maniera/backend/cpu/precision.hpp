@@ -18,8 +18,10 @@ constexpr const char* name(Precision precision) {
   return std::array{"fp32", "bf16", "int16", "int8", "auto"}[static_cast<std::size_t>(precision)];
 }
 
-/// What an operand's 32-bit words hold: one value, two, two or four.
+/// What an operand's 32-bit words hold: one value, two, two or four. They are in Precision's order.
 enum class Format : std::uint8_t { fp32, bf16, int16, int8 };
+
+constexpr const char* name(Format format) { return name(static_cast<Precision>(format)); }
 
 constexpr int values_in_word(Format format) {
   return format == Format::fp32 ? 1 : format == Format::int8 ? 4 : 2;

@@ -13,7 +13,7 @@ inline void run(Context& context, const op::Linear<float>& f) {
   // A single row reads each weight once, so it goes best along their rows, and past those that it need not
   // read.
   if (f.sparse || f.rows == 1) return sparse_linear(context, f);
-  multiply_dense(context, product_of(f));
+  f.reads_data ? multiply(context, product_of(f)) : multiply_dense(context, product_of(f));
 }
 
 inline void run(Context& context, const op::LinearBackward<float>& b) {
@@ -52,10 +52,8 @@ inline Matrix gather_patches(Context& context, const op::ConvShape& s, const flo
 inline void convolve_patches(Context& context, const op::Conv<float>& f, bool add) {
   const op::ConvShape& s = f.shape;
   const Matrix patches = gather_patches(context, s, f.x);
-  multiply_dense(
-      context,
-      Product{s.squares(), s.out, s.taps() * s.in, patches, {f.weight, s.out}, f.y, s.out, {f.bias, 0}}
-          .onto_c(add));
+  Product product{s.squares(), s.out, s.taps() * s.in, patches, {f.weight, s.out}, f.y, s.out, {f.bias, 0}};
+  f.reads_data ? multiply(context, product.onto_c(add)) : multiply_dense(context, product.onto_c(add));
 }
 
 inline void convolve(Context& context, const op::Conv<float>& f, bool add) {
@@ -87,7 +85,9 @@ inline void run(Context& context, const LeanConv& lean) {
                 [&](Index board) { convolve_planes(f.planes, board, weight, sink); });
   } else if (suits_boards(f)) {
     const Tiling t(s.height, s.width);
-    const Format format = f.is_inference ? context.formats.inference : context.formats.forward;
+    const Format format = f.reads_data     ? Format::fp32
+                          : f.is_inference ? context.formats.inference
+                                           : context.formats.forward;
     convolve_boards(context, t, s.boards, {f.x, s.in},
                     board_weights(context, t, format, f.version, f.weight, s.in, s.out), sink);
   } else {

@@ -10,11 +10,11 @@ inline void run(Context& context, const op::ResidualBlock<float>& f) {
   const Tiling t(f.board.height, f.board.width);
   const op::Excitation<float>& se = f.weights.se;
   const Index board_size = t.squares() * se.channels;
+  const Format format = f.is_inference ? context.formats.inference : context.formats.forward;
   float* variances = s.first.frozen() ? nullptr : context.floats(f.boards * se.channels);
   const auto conv_and_measure = [&](const Source& source, const op::NormedConv<float>& conv,
                                     const op::BatchNorm<float>& norm) {
-    convolve_boards(context, t, f.boards, source,
-                    board_weights(context, t, context.formats.forward, f.version, conv),
+    convolve_boards(context, t, f.boards, source, board_weights(context, t, format, f.version, conv),
                     {.values = const_cast<float*>(norm.x),
                      .channels = conv.out,
                      .means = s.means,
@@ -96,11 +96,9 @@ inline void run(Context& context, const op::Tower<float>& f) {
     gates_size = std::max(gates_size, ResidualState::gates_size(block.se));
   }
   const bool sparse = suits_bit_planes(f.planes, f.stem.in, channels);
-  // Input planes may differ too much in scale for 256 levels.
-  const Format stem_format =
-      context.formats.inference == Format::int8 ? context.formats.forward : context.formats.inference;
+  // A first layer is never rounded; see op::Linear::reads_data.
   const BoardWeights stem =
-      sparse ? BoardWeights{} : board_weights(context, t, stem_format, f.version, f.stem);
+      sparse ? BoardWeights{} : board_weights(context, t, Format::fp32, f.version, f.stem);
   const float* by_plane =
       sparse ? weights_by_plane(context, f.version, f.stem.weight.value, f.stem.in, channels) : nullptr;
   const BoardRooms rooms = conv_rooms(context, t, std::max(f.stem.in, channels));

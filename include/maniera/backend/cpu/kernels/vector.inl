@@ -109,15 +109,18 @@ inline std::uint64_t nonzero_lanes(Vec x) {
   std::uint32_t set = 0;
 #if defined(MANIERA_X86_KERNELS)
   if constexpr (isa == Isa::avx512) {
-    asm("vptestmd %1, %1, %%k1\n\tkmovw %%k1, %0" : "=r"(set) : "v"(x) : "k1");
+    asm("{vptestmd %1, %1, %%k1; kmovw %%k1, %0|vptestmd k1, %1, %1; kmovw %0, k1}"
+        : "=r"(set)
+        : "v"(x)
+        : "k1");
     return set;
   } else if constexpr (isa == Isa::avx2) {
-    asm("vmovmskps %1, %0" : "=r"(set) : "x"(reinterpret_cast<Bits>(x) != 0));
+    asm("vmovmskps {%1, %0|%0, %1}" : "=r"(set) : "x"(reinterpret_cast<Bits>(x) != 0));
     return set;
   }
 #endif
-  for (Index lane = 0; lane < lanes; ++lane)
-    set |= std::uint32_t{std::bit_cast<std::uint32_t>(float{x[lane]}) != 0} << lane;
+  const auto words = std::bit_cast<std::array<std::uint32_t, lanes>>(x);
+  for (Index lane = 0; lane < lanes; ++lane) set |= std::uint32_t{words[lane] != 0} << lane;
   return set;
 }
 
@@ -126,7 +129,7 @@ MANIERA_NOINLINE inline Vec load_part(const float* from, Index count) {
 #if defined(MANIERA_X86_KERNELS)
   if constexpr (isa == Isa::avx512) {
     Vec value;
-    asm("kmovw %2, %%k1\n\tvmovups (%1), %0%{%%k1%}%{z%}"
+    asm("{kmovw %2, %%k1; vmovups (%1), %0%{%%k1%}%{z%}|kmovw k1, %2; vmovups %0%{k1%}%{z%}, [%1]}"
         : "=v"(value)
         : "r"(from), "r"((1U << count) - 1)
         : "k1", "memory");
@@ -140,7 +143,7 @@ MANIERA_NOINLINE inline Vec load_part(const float* from, Index count) {
 MANIERA_NOINLINE inline void store_part(float* to, Index count, Vec value) {
 #if defined(MANIERA_X86_KERNELS)
   if constexpr (isa == Isa::avx512) {
-    asm("kmovw %2, %%k1\n\tvmovups %0, (%1)%{%%k1%}"
+    asm("{kmovw %2, %%k1; vmovups %0, (%1)%{%%k1%}|kmovw k1, %2; vmovups [%1]%{k1%}, %0}"
         :
         : "v"(value), "r"(to), "r"((1U << count) - 1)
         : "k1", "memory");

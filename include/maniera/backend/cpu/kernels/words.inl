@@ -47,12 +47,17 @@ inline Vec int16_step(Vec squares) {
   return floored * inverse_root(floored) * (1 / int16_length);
 }
 
+/// Makes a cut to bf16 round. Added as an integer, the half would carry some NaNs over to zero.
+inline Vec plus_half_step(Vec x) {
+  return x + on_bits([](auto bits) { return bits & 0xff800000U; }, x) * 0x1p-8F;
+}
+
 /// `scale` is for int16 alone.
 template <Format F>
 Vec pack_pair(Vec low, Vec high, [[maybe_unused]] Vec scale) {
   if constexpr (F == Format::bf16) {
-    return on_bits([](auto a, auto b) { return (a + 0x8000U) >> 16 | ((b + 0x8000U) & 0xffff0000U); }, low,
-                   high);
+    return on_bits([](auto a, auto b) { return a >> 16 | (b & 0xffff0000U); }, plus_half_step(low),
+                   plus_half_step(high));
   } else {
     return on_bits([](auto a, auto b) { return (a & 0xffffU) | b << 16; }, low * scale + integer_rounder,
                    high * scale + integer_rounder);
@@ -107,26 +112,28 @@ constexpr bool may_have_dot_product([[maybe_unused]] Format format) {
 }
 
 /// sum + a . b, word by word. The instructions are written out, since intrinsics would need all the kernels
-/// compiled again for each of them.
+/// compiled again for each of them. Braces hold AT&T's order and Intel's.
 template <Format F, bool HasInstruction>
 Vec add_dot(Vec sum, Vec a, Vec b) {
   if constexpr (F == Format::fp32) {
     return sum + a * b;
 #if defined(MANIERA_X86_KERNELS)
   } else if constexpr (HasInstruction && F == Format::bf16) {
-    asm("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    asm("vdpbf16ps {%2, %1, %0|%0, %1, %2}" : "+v"(sum) : "v"(a), "v"(b));
   } else if constexpr (HasInstruction && F == Format::int16 && isa == Isa::avx512) {
-    asm("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    asm("vpdpwssd {%2, %1, %0|%0, %1, %2}" : "+v"(sum) : "v"(a), "v"(b));
   } else if constexpr (HasInstruction && isa == Isa::avx512) {
-    asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    asm("vpdpbusd {%2, %1, %0|%0, %1, %2}" : "+v"(sum) : "v"(a), "v"(b));
   } else if constexpr (HasInstruction && F == Format::int16) {
-    asm("%{vex%} vpdpwssd %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
+    asm("%{vex%} vpdpwssd {%2, %1, %0|%0, %1, %2}" : "+x"(sum) : "x"(a), "x"(b));
   } else if constexpr (HasInstruction) {
-    asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
+    asm("%{vex%} vpdpbusd {%2, %1, %0|%0, %1, %2}" : "+x"(sum) : "x"(a), "x"(b));
   } else if constexpr (F == Format::int16 && isa != Isa::portable) {
     // As one statement, or the compiler multiplies first and runs out of registers.
     Vec pairs;
-    asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+v"(sum), "=&v"(pairs) : "v"(a), "v"(b));
+    asm("vpmaddwd {%3, %2, %1|%1, %2, %3}\n\tvpaddd {%1, %0, %0|%0, %0, %1}"
+        : "+v"(sum), "=&v"(pairs)
+        : "v"(a), "v"(b));
 #elif defined(MANIERA_ARM_KERNELS)
   } else if constexpr (HasInstruction) {
     // sdot by its code. An assembler takes the name only under an .arch that would hold for the whole file.
