@@ -226,7 +226,7 @@ inline bool is_aligned(const float* at) { return reinterpret_cast<std::uintptr_t
 inline void stream(float* to, Vec value) {
 #if defined(MANIERA_X86_KERNELS)
   if constexpr (lanes > 4) {
-    asm volatile("vmovntps %1, %0" : "=m"(*reinterpret_cast<Vec*>(to)) : "v"(value) : "memory");
+    asm volatile("vmovntps {%1, %0|%0, %1}" : "=m"(*reinterpret_cast<Vec*>(to)) : "v"(value) : "memory");
     return;
   }
 #endif
