@@ -26,7 +26,8 @@ class RunOptions {
   [[nodiscard]] bool has_metrics() const { return !metrics_path_.empty(); }
 
   [[nodiscard]] RunSettings settings(const std::string& out) const {
-    RunSettings run{every_.value_or(0), resume_, {}, identity({})};
+    // Release 0.1 stored the precision with the run. It is part of the machine.
+    RunSettings run{every_.value_or(0), resume_, {}, identity({}), {"--precision"}};
     if (!has_metrics()) return run;
     for (const io::Path& other : {io::Path(out), checkpoint_of(out), checkpoint_of(out) += ".old"})
       require(weakly_canonical(absolute(io::Path(metrics_path_))) != weakly_canonical(absolute(other)),

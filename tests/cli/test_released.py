@@ -26,7 +26,10 @@ NOT_PUBLIC = (
     r"maniera::(GradientSum::kernels|PopulationSampler::none_left|ThreadPool::announce|"
     r"reporting::StyleStudy::key_of|Predictor::rank_legal_moves)"
 )
-ALIASES = {"MaiaBatch": "PolicyBatch", "ResidualState": "Kept"}
+ALIASES = {"MaiaBatch": "PolicyBatch", "ResidualState": "Kept"} | {
+    f"{part}Transform": f"{part}TransformOf"
+    for part in ("Input", "Output", "OutputGradient", "Weight", "WeightGradient")
+}
 
 
 @pytest.fixture(scope="module")

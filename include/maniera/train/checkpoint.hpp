@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "maniera/io/safetensors.hpp"
 
@@ -19,6 +20,8 @@ struct CheckpointOptions {
   bool writes = true;
   /// What rounding depends on. It may change between runs.
   std::string machine{};
+  /// Settings that an older program may have stored with the run, and that need not match.
+  std::vector<std::string> ignored{};
 };
 
 /// A run is one training or several in turn, its stages. The file holds the latest state of each.
@@ -97,8 +100,7 @@ class Checkpoints {
 
   void check_same(Metadata now) const {
     Metadata then = without_prefix(file_.metadata, run_prefix);
-    // Release 0.1 listed it here. It is part of the machine.
-    if (!now.contains("--precision")) then.erase("--precision");
+    for (const std::string& key : options_.ignored) then.erase(key);
     for (const auto& entry : then) now.try_emplace(entry.first);
     std::string differences;
     const auto shown = [](const std::string& value) {

@@ -23,6 +23,8 @@ struct RunSettings {
   std::vector<io::Path> other_outputs{};
   /// The settings that the result depends on, in the caller's words, in place of the job's own list.
   std::optional<Metadata> described_as{};
+  /// As CheckpointOptions::ignored.
+  std::vector<std::string> ignored{};
 };
 
 inline io::Path checkpoint_of(io::Path out) { return out += ".checkpoint"; }
@@ -60,8 +62,9 @@ Checkpoints open_checkpoints(B& device, const io::Path& out, const Metadata& ide
     require(!error, ErrorKind::file, "cannot put ", io::display(path), " aside: ", error.message());
     tell(note, "starting over; the unfinished run's checkpoint is now ", io::display(path), ".old");
   }
-  Checkpoints checkpoints(path, identity,
-                          {settings.checkpoint_every, settings.resume, ranks.is_first(), machine});
+  Checkpoints checkpoints(
+      path, identity,
+      {settings.checkpoint_every, settings.resume, ranks.is_first(), machine, settings.ignored});
   const std::vector<std::string> steps = ranks.exchange(format_number(checkpoints.resumed_steps()));
   require(std::ranges::count(steps, steps[0]) == ranks.size(), "the ranks do not all see ", io::display(path),
           "; ", Setting{"out", "the output"}, " must be on a shared file system");
