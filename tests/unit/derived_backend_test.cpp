@@ -22,7 +22,7 @@ std::pair<int, int> own_kernels_run() {
   const ResidualBlock<B> residual(Scope<B>{parameters} / "residual", 16, 4);
   parameters.initialise(0);
   Tape tape(device, Gradients::off);
-  const auto x = tape.input({81, 16}, normal_values<float>(81 * 16, 0));
+  const auto x = tape.input({81, 16}, normal_values<float>(Index{81} * 16, 0));
   transformer(x, make_segments(tape, std::array{0, 81}));
   const int linears = device.linears;
   residual(x.reshaped({1, 9, 9, 16}), {});
