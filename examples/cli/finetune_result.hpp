@@ -50,20 +50,11 @@ struct FinetuneResult : FinetuneReport {
   using Moves = std::vector<MoveMatching> TestScores::*;
 
   [[nodiscard]] Json summary(Moves moves) const {
-    const Gain gain = gain_over_games(before.*moves, after.*moves);
-    return {{"base", to_json(gain.before)},
-            {"personal", to_json(gain.after)},
-            {"gain", gain.accuracy.value},
-            {"gain_interval", {gain.accuracy.low, gain.accuracy.high}},
-            {"nll_change_interval", {gain.nll.low, gain.nll.high}}};
+    return to_json(gain_over_games(before.*moves, after.*moves));
   }
 
   [[nodiscard]] std::string points(Moves moves) const {
-    const Change gain = gain_over_games(before.*moves, after.*moves).accuracy;
-    return fixed(100 * gain.value, 2, 7) + " points" +
-           (std::isnan(gain.low)
-                ? " (too few games for an interval)"
-                : " (95% interval " + fixed(100 * gain.low, 1) + " to " + fixed(100 * gain.high, 1) + ")");
+    return in_points(gain_over_games(before.*moves, after.*moves).accuracy, 7);
   }
 };
 

@@ -4,6 +4,7 @@
 #include <iostream>
 #include <new>
 
+#include "go_options.hpp"
 #include "maniera/core/interrupt.hpp"
 #include "style_options.hpp"
 
@@ -62,6 +63,11 @@ int run(int argc, char** argv) {
   cli::add_style_embed(style);
   cli::add_style_enroll(style);
   cli::add_style_evaluate(style);
+  CLI::App& go = *app.add_subcommand("go", "Predict moves in the game of Go")->require_subcommand(1);
+  cli::add_go_games(go);
+  cli::add_go_train(go);
+  cli::add_go_evaluate(go);
+  cli::add_go_predict(go);
   try {
     if (is_started_by_gui(argc)) {
       app.parse("uci");

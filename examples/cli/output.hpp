@@ -35,4 +35,19 @@ inline Json to_json(const MoveMatching& score) {
   return {{"positions", score.positions}, {"accuracy", score.accuracy()}, {"nll", score.nll()}};
 }
 
+inline Json to_json(const Gain& gain) {
+  return {{"base", to_json(gain.before)},
+          {"personal", to_json(gain.after)},
+          {"gain", gain.accuracy.value},
+          {"gain_interval", {gain.accuracy.low, gain.accuracy.high}},
+          {"nll_change_interval", {gain.nll.low, gain.nll.high}}};
+}
+
+inline std::string in_points(const Change& gain, int width = 0) {
+  return fixed(100 * gain.value, 2, width) + " points" +
+         (std::isnan(gain.low)
+              ? " (too few games for an interval)"
+              : " (95% interval " + fixed(100 * gain.low, 1) + " to " + fixed(100 * gain.high, 1) + ")");
+}
+
 }  // namespace cli

@@ -142,14 +142,11 @@ struct PretrainCommand {
 
   void print(const Metrics& last, Index games, Index positions, Index resumed) const {
     if (compute.json) {
-      const Json validation =
-          last.validation_nll ? Json{{"accuracy", *last.validation_accuracy}, {"nll", *last.validation_nll}}
-                              : Json();
       return print_json({{"games", games},
                          {"positions", positions},
                          {"steps", last.step},
                          {"loss", *last.loss},
-                         {"validation", validation},
+                         {"validation", validation_json(last)},
                          {"resumed_from_step", resumed}});
     }
     std::cout << "saved " << io::display(out) << ": " << count_of(last.step, "step") << ", loss "

@@ -88,6 +88,10 @@ class RunOptions {
   std::string metrics_path_, lines_;
 };
 
+inline Json validation_json(const Metrics& last) {
+  return last.validation_nll ? Json{{"accuracy", *last.validation_accuracy}, {"nll", *last.validation_nll}} : Json();
+}
+
 inline void add_overrides(CLI::App& app, RecipeOverrides& overrides) {
   add_count(app, "--steps", overrides.steps, 1, "Steps, in place of the recipe's");
   add_count(app, "--batch-size", overrides.batch_size, 1, "Positions in a step, in place of the recipe's");

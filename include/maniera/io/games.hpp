@@ -2,72 +2,25 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <span>
 #include <string>
 #include <unordered_set>
 #include <utility>
 #include <vector>
 
-#include "maniera/core/progress.hpp"
 #include "maniera/io/json_games.hpp"
 #include "maniera/io/names.hpp"
+#include "maniera/io/read_report.hpp"
 #include "maniera/io/sources.hpp"
 
 namespace maniera::io {
-
-struct ReadReport {
-  static constexpr std::size_t most_examples = 5;
-
-  /// Makes an error of the first game that would be skipped.
-  bool strict = false;
-  Index games = 0;
-  Index plies = 0;
-  Index skipped = 0;
-  Index duplicates = 0;
-  std::map<std::string, Index> reasons{};
-  /// "file:line: reason" for the first few skipped games.
-  std::vector<std::string> examples{};
-  /// Those of a player's several names that gave no game.
-  std::vector<std::string> unused_aliases{};
-  /// Whose games were taken, where much of the input is another's.
-  std::vector<std::string> choices{};
-
-  void count(const chess::Game& game) {
-    ++games;
-    plies += game.plies();
-  }
-
-  /// What was left out, a line at a time.
-  void tell_warnings(const OnNote& note) const {
-    for (const std::string& example : examples) tell(note, "skipped ", example);
-    if (const Index more = skipped - std::ssize(examples); more > 0) {
-      std::string line = "skipped " + count_of(more, "more game") + "; in all";
-      for (char mark = ':'; const auto& [reason, count] : reasons)
-        line += concat(std::exchange(mark, ','), ' ', count, ' ', reason);
-      tell(note, line);
-    }
-    for (const std::string& alias : unused_aliases) tell(note, "no games by ", in_quotes(alias));
-    for (const std::string& choice : choices) tell(note, choice);
-    if (duplicates > 0) tell(note, "dropped ", count_of(duplicates, "duplicate game"));
-  }
-
-  void skip(const std::string& source, const GameRecord& record) {
-    ++skipped;
-    ++reasons[record.problem];
-    if (examples.size() == most_examples) return;
-    examples.push_back(concat(source, ':', record.line, ": ", record.problem,
-                              record.evidence.empty() ? "" : " " + in_quotes(record.evidence)));
-    require(!strict, examples.back());
-  }
-};
 
 using GameVisitor = std::function<void(chess::Game&&)>;
 
 /// Calls `visit` for each good game that `wanted` accepts, and counts the others in `report`.
 inline void read_games(Stream& stream, ReadReport& report, const GameVisitor& visit,
                        const GameFilter& wanted = {}) {
-  detail::for_each_text(stream, [&](Stream& text) {
+  detail::for_each_text(stream, chess_files, [&](Stream& text) {
     const auto take = [&](GameRecord&& record) {
       if (!record.problem.empty()) return report.skip(text.name(), record);
       report.count(record.game);

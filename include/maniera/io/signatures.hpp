@@ -88,4 +88,11 @@ inline bool looks_like_games(std::string_view sample) {
   return has_json_line || has_pgn(sample);
 }
 
+inline bool looks_like_sgf(std::string_view sample) {
+  if (contains(sample, {"\0", 1})) return false;
+  const std::string_view start = without_lead(sample);
+  return (start.starts_with('(') && without_lead(start.substr(1)).starts_with(';')) ||
+         contains(sample, "\n(;GM[1]") || contains(sample, "\n(;FF[");
+}
+
 }  // namespace maniera::io::detail

@@ -19,12 +19,24 @@
 
 namespace maniera::io {
 
+/// How the files of one game are known.
+struct GameFiles {
+  const char* formats;
+  bool (*is_named_so)(const Path&);
+  bool (*looks_so)(std::string_view sample);
+  bool has_stores;
+};
+
+inline constexpr GameFiles chess_files{
+    "PGN or JSON", [](const Path& file) { return stem_if(file, {".pgn", ".ndjson"}).has_value(); },
+    detail::looks_like_games, true};
+inline constexpr GameFiles go_files{"SGF", [](const Path& file) { return stem_if(file, {".sgf"}).has_value(); },
+                                    detail::looks_like_sgf, false};
+
 namespace detail {
 
 /// Gets one plain text, and says whether to go on to the next.
 using TextVisitor = std::function<bool(Stream&)>;
-
-inline bool is_named_as_games(const Path& file) { return stem_if(file, {".pgn", ".ndjson"}).has_value(); }
 
 /// Says what a file is that we cannot read, if it is of a kind that people keep games in.
 inline void refuse_other_containers(Stream& stream) {
@@ -39,36 +51,36 @@ inline void refuse_other_containers(Stream& stream) {
 }
 
 /// With `sift`, a text that does not look like games is passed over.
-inline bool for_each_text(Stream& stream, const TextVisitor& visit, bool sift = false, int depth = 0) {
+inline bool for_each_text(Stream& stream, const GameFiles& kind, const TextVisitor& visit, bool sift = false, int depth = 0) {
   constexpr int deepest = 4;
   require(depth <= deepest, stream.name(), " has archives within archives beyond the limit of ", deepest);
   if (const std::unique_ptr<Stream> unpacked = decompressor_for(stream))
-    return for_each_text(*unpacked, visit, sift, depth + 1);
+    return for_each_text(*unpacked, kind, visit, sift, depth + 1);
   if (has_signature(stream, "PK\x03\x04") || stream.peek(4) == "PK\x05\x06") {
     Index found = 0;
     const auto count_and_visit = [&](Stream& text) { return ++found, visit(text); };
     const bool go_on = ZipArchive(stream).for_each_file([&](Stream& file, const Path& name) {
-      return for_each_text(file, count_and_visit, !is_named_as_games(name), depth + 1);
+      return for_each_text(file, kind, count_and_visit, !kind.is_named_so(name), depth + 1);
     });
-    require(found > 0 || sift, stream.name(), " is a zip archive without PGN or JSON games");
+    require(found > 0 || sift, stream.name(), " is a zip archive without ", kind.formats, " games");
     return go_on;
   }
   refuse_other_containers(stream);
   const std::optional<std::endian> order = utf16_order(stream);
-  if (!order) return (sift && !looks_like_games(stream.peek(sample_bytes))) || visit(stream);
+  if (!order) return (sift && !kind.looks_so(stream.peek(sample_bytes))) || visit(stream);
   // Other binary files can start as UTF-16 does, so only one with a bracket near its start is decoded.
   if (sift && stream.peek(256).find_first_of("[{") == std::string_view::npos) return true;
   Utf16Decoder decoded(stream, *order);
-  return (sift && !looks_like_games(decoded.peek(sample_bytes))) || visit(decoded);
+  return (sift && !kind.looks_so(decoded.peek(sample_bytes))) || visit(decoded);
 }
 
 /// One that is damaged may.
-inline bool has_games_inside(const Path& file) {
-  if (is_store(file)) return true;
+inline bool has_games_inside(const Path& file, const GameFiles& kind) {
+  if (is_store(file)) return kind.has_stores;
   bool found = true;
   std::ignore = catch_error([&] {
     InputFile stream(file);
-    found = !for_each_text(stream, [](Stream&) { return false; }, true);
+    found = !for_each_text(stream, kind, [](Stream&) { return false; }, true);
   });
   return found;
 }
@@ -77,10 +89,10 @@ inline bool has_games_inside(const Path& file) {
 
 /// Whether a file that was found in a folder should be read. One that is damaged should, so as to be
 /// reported.
-inline bool holds_games(const Path& file) {
+inline bool holds_games(const Path& file, const GameFiles& kind = chess_files) {
   std::error_code ignored;
-  if (detail::is_named_as_games(file)) return true;
-  return is_regular_file(file, ignored) && file.extension() != ".tmp" && detail::has_games_inside(file);
+  if (kind.is_named_so(file)) return true;
+  return is_regular_file(file, ignored) && file.extension() != ".tmp" && detail::has_games_inside(file, kind);
 }
 
 /// check_output(), which also fails if `output` holds games.
@@ -89,7 +101,7 @@ inline void check_output_spares_games(const Path& output, std::span<const Path> 
   std::error_code error;
   const Path file = absolute(output, error);
   if (file_size(file, error) == 0 || error) return;
-  require(!stem_if(file, {".pgn"}) && !detail::has_games_inside(file), "the output ", display(output),
+  require(!stem_if(file, {".pgn", ".sgf"}) && !detail::has_games_inside(file, chess_files) && !detail::has_games_inside(file, go_files), "the output ", display(output),
           " would replace a file of games; choose another name, or delete that file");
 }
 
@@ -103,7 +115,7 @@ inline void check_output_of_games(const Path& output, std::span<const Path> inpu
 }
 
 /// Files stand for themselves, and folders for the files of games below them.
-inline std::vector<Path> game_files(std::span<const Path> paths) {
+inline std::vector<Path> game_files(std::span<const Path> paths, const GameFiles& kind = chess_files) {
   std::vector<Path> files;
   for (const Path& path : paths) {
     // Links may lead back up.
@@ -114,7 +126,7 @@ inline std::vector<Path> game_files(std::span<const Path> paths) {
       for (const Path& entry : list_folder(folder)) {
         if (is_folder(entry)) {
           self(self, entry);
-        } else if (holds_games(entry)) {
+        } else if (holds_games(entry, kind)) {
           files.push_back(entry);
         }
       }

@@ -8,34 +8,9 @@
 
 #include "maniera/core/progress.hpp"
 #include "maniera/maia/predict.hpp"
+#include "maniera/train/move_matching.hpp"
 
 namespace maniera {
-
-struct MoveMatching {
-  Index positions = 0;
-  /// Positions in which the likeliest legal move was the one played.
-  Index matches = 0;
-  double log_likelihood = 0;
-
-  [[nodiscard]] double accuracy() const {
-    return static_cast<double>(matches) / static_cast<double>(positions);
-  }
-  /// The mean negative log-likelihood, in nats over the legal moves.
-  [[nodiscard]] double nll() const { return -log_likelihood / static_cast<double>(positions); }
-
-  MoveMatching& operator+=(const MoveMatching& other) {
-    positions += other.positions;
-    matches += other.matches;
-    log_likelihood += other.log_likelihood;
-    return *this;
-  }
-};
-
-inline MoveMatching total(std::span<const MoveMatching> parts) {
-  MoveMatching sum;
-  for (const MoveMatching& part : parts) sum += part;
-  return sum;
-}
 
 struct MovePlace {
   Index game;

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "maniera/backend/ranks.hpp"
-#include "maniera/maia/differences.hpp"
+#include "maniera/maia/chosen_moves.hpp"
 
 namespace maniera {
 

@@ -7,21 +7,14 @@
 #include <span>
 
 #include "maniera/chess/game.hpp"
-#include "maniera/optim/optimizer.hpp"
+#include "maniera/train/policy_trainer.hpp"
 
 namespace maniera {
 
-/// Settings that replace a recipe's own. Its schedule is stretched to fit.
-struct RecipeOverrides {
-  std::optional<Index> steps{};
-  std::optional<Index> batch_size{};
-  std::optional<double> rate{};
-};
-
+/// A PolicyRecipe, and what is done with its result.
 struct FinetuneRecipe {
-  /// Batch norm in training takes its statistics over this many positions.
-  static constexpr Index norm_group = 64;
-  static constexpr double norm_momentum = 0.99;
+  static constexpr Index norm_group = PolicyRecipe::norm_group;
+  static constexpr double norm_momentum = PolicyRecipe::norm_momentum;
 
   Index steps = 0;
   Index batch_size = 0;
@@ -30,8 +23,11 @@ struct FinetuneRecipe {
   bool mask_illegal_moves = false;
   /// Whether personalise() moves the result part of the way back to the base.
   bool blends = false;
-  /// Layers that stay as they are: the stem, then residual blocks.
   Index frozen_depth = 0;
+
+  operator PolicyRecipe() const {
+    return {steps, batch_size, optimizer, train_batch_norm, mask_illegal_moves, frozen_depth};
+  }
 
   /// The published recipe. It overfits below about 5,000 games.
   static FinetuneRecipe paper(const RecipeOverrides& overrides = {}) {

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "maniera/maia/differences.hpp"
+#include "maniera/maia/chosen_moves.hpp"
 
 namespace maniera {
 

@@ -1,4 +1,4 @@
-// How much better one model predicts the same games than another does, and how sure that is.
+// How well a model predicts moves, how much better than another on the same games, and how sure that is.
 #pragma once
 
 #include <algorithm>
@@ -6,9 +6,35 @@
 #include <span>
 #include <vector>
 
-#include "maniera/maia/chosen_moves.hpp"
+#include "maniera/core/random.hpp"
 
 namespace maniera {
+
+struct MoveMatching {
+  Index positions = 0;
+  /// Positions in which the likeliest legal move was the one played.
+  Index matches = 0;
+  double log_likelihood = 0;
+
+  [[nodiscard]] double accuracy() const {
+    return static_cast<double>(matches) / static_cast<double>(positions);
+  }
+  /// The mean negative log-likelihood, in nats over the legal moves.
+  [[nodiscard]] double nll() const { return -log_likelihood / static_cast<double>(positions); }
+
+  MoveMatching& operator+=(const MoveMatching& other) {
+    positions += other.positions;
+    matches += other.matches;
+    log_likelihood += other.log_likelihood;
+    return *this;
+  }
+};
+
+inline MoveMatching total(std::span<const MoveMatching> parts) {
+  MoveMatching sum;
+  for (const MoveMatching& part : parts) sum += part;
+  return sum;
+}
 
 /// A difference with its 95% interval, which is NaN without ten games to resample.
 struct Change {

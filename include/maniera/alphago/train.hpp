@@ -1,0 +1,46 @@
+// Trains a Go network on the moves and results of games.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "maniera/alphago/evaluate.hpp"
+#include "maniera/train/policy_trainer.hpp"
+
+namespace maniera::alphago {
+
+/// From random weights: one pass of AdamW.
+inline PolicyRecipe from_scratch(GoPreset preset, Index positions, const RecipeOverrides& overrides = {}) {
+  const Index batch_size = overrides.batch_size.value_or(128);
+  const Index steps = overrides.steps.value_or(ceil_div(positions, batch_size));
+  // The papers' networks have no batch norm to steady them.
+  const double rate = overrides.rate.value_or(preset == GoPreset::residual ? 5e-3 : 5e-4);
+  return {.steps = steps,
+          .batch_size = batch_size,
+          .optimizer = {.rate = warmup_then_linear(rate, steps, 0.02), .beta2 = 0.99, .weight_decay = 0.05},
+          .train_batch_norm = true,
+          .mask_illegal_moves = true};
+}
+
+/// From a trained network to one player's: one gentle pass, with batch norm frozen.
+inline PolicyRecipe personal(Index positions, const RecipeOverrides& overrides = {}) {
+  const Index batch_size = overrides.batch_size.value_or(128);
+  const Index steps = overrides.steps.value_or(ceil_div(positions, batch_size));
+  return {.steps = steps,
+          .batch_size = batch_size,
+          .optimizer = {.rate = warmup_then_linear(overrides.rate.value_or(2e-4), steps), .weight_decay = 0.01},
+          .mask_illegal_moves = true};
+}
+
+template <Backend B>
+void train(GoNetwork<B>& network, const Corpus& corpus, std::span<const SeatedGame> validation,
+           const PolicyRecipe& recipe, std::uint64_t seed, const Supervision& supervision = {}) {
+  using Trainer = PolicyTrainer<B, GoNetwork<B>, Batch>;
+  // For Clark and Storkey, tying takes the place of turned copies.
+  const Sampler sampler{&corpus, network.config().features(), !network.config().is_clark(), seed};
+  Trainer trainer(network, Trainer::paced(network.device(), sampler, recipe), recipe);
+  const auto validate = [&] { return total(evaluate_games(network, validation)); };
+  run_training(trainer, watched_plan(recipe.steps, validate), supervision);
+}
+
+}  // namespace maniera::alphago

@@ -1,0 +1,153 @@
+// Splits SGF (www.red-bean.com/sgf) into brackets, nodes and properties.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "maniera/io/file.hpp"
+
+namespace maniera::io::detail {
+
+struct SgfProperty {
+  /// Its capitals alone: SZ for the SiZe of old files.
+  std::string name;
+  /// In UTF-8, without escapes.
+  std::vector<std::string> values;
+  Index line = 0;
+};
+
+class SgfLexer {
+ public:
+  static constexpr int end = -1;
+  /// Longer values are cut, and further ones of a property dropped after this many.
+  static constexpr std::size_t longest_value = 256, most_values = 1024;
+
+  explicit SgfLexer(Stream& stream) : stream_(stream), is_marked_utf8_(ahead(3) == "\xef\xbb\xbf") {}
+
+  [[nodiscard]] Index line() const { return line_; }
+
+  /// The next byte that is not a space.
+  int peek() {
+    while (is_space(peek_byte())) take();
+    return peek_byte();
+  }
+
+  int take() {
+    const int byte = peek_byte();
+    if (byte == end) return end;
+    ++at_;
+    if (byte == '\n' || (byte == '\r' && peek_byte() != '\n')) ++line_;
+    return byte;
+  }
+
+  /// Passes over what mail and web pages put around games, up to the bracket that opens one.
+  bool find_game() {
+    for (; peek() != end; take()) {
+      if (peek() != '(') continue;
+      std::string_view next = ahead(256).substr(1);
+      while (!next.empty() && is_space(next[0])) next.remove_prefix(1);
+      // Some writers leave out the first semicolon.
+      if (next.starts_with(';') || (next.size() > 2 && is_capital(next[0]) && next[2] == '[')) return true;
+    }
+    return false;
+  }
+
+  /// Names often stand before the CA that says how to read them, so a game's start is searched for one.
+  void begin_game() {
+    decoder_.reset();
+    std::string_view root = ahead(4096).substr(1);
+    for (const char* later : {";B[", ";W[", "(;"}) root = root.substr(0, root.find(later));
+    const std::size_t start = root.find("CA[");
+    if (start != std::string_view::npos)
+      std::ignore = set_charset(std::string(root.substr(start + 3, root.find(']', start) - start - 3)));
+  }
+
+  /// False if iconv does not know it. A byte order mark outranks it: an editor has saved that file anew.
+  [[nodiscard]] bool set_charset(const std::string& name) {
+    decoder_.reset();
+    if (is_marked_utf8_ || name.empty() || to_lower(name) == "utf-8") return true;
+    return !catch_error([&] { decoder_.emplace(name.c_str()); });
+  }
+
+  [[nodiscard]] bool is_at_property() { return is_letter(peek()); }
+
+  /// One without values is stray text.
+  SgfProperty read_property() {
+    SgfProperty property{.name = {}, .values = {}, .line = line_};
+    while (is_letter(peek_byte())) {
+      if (const int letter = take(); is_capital(letter) && property.name.size() < longest_value)
+        property.name += static_cast<char>(letter);
+    }
+    while (peek() == '[') {
+      std::string value = read_value(property.name == "B" || property.name == "W");
+      if (property.values.size() < most_values) property.values.push_back(std::move(value));
+    }
+    return property;
+  }
+
+ private:
+  static bool is_capital(int byte) { return byte >= 'A' && byte <= 'Z'; }
+  static bool is_letter(int byte) { return is_capital(byte) || (byte >= 'a' && byte <= 'z'); }
+
+  std::string_view ahead(std::size_t count) {
+    if (buffer_.size() - at_ < count) {
+      buffer_.erase(0, std::exchange(at_, 0));
+      const std::size_t held = buffer_.size();
+      buffer_.resize(held + (1 << 14));
+      buffer_.resize(held + stream_.read(std::span(buffer_).subspan(held)));
+    }
+    return std::string_view(buffer_).substr(at_, count);
+  }
+
+  int peek_byte() {
+    return at_ < buffer_.size() || !ahead(1).empty() ? static_cast<unsigned char>(buffer_[at_]) : end;
+  }
+
+  /// A move that is cut short must not swallow the next game.
+  std::string read_value(bool is_move) {
+    take();
+    std::string value;
+    for (int byte = peek_byte(); byte != end && !(is_move && byte == '('); byte = peek_byte()) {
+      if (byte == ']') {
+        take();
+        break;
+      }
+      if (byte == '\\') take();
+      const std::size_t size = value.size();
+      if (decoder_ && peek_byte() >= 0x80) {
+        decode_letter(value);
+      } else if (const int letter = take(); byte != '\\' || (letter != '\n' && letter != '\r')) {
+        value += is_space(letter) ? ' ' : static_cast<char>(letter);
+      }
+      if (size >= longest_value) value.resize(size);
+    }
+    value.erase(value.find_last_not_of(' ') + 1);
+    value.erase(0, value.find_first_not_of(' '));
+    return to_utf8(value);
+  }
+
+  /// In Shift JIS, GBK and Big5, a letter's second byte may be a bracket or a backslash.
+  void decode_letter(std::string& text) {
+    for (std::size_t length = 1; length <= 4; ++length) {
+      std::string_view bytes = ahead(length);
+      if (bytes.size() < length || !decoder_->decode(bytes, text)) break;
+      if (!bytes.empty()) continue;
+      at_ += length;
+      return;
+    }
+    take();
+    text += "\uFFFD";
+  }
+
+  Stream& stream_;
+  std::string buffer_;
+  std::size_t at_ = 0;
+  Index line_ = 1;
+  bool is_marked_utf8_;
+  std::optional<TextDecoder> decoder_;
+};
+
+}  // namespace maniera::io::detail
