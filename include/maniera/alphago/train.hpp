@@ -5,21 +5,24 @@
 #include <span>
 
 #include "maniera/alphago/evaluate.hpp"
+#include "maniera/optim/muon.hpp"
 #include "maniera/train/policy_trainer.hpp"
 
 namespace maniera::alphago {
 
-/// From random weights: one pass of AdamW.
+/// From random weights: one pass.
 inline PolicyRecipe from_scratch(GoPreset preset, Index positions, const RecipeOverrides& overrides = {}) {
   const Index batch_size = overrides.batch_size.value_or(128);
   const Index steps = overrides.steps.value_or(ceil_div(positions, batch_size));
   // The papers' networks have no batch norm to steady them.
-  const double rate = overrides.rate.value_or(preset == GoPreset::residual ? 5e-3 : 5e-4);
+  const double rate = overrides.rate.value_or(preset == GoPreset::residual ? 3e-3 : 5e-4);
   return {.steps = steps,
           .batch_size = batch_size,
           .optimizer = {.rate = warmup_then_linear(rate, steps, 0.02), .beta2 = 0.99, .weight_decay = 0.05},
           .train_batch_norm = true,
-          .mask_illegal_moves = true};
+          .mask_illegal_moves = true,
+          // The statistics must keep up with a short run.
+          .norm_momentum = std::clamp(1 - 40.0 / static_cast<double>(steps), 0.5, 0.99)};
 }
 
 /// From a trained network to one player's: one gentle pass, with batch norm frozen.
@@ -35,7 +38,7 @@ inline PolicyRecipe personal(Index positions, const RecipeOverrides& overrides =
 template <Backend B>
 void train(GoNetwork<B>& network, const Corpus& corpus, std::span<const SeatedGame> validation,
            const PolicyRecipe& recipe, std::uint64_t seed, const Supervision& supervision = {}) {
-  using Trainer = PolicyTrainer<B, GoNetwork<B>, Batch>;
+  using Trainer = PolicyTrainer<B, GoNetwork<B>, Batch, Muon<B>>;
   // For Clark and Storkey, tying takes the place of turned copies.
   const Sampler sampler{&corpus, network.config().features(), !network.config().is_clark(), seed};
   Trainer trainer(network, Trainer::paced(network.device(), sampler, recipe), recipe);

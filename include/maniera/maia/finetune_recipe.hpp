@@ -14,7 +14,7 @@ namespace maniera {
 /// A PolicyRecipe, and what is done with its result.
 struct FinetuneRecipe {
   static constexpr Index norm_group = PolicyRecipe::norm_group;
-  static constexpr double norm_momentum = PolicyRecipe::norm_momentum;
+  static constexpr double norm_momentum = 0.99;
 
   Index steps = 0;
   Index batch_size = 0;
@@ -26,7 +26,7 @@ struct FinetuneRecipe {
   Index frozen_depth = 0;
 
   operator PolicyRecipe() const {
-    return {steps, batch_size, optimizer, train_batch_norm, mask_illegal_moves, frozen_depth};
+    return {steps, batch_size, optimizer, train_batch_norm, mask_illegal_moves, frozen_depth, norm_momentum};
   }
 
   /// The published recipe. It overfits below about 5,000 games.

@@ -80,8 +80,26 @@ struct Parameter {
 };
 
 namespace detail {
+
 inline std::atomic<op::WeightVersion> last_weight_version = 0;
+
+template <Backend B>
+HostTensor to_host(B& device, const Tensor<ScalarOf<B>>& tensor) {
+  std::vector<ScalarOf<B>> host(tensor.size());
+  device.download(host.data(), tensor.data, tensor.size());
+  return {tensor.shape, {host.begin(), host.end()}};
 }
+
+template <Backend B>
+void from_host(B& device, const Tensor<ScalarOf<B>>& tensor, const HostTensor& stored) {
+  if constexpr (std::is_same_v<ScalarOf<B>, float>) {
+    device.upload(tensor.data, stored.values.data(), tensor.size());
+  } else {
+    device.upload(tensor.data, std::vector<ScalarOf<B>>(stored.values.begin(), stored.values.end()).data(), tensor.size());
+  }
+}
+
+}  // namespace detail
 
 template <Backend B>
 class Parameters {
@@ -128,27 +146,18 @@ class Parameters {
     for (const Parameter<B>& entry : entries_) std::ignore = weights.tensor(entry.name, entry.tensor.shape);
     allocate();
     for (const Parameter<B>& entry : entries_) {
-      const std::vector<float>& stored = weights.tensors.at(entry.name).values;
+      const HostTensor& stored = weights.tensors.at(entry.name);
       require(
-          entry.role != Role::statistic || !entry.name.ends_with("variance") || std::ranges::min(stored) >= 0,
+          entry.role != Role::statistic || !entry.name.ends_with("variance") || std::ranges::min(stored.values) >= 0,
           weights.source, ": '", entry.name, "' is negative");
-      if constexpr (std::is_same_v<T, float>) {
-        device_.upload(entry.tensor.data, stored.data(), entry.tensor.size());
-      } else {
-        device_.upload(entry.tensor.data, std::vector<T>(stored.begin(), stored.end()).data(),
-                       entry.tensor.size());
-      }
+      detail::from_host(device_, entry.tensor, stored);
     }
   }
 
   [[nodiscard]] Weights to_weights() const {
     check_allocated();
     Weights weights;
-    for (const Parameter<B>& entry : entries_) {
-      std::vector<T> host(entry.tensor.size());
-      device_.download(host.data(), entry.tensor.data, entry.tensor.size());
-      weights.tensors[entry.name] = {entry.tensor.shape, {host.begin(), host.end()}};
-    }
+    for (const Parameter<B>& entry : entries_) weights.tensors[entry.name] = detail::to_host(device_, entry.tensor);
     return weights;
   }
 

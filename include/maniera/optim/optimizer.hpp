@@ -61,18 +61,14 @@ class Optimizer {
   void write_to(Weights& state) const {
     state.metadata["step"] = format_number(steps_);
     for_each_moment([&](const std::string& name, const Tensor<T>& moment) {
-      std::vector<T> host(moment.size());
-      parameters_.device().download(host.data(), moment.data, moment.size());
-      state.tensors[name] = {moment.shape, {host.begin(), host.end()}};
+      state.tensors[name] = detail::to_host(parameters_.device(), moment);
     });
   }
 
   void load(const Weights& state, Index most_steps) {
     steps_ = state.number<Index>("step", 0, most_steps);
     for_each_moment([&](const std::string& name, const Tensor<T>& moment) {
-      const std::vector<float>& stored = state.tensor(name, moment.shape).values;
-      const std::vector<T> host(stored.begin(), stored.end());
-      parameters_.device().upload(moment.data, host.data(), moment.size());
+      detail::from_host(parameters_.device(), moment, state.tensor(name, moment.shape));
     });
   }
 

@@ -26,7 +26,6 @@ struct RecipeOverrides {
 struct PolicyRecipe {
   /// Batch norm in training takes its statistics over this many positions.
   static constexpr Index norm_group = 64;
-  static constexpr double norm_momentum = 0.99;
 
   Index steps = 0;
   Index batch_size = 0;
@@ -35,12 +34,14 @@ struct PolicyRecipe {
   bool mask_illegal_moves = false;
   /// Layers that stay as they are: the stem, then residual blocks.
   Index frozen_depth = 0;
+  /// The share of the running statistics that a step keeps.
+  double norm_momentum = 0.99;
 };
 
 /// The state of a run, advanced a step at a time. A batch has `planes` for the model, and for each
 /// position one of `moves` and of `results`, and if it `lists_legal`, a row of `legal`. The model gives the
 /// logits `policy` and perhaps `value`, and must outlive the trainer.
-template <Backend B, class Model, class BatchOfGame>
+template <Backend B, class Model, class BatchOfGame, class Stepper = Optimizer<B>>
 class PolicyTrainer {
  public:
   using Batch = BatchOfGame;
@@ -81,7 +82,7 @@ class PolicyTrainer {
   }
 
   Parameters<B>& parameters() { return model_.parameters(); }
-  Optimizer<B>& optimizer() { return optimizer_; }
+  Stepper& optimizer() { return optimizer_; }
 
   /// It does not wait for the device.
   void step() {
@@ -171,7 +172,7 @@ class PolicyTrainer {
       loss_.add(loss, share);
     }
     gradient_sum_.finish();
-    if (recipe_.train_batch_norm) model_.parameters().update_statistics(PolicyRecipe::norm_momentum);
+    if (recipe_.train_batch_norm) model_.parameters().update_statistics(recipe_.norm_momentum);
     optimizer_.step();
   }
 
@@ -180,7 +181,7 @@ class PolicyTrainer {
   std::string advice_ =
       concat("lower the batch size (", Setting{"batch_size"}, ", now ", recipe_.batch_size, ")");
   Sampler sampler_;
-  Optimizer<B> optimizer_;
+  Stepper optimizer_;
   GradientSum<B> gradient_sum_;
   Tape<B> tape_;
   RunningLoss<B> loss_;
