@@ -65,7 +65,8 @@ const bool steps_are_registered = [] {
                                       {"maia-predict", 1},
                                       {"maia-predict", 256},
                                       {"style-small", 256},
-                                      {"style-paper", 20}})
+                                      {"style-paper", 20},
+                                      {"go-train", 128}})
       add(work, whole_step, std::string(work))->Arg(batch);
     add("tower-train", tower, Gradients::on)->Arg(8)->Arg(9)->Arg(19);
     add("tower-predict", tower, Gradients::off)->Arg(8)->Arg(9)->Arg(19);

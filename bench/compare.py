@@ -190,6 +190,9 @@ class Comparison:
         sizes = ["--players=4", "--games=5"]
         self.training_step("Style step, `paper`, 20 games", "style-paper/20", SETTINGS[1:], "paper", *sizes)
 
+    def go(self) -> None:
+        self.training_step("Go training step, batch 128", "go-train/128", SETTINGS, "go")
+
     def inference(self) -> None:
         for batch in (256, 1):
             for threads in sorted({1, len(CORES)}):
@@ -308,6 +311,7 @@ def main() -> None:
         "inference",
         "small",
         "paper",
+        "go",
         "boards",
         "gemm",
         "operations",

@@ -13,10 +13,12 @@ def conv_block(inputs: int, outputs: int, side: int = 3) -> list[nn.Module]:
 
 
 class ResidualBlock(nn.Module):
-    def __init__(self, channels: int) -> None:
+    def __init__(self, channels: int, hidden: int) -> None:
         super().__init__()
         self.body = nn.Sequential(*conv_block(channels, channels), *conv_block(channels, channels)[:2])
-        self.gates = nn.Sequential(nn.Linear(channels, 8), nn.ReLU(True), nn.Linear(8, 2 * channels))
+        self.gates = nn.Sequential(
+            nn.Linear(channels, hidden), nn.ReLU(True), nn.Linear(hidden, 2 * channels)
+        )
 
     def forward(self, x: Tensor) -> Tensor:
         y = self.body(x)
@@ -24,8 +26,8 @@ class ResidualBlock(nn.Module):
         return torch.relu(scale.sigmoid() * y + shift + x)
 
 
-def tower(planes: int, channels: int, blocks: int) -> list[nn.Module]:
-    return [*conv_block(planes, channels), *(ResidualBlock(channels) for _ in range(blocks))]
+def tower(planes: int, channels: int, blocks: int, hidden: int = 8) -> list[nn.Module]:
+    return [*conv_block(planes, channels), *(ResidualBlock(channels, hidden) for _ in range(blocks))]
 
 
 class Maia(nn.Module):
@@ -43,6 +45,20 @@ class Maia(nn.Module):
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
         x = self.tower(planes)
         return self.policy(x).index_select(1, self.get_buffer("locations")), self.value(x.detach())
+
+
+class GoNetwork(nn.Module):
+    def __init__(self, channels: int = 48, blocks: int = 6) -> None:
+        super().__init__()
+        self.tower = nn.Sequential(*tower(48, channels, blocks, channels // 4))
+        self.policy = nn.Sequential(nn.Conv2d(channels, 1, 1, bias=False), nn.Flatten())
+        self.value = nn.Sequential(
+            nn.Linear(channels, 2 * channels), nn.ReLU(True), nn.Linear(2 * channels, 3)
+        )
+
+    def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
+        x = self.tower(planes)
+        return self.policy(x), self.value(x.mean((2, 3)))
 
 
 @dataclass

@@ -13,14 +13,20 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch_models import DENSE_INPUTS, SMALL, Maia, StyleEncoder, StyleSizes
+from torch_models import DENSE_INPUTS, SMALL, GoNetwork, Maia, StyleEncoder, StyleSizes
 
 
 def random_planes(*shape: int) -> Tensor:
     return (torch.rand(shape) < 0.05).float()
 
 
-class MaiaLoss(nn.Module):
+class MovesAndResults(nn.Module):
+    def forward(self) -> Tensor:
+        policy, value = self.model(self.inputs)
+        return functional.cross_entropy(policy, self.moves) + functional.cross_entropy(value, self.results)
+
+
+class MaiaLoss(MovesAndResults):
     def __init__(self, batch: int, tiny: bool) -> None:
         super().__init__()
         self.model, self.inputs = Maia(8, 1) if tiny else Maia(), random_planes(batch, 112, 8, 8)
@@ -28,10 +34,6 @@ class MaiaLoss(nn.Module):
         self.optimizer = torch.optim.SGD(
             self.parameters(), 1e-4, 0.9, nesterov=True, weight_decay=1e-4, fused=True
         )
-
-    def forward(self) -> Tensor:
-        policy, value = self.model(self.inputs)
-        return functional.cross_entropy(policy, self.moves) + functional.cross_entropy(value, self.results)
 
 
 class DefaultLoss(MaiaLoss):
@@ -47,6 +49,16 @@ class DefaultLoss(MaiaLoss):
         policy, value = self.model(self.inputs)
         legal = policy.masked_fill(self.illegal, -torch.inf)
         return functional.cross_entropy(legal, self.moves) + functional.cross_entropy(value, self.results)
+
+
+class GoLoss(MovesAndResults):
+    """With AdamW and no mask, which is less work than ours."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.model, self.inputs = GoNetwork(), random_planes(128, 48, 19, 19)
+        self.moves, self.results = torch.randint(361, (128,)), torch.randint(3, (128,))
+        self.optimizer = torch.optim.AdamW(self.parameters(), 3e-4, fused=True)
 
 
 class Ge2eLoss(nn.Module):
@@ -101,11 +113,13 @@ def captured(step: Callable[[], None]) -> Callable[[], None]:
 
 def make_step(options: argparse.Namespace) -> Callable[[], None]:
     sizes = StyleSizes(4, 1, 8, 1, 1, 4, 8, 8, 2) if options.tiny else StyleSizes()
-    loss: MaiaLoss | Ge2eLoss | SmallLoss
+    loss: MaiaLoss | GoLoss | Ge2eLoss | SmallLoss
     if options.work == "maia":
         loss = MaiaLoss(2 if options.tiny else 256, options.tiny)
     elif options.work == "default":
         loss = DefaultLoss(2 if options.tiny else 128, options.tiny, options.device == "cuda")
+    elif options.work == "go":
+        loss = GoLoss()
     else:
         loss = SmallLoss() if options.work == "small" else Ge2eLoss(options.players, options.games, sizes)
     if options.setting != "eager":
@@ -119,7 +133,7 @@ def make_step(options: argparse.Namespace) -> Callable[[], None]:
         with torch.autocast(options.device, torch.bfloat16, enabled=options.bf16, cache_enabled=False):
             value = forward()
         value.backward()
-        if options.work != "maia":
+        if options.work not in ("maia", "go"):
             nn.utils.clip_grad_norm_(loss.parameters(), 3)
         loss.optimizer.step()
 
@@ -128,7 +142,7 @@ def make_step(options: argparse.Namespace) -> Callable[[], None]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("work", choices=["maia", "default", "small", "paper"])
+    parser.add_argument("work", choices=["maia", "default", "small", "paper", "go"])
     parser.add_argument("setting", choices=["eager", "channels-last", "compiled"])
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--threads", type=int, default=torch.get_num_threads())

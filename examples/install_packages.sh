@@ -10,6 +10,7 @@ wanted=(g++ cmake ninja-build pkg-config zlib1g-dev libzstd-dev libbz2-dev libzi
 formula() {
   case $1 in
     cmake | zstd | stockfish) echo "$1" ;;
+    gnugo) echo gnu-go ;;
     ninja-build) echo ninja ;;
     pkg-config) echo pkgconf ;;
     libzstd-dev) echo zstd ;;

@@ -30,7 +30,7 @@ endfunction()
 add_suite(model_tests unit/maia_test.cpp unit/style_model_test.cpp unit/identify_test.cpp
           unit/operations_test.cpp unit/gradients_test.cpp unit/search_test.cpp unit/jobs_test.cpp
           unit/perft_test.cpp unit/doctor_test.cpp unit/precision_test.cpp unit/race_test.cpp
-          unit/derived_backend_test.cpp support/allocations.cpp)
+          unit/derived_backend_test.cpp unit/go_test.cpp support/allocations.cpp)
 set_source_files_properties(support/allocations.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(model_tests PRIVATE maniera_kernels maniera_checks maniera::download)
 
@@ -61,6 +61,10 @@ target_compile_definitions(thread_tests_tsan PRIVATE MANIERA_NO_VECTOR_EXTENSION
 add_executable(download_tool support/download_tool.cpp)
 target_link_libraries(download_tool PRIVATE maniera::download)
 target_compile_options(download_tool PRIVATE -O0)
+
+add_executable(go_tool support/go_tool.cpp)
+target_link_libraries(go_tool PRIVATE maniera::maniera)
+target_compile_options(go_tool PRIVATE -Og)
 
 # libFuzzer needs clang, whichever compiler builds the rest, so this script does its own building.
 add_test(NAME fuzzers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/run.sh ${CMAKE_CURRENT_BINARY_DIR}/fuzz -runs=3000 -seed=1)

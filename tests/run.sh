@@ -10,11 +10,11 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 targets=(all) suites=. marks=""
 if [[ ${1-} == --quick ]]; then
   shift
-  targets=(maniera_program model_tests unit_tests_asan) suites="model_tests|unit_tests_asan" marks="not slow"
+  targets=(maniera_program go_tool model_tests unit_tests_asan) suites="model_tests|unit_tests_asan" marks="not slow"
 fi
 
 # The first release's headers, which a test reads, include minizip.
-packages=(catch2 libbenchmark-dev python3-venv stockfish git clang libclang-rt-dev libopenmpi-dev openmpi-bin zstd
+packages=(catch2 libbenchmark-dev python3-venv stockfish gnugo git clang libclang-rt-dev libopenmpi-dev openmpi-bin zstd
   libminizip-dev)
 [[ $(uname -m) != x86_64 ]] || packages+=(g++-aarch64-linux-gnu qemu-user)
 examples/install_packages.sh "${packages[@]}"

@@ -18,7 +18,10 @@ struct GameInputs {
   std::vector<std::string> arguments;
   bool strict = false;
 
-  void declare(CLI::App& app, const char* help = "PGN or JSON files (plain, gzip, zstd, bzip2 or zip), stores, folders, or - for standard input") {
+  void declare(
+      CLI::App& app,
+      const char* help =
+          "PGN or JSON files (plain, gzip, zstd, bzip2 or zip), stores, folders, or - for standard input") {
     app.add_option("GAMES", arguments, help)->required();
     add_strict_flag(app, strict);
   }

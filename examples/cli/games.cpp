@@ -41,8 +41,8 @@ struct GamesCommand {
                          {"reasons", report.reasons},
                          {"players", by_name}});
     }
-    std::cout << count_of(report.games, "game") << ", " << report.plies << ' ' << plies << ", " << report.skipped
-              << " skipped\n";
+    std::cout << count_of(report.games, "game") << ", " << report.plies << ' ' << plies << ", "
+              << report.skipped << " skipped\n";
     for (const auto& [reason, count] : report.reasons)
       std::cout << std::setw(8) << count << "  " << reason << '\n';
     constexpr std::size_t most_shown = 10;

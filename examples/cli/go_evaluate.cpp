@@ -21,7 +21,8 @@ struct GoEvaluateCommand {
 
   void run() const {
     Device device = compute.open_device();
-    const auto [count, score] = alphago::evaluate_files(model.load(device), games.files(), part, model.symmetries, print_note);
+    const auto [count, score] =
+        alphago::evaluate_files(model.load(device), games.files(), part, model.symmetries, print_note);
     const auto positions = static_cast<double>(score.moves.positions);
     const double value_error = score.squared_error / static_cast<double>(score.judged);
     if (compute.json) {
@@ -32,15 +33,19 @@ struct GoEvaluateCommand {
                        {"value_squared_error", score.judged > 0 ? Json(value_error) : Json()}});
       return print_json(document);
     }
-    std::cout << count_of(count, "game") << ", " << count_of(score.moves.positions, "position") << "\naccuracy "
-              << fixed(100 * score.moves.accuracy(), 2) << "%, NLL " << fixed(score.moves.nll(), 4) << ", mean rank "
-              << fixed(score.ranks / positions, 2) << ", mean probability " << fixed(score.probabilities / positions, 4) << '\n';
-    if (score.judged > 0) std::cout << "squared error of the value " << fixed(value_error, 3) << " (1 is no knowledge)\n";
+    std::cout << count_of(count, "game") << ", " << count_of(score.moves.positions, "position")
+              << "\naccuracy " << fixed(100 * score.moves.accuracy(), 2) << "%, NLL "
+              << fixed(score.moves.nll(), 4) << ", mean rank " << fixed(score.ranks / positions, 2)
+              << ", mean probability " << fixed(score.probabilities / positions, 4) << '\n';
+    if (score.judged > 0)
+      std::cout << "squared error of the value " << fixed(value_error, 3) << " (1 is no knowledge)\n";
   }
 };
 
 }  // namespace
 
-void add_go_evaluate(CLI::App& go) { add_command<GoEvaluateCommand>(go, "evaluate", "Score a network on games"); }
+void add_go_evaluate(CLI::App& go) {
+  add_command<GoEvaluateCommand>(go, "evaluate", "Score a network on games");
+}
 
 }  // namespace cli

@@ -31,29 +31,36 @@ struct GoTraining {
     options.run = run_options.settings(out);
     ProgressBar bar;
     const alphago::TrainReport report = alphago::train_on_files(
-        device, games.files(), out, options, RunOptions::supervision(bar, [&](const Metrics& now) { run_options.log(now); }));
+        device, games.files(), out, options,
+        RunOptions::supervision(bar, [&](const Metrics& now) { run_options.log(now); }));
     compute.json ? print_json(document(report)) : print_lines(report);
   }
 
   [[nodiscard]] Json document(const alphago::TrainReport& report) const {
-    Json result{{"games", report.games},     {"positions", report.positions},
-                {"steps", report.steps},     {"loss", *report.last.loss},
-                {"validation", validation_json(report.last)}, {"resumed_from_step", report.resumed_steps}};
+    Json result{{"games", report.games},
+                {"positions", report.positions},
+                {"steps", report.steps},
+                {"loss", *report.last.loss},
+                {"validation", validation_json(report.last)},
+                {"resumed_from_step", report.resumed_steps}};
     if (!options.base.empty()) result.update(report.gain ? to_json(*report.gain) : Json{{"gain", nullptr}});
     return result;
   }
 
   void print_lines(const alphago::TrainReport& report) const {
     const Metrics& last = report.last;
-    std::cout << "saved " << io::display(out) << ": " << count_of(report.steps, "step") << ", loss " << fixed(*last.loss, 3) << '\n';
+    std::cout << "saved " << io::display(out) << ": " << count_of(report.steps, "step") << ", loss "
+              << fixed(*last.loss, 3) << '\n';
     if (report.gain) {
       std::cout << count_of(report.gain->before.positions, "held-out move") << ": accuracy "
-                << fixed(100 * report.gain->before.accuracy(), 2) << "% (base), " << fixed(100 * report.gain->after.accuracy(), 2)
-                << "% (personal)\ngain " << in_points(report.gain->accuracy) << '\n';
+                << fixed(100 * report.gain->before.accuracy(), 2) << "% (base), "
+                << fixed(100 * report.gain->after.accuracy(), 2) << "% (personal)\ngain "
+                << in_points(report.gain->accuracy) << '\n';
     } else if (!options.base.empty()) {
       std::cout << "none of these games is held out for testing, so the gain is not known\n";
     } else if (last.validation_nll) {
-      std::cout << "validation games: accuracy " << fixed(*last.validation_accuracy, 4) << ", NLL " << fixed(*last.validation_nll, 4) << '\n';
+      std::cout << "validation games: accuracy " << fixed(*last.validation_accuracy, 4) << ", NLL "
+                << fixed(*last.validation_nll, 4) << '\n';
     }
   }
 };
@@ -67,17 +74,23 @@ struct GoTrainCommand : GoTraining {
     games.declare(app);
     declare_run(app);
     CLI::App& network = *app.add_option_group("Network");
-    add_choice(network, "--preset", preset, {go_presets.begin(), go_presets.end()}, "Which network (default residual)");
-    add_number<Index>(network, "--channels", channels, 1, 4096, "Of each layer (default: 64, or AlphaGo's 192)");
-    add_number<Index>(network, "--depth", depth, 1, 4096, "Residual blocks (default 6), or AlphaGo's hidden layers (12)");
-    network.add_flag("--untied", untied, "Do not tie Clark and Storkey's weights over the board's symmetries");
+    add_choice(network, "--preset", preset, {go_presets.begin(), go_presets.end()},
+               "Which network (default residual)");
+    add_number<Index>(network, "--channels", channels, 1, 4096,
+                      "Of each layer (default: 48, or AlphaGo's 192)");
+    add_number<Index>(network, "--depth", depth, 1, 4096,
+                      "Residual blocks (default 6), or AlphaGo's hidden layers (12)");
+    network.add_flag("--untied", untied,
+                     "Do not tie Clark and Storkey's weights over the board's symmetries");
   }
 
   void run() {
     GoConfig& config = options.config = GoConfig::of(preset.value_or(GoPreset::residual));
     if (config.is_clark() && (channels || depth))
-      throw CLI::ValidationError("Clark and Storkey's networks have fixed sizes; leave out --channels and --depth");
-    if (untied && !config.is_clark()) throw CLI::ValidationError("--untied is for --preset clark or clark-medium");
+      throw CLI::ValidationError(
+          "Clark and Storkey's networks have fixed sizes; leave out --channels and --depth");
+    if (untied && !config.is_clark())
+      throw CLI::ValidationError("--untied is for --preset clark or clark-medium");
     config.channels = channels.value_or(config.channels);
     config.depth = depth.value_or(config.depth);
     config.tied = untied ? Tied::no : Tied::yes;
@@ -90,7 +103,8 @@ struct GoFinetuneCommand : GoTraining {
 
   void declare(CLI::App& app) {
     games.declare(app)->required();
-    app.add_option("--base", base, "The network to start from (default: the shipped one)")->check(CLI::ExistingFile);
+    app.add_option("--base", base, "The network to start from (default: the shipped one)")
+        ->check(CLI::ExistingFile);
     declare_run(app);
   }
 

@@ -39,8 +39,14 @@ void refuse_unknown_command(const CLI::App& app, std::span<char*> words) {
                              "'");
 }
 
+/// `finetune` with an SGF file is `go finetune`.
+bool finetunes_on_go(const std::vector<const char*>& words) {
+  return words.size() > 1 && std::string_view(words[1]) == "finetune" &&
+         std::ranges::any_of(words, maniera::io::go_files.is_named_so);
+}
+
 int run(int argc, char** argv) {
-  CLI::App app("Learns how one person plays chess.", "maniera");
+  CLI::App app("Learns how one person plays chess or Go.", "maniera");
   app.set_version_flag("--version", MANIERA_VERSION);
   app.require_subcommand(0, 1);
   cli::add_fetch(app);
@@ -68,12 +74,15 @@ int run(int argc, char** argv) {
   cli::add_go_train(go);
   cli::add_go_evaluate(go);
   cli::add_go_predict(go);
+  cli::add_go_filters(go);
   try {
     if (is_started_by_gui(argc)) {
       app.parse("uci");
     } else {
       refuse_unknown_command(app, std::span(argv, argc).subspan(std::min(argc, 1)));
-      app.parse(argc, argv);
+      std::vector<const char*> words(argv, argv + argc);
+      if (finetunes_on_go(words)) words.insert(words.begin() + 1, "go");
+      app.parse(static_cast<int>(words.size()), words.data());
     }
   } catch (const CLI::Success& request) {
     return app.exit(request);

@@ -123,7 +123,8 @@ struct ComputeOptions {
         ->check(CLI::IsMember({"auto", "cpu", "cuda"}))
         ->capture_default_str();
     app.add_option("--precision", precision,
-                   "Of matrix products (default: auto for training, else fp32). int16 and int8 are the CPU's, tf32 a GPU's")
+                   "Of matrix products (default: auto for training, else fp32). int16 and int8 are the "
+                   "CPU's, tf32 a GPU's")
         ->check(CLI::IsMember({"fp32", "tf32", "bf16", "int16", "int8", "auto"}));
     add_choice(app, "--kernels", kernels,
                {cuda::Kernels::fused, cuda::Kernels::unfused, cuda::Kernels::cudnn},

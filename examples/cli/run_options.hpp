@@ -89,7 +89,8 @@ class RunOptions {
 };
 
 inline Json validation_json(const Metrics& last) {
-  return last.validation_nll ? Json{{"accuracy", *last.validation_accuracy}, {"nll", *last.validation_nll}} : Json();
+  return last.validation_nll ? Json{{"accuracy", *last.validation_accuracy}, {"nll", *last.validation_nll}}
+                             : Json();
 }
 
 inline void add_overrides(CLI::App& app, RecipeOverrides& overrides) {

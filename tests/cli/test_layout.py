@@ -7,9 +7,10 @@ from embedding_support import LIBRARY, includes, seen_by
 from support import ROOT
 
 FRAMEWORK = ["core", "backend", "autograd", "nn", "optim", "check", "profile", "search"]
+GAMES = ["chess", "go"]
 LAYERS = [
     *FRAMEWORK,
-    "chess",
+    *GAMES,
     "io",
     "train",
     "models",
@@ -17,6 +18,7 @@ LAYERS = [
     "quality",
     "style",
     "deep_pink",
+    "alphago",
     "report",
     "uci",
     "tasks",
@@ -54,13 +56,13 @@ def reached_from(names):
 def test_each_folder_uses_only_those_before_it():
     assert sorted(folder.name for folder in LIBRARY.iterdir()) == sorted(LAYERS)
     for rank, layer in enumerate(LAYERS):
-        allowed = {"core", "search", "chess"} if layer == "chess" else set(LAYERS[: rank + 1])
+        allowed = {"core", "search", layer} if layer in GAMES else set(LAYERS[: rank + 1])
         for name in files_in(layer):
             assert {other.split("/")[0] for other in includes(name)} <= allowed, name
 
 
 def test_the_framework_reaches_no_header_that_knows_a_game():
-    assert [name for name in reached_from(files_in(*FRAMEWORK, "train")) if name.startswith("chess/")] == []
+    assert [name for name in reached_from(files_in(*FRAMEWORK, "train")) if name.split("/")[0] in GAMES] == []
 
 
 def test_other_libraries_are_included_only_where_they_are_listed():
@@ -74,9 +76,10 @@ def test_other_libraries_are_included_only_where_they_are_listed():
 
 def test_the_framework_the_rules_and_the_models_need_no_other_library():
     names = [
-        *files_in(*FRAMEWORK, "train", "chess", "models"),
+        *files_in(*FRAMEWORK, "train", *GAMES, "models"),
         "maia/tune_on_games.hpp",
         "maia/game_session.hpp",
+        "alphago/train.hpp",
     ]
     assert reached_from(set(names) - {"backend/mpi.hpp"}) & THIRD_PARTY.keys() == set()
 

@@ -16,7 +16,7 @@ fi
 # Older sanitizers cannot start under the wider address randomisation of newer kernels.
 launcher=()
 ! setarch -R true 2>/dev/null || launcher=(setarch -R)
-for target in ${TARGETS:-games fen uci lc0 safetensors gallery store}; do
+for target in ${TARGETS:-games sgf fen uci lc0 safetensors gallery store}; do
   mkdir -p "corpus/$target"
   MANIERA_FUZZ_TARGET=$target "${launcher[@]}" ./fuzzer -rss_limit_mb=1024 -timeout=60 "$@" "corpus/$target" 2>"$target.log" ||
     { tail -n 40 "$target.log"; exit 1; }

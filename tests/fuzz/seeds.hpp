@@ -56,6 +56,11 @@ inline void write_seeds(std::string_view target, const io::Path& folder) {
     std::string utf16 = "\xff\xfe";
     for (const char letter : pgn) utf16 += {letter, '\0'};
     write("utf16", utf16);
+  } else if (target == "sgf") {
+    write(
+        "sgf",
+        "(;GM[1]PB[\x94\\]CA[Shift_JIS]SiZe[9]KM[375]HA[2]DT[2001-02-03,04]RE[B+R]AB[ab][ba][ee:fg]AW[bb][ca]"
+        ";W[aa]C[a\\]\\\n](;B[tt];W[];AE[ee]PL[B];B[ba])(;B[cc]))\n(;FF[4];B[pd];W[pe];B[oe];W[aa];B[qe])");
   } else if (target == "fen") {
     write("fen", "r3k2r/p1ppqpb1/bn2pnp1/3PN3/Pp2P3/2N2Q1p/1PPBBPPP/R3K2R b KQkq a3 0 1\nbxa3");
   } else if (target == "uci") {

@@ -3,7 +3,9 @@
 #include <cstdlib>
 #include <map>
 
+#include "maniera/go/planes.hpp"
 #include "maniera/io/engine_client.hpp"
+#include "maniera/io/go_games.hpp"
 #include "maniera/maia/provenance.hpp"
 #include "maniera/maia/selection.hpp"
 #include "maniera/report/curve.hpp"
@@ -52,6 +54,18 @@ void games(std::string_view bytes) {
   io::MemoryStream stream(bytes, "input");
   io::ReadReport report;
   io::read_games(stream, report, check_game);
+}
+
+void sgf(std::string_view bytes) {
+  io::MemoryStream stream(bytes, "input");
+  io::ReadReport report;
+  io::read_go_games(stream, report, [](const go::Game& game) {
+    // Not an Error, which would pass for a refusal of the input.
+    insist(!catch_any_error([&] {
+      go::Planes planes;
+      go::append_planes(planes, game.before(game.plies()), go::Features::alphago_with_komi);
+    }));
+  });
 }
 
 void fen(std::string_view bytes) {
@@ -130,9 +144,10 @@ void (*target)(std::string_view bytes) = nullptr;
 }  // namespace
 
 extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
-  const std::map<std::string, decltype(target)> targets{
-      {"games", games},     {"fen", fen},    {"uci", uci}, {"lc0", lc0}, {"safetensors", safetensors},
-      {"gallery", gallery}, {"store", store}};
+  const std::map<std::string, decltype(target)> targets{{"games", games},     {"sgf", sgf},
+                                                        {"fen", fen},         {"uci", uci},
+                                                        {"lc0", lc0},         {"safetensors", safetensors},
+                                                        {"gallery", gallery}, {"store", store}};
   const char* name = std::getenv("MANIERA_FUZZ_TARGET");
   require(name != nullptr && targets.contains(name), "set MANIERA_FUZZ_TARGET to one of those in run.sh");
   target = targets.at(name);

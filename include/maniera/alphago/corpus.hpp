@@ -44,7 +44,8 @@ class Corpus {
 
   void add(const SeatedGame& seated) {
     const std::string record = encode(seated.game);
-    precondition(record.size() <= UINT16_MAX, "a game of ", seated.game.plies(), " moves is too long to train on");
+    precondition(record.size() <= UINT16_MAX, "a game of ", seated.game.plies(),
+                 " moves is too long to train on");
     std::string places;
     for (Index ply = 0; ply < seated.game.plies(); ++ply) {
       if (!seated.counts(ply)) continue;
@@ -82,7 +83,8 @@ class Corpus {
 
   static void put(std::string& record, const std::vector<go::Placement>& placements) {
     io::put_fixed(record, placements.size(), 2);
-    for (const auto [point, stone] : placements) io::put_fixed(record, 4 * point + static_cast<int>(stone), 2);
+    for (const auto [point, stone] : placements)
+      io::put_fixed(record, 4 * point + static_cast<int>(stone), 2);
   }
   static std::vector<go::Placement> take_placements(std::string_view& rest) {
     std::vector<go::Placement> placements(take(rest, 2));
@@ -139,7 +141,8 @@ struct Batch {
   void add(const Corpus::Sample& sample, go::Features features, int symmetry) {
     const go::Board& board = sample.position.board();
     go::append_planes(planes, sample.position, features, symmetry);
-    moves.push_back(static_cast<std::int32_t>(transformed(board.cell_of(sample.move), board.size(), symmetry)));
+    moves.push_back(
+        static_cast<std::int32_t>(transformed(board.cell_of(sample.move), board.size(), symmetry)));
     const auto for_black = static_cast<std::int32_t>(sample.result);
     const std::int32_t for_mover = board.turn() == go::Stone::black ? for_black : 2 - for_black;
     results.push_back(sample.result == go::Result::unknown ? -1 : for_mover);

@@ -39,7 +39,8 @@ Score score_game(Predictor<B>& predictor, const SeatedGame& seated) {
       const auto [point, colour] = played[score.moves.positions];
       const auto found = std::ranges::find(prediction.policy, point, &MoveProbability::move);
       const Index rank = found - prediction.policy.begin() + 1;
-      score += {{1, rank == 1 ? 1 : 0, found->log_probability}, static_cast<double>(rank), found->probability()};
+      score +=
+          {{1, rank == 1 ? 1 : 0, found->log_probability}, static_cast<double>(rank), found->probability()};
       if (!prediction.value || seated.game.result == go::Result::unknown) continue;
       const int outcome = (1 - static_cast<int>(seated.game.result)) * (colour == go::Stone::black ? 1 : -1);
       ++score.judged;

@@ -30,14 +30,18 @@ struct GameFiles {
       ++selected;
       used += visit({std::move(game), *side}) ? 1 : 0;
     });
-    require(report.games > 0, "found no game of Go", report.examples.empty() ? "" : "; " + report.examples[0]);
+    require(report.games > 0, "found no game of Go",
+            report.examples.empty() ? "" : "; " + report.examples[0]);
     report.tell_warnings(note);
     if (undated > 0) tell(note, "left out ", count_of(undated, "game"), " without a date");
-    require(selected > 0 || selection.player.empty(), "no games by ", in_quotes(selection.player.empty() ? "" : selection.player[0]),
-            selection.since + selection.until > 0 ? " within those dates" : "", "; most are by ", names.leaders());
+    require(selected > 0 || selection.player.empty(), "no games by ",
+            in_quotes(selection.player.empty() ? "" : selection.player[0]),
+            selection.since + selection.until > 0 ? " within those dates" : "", "; most are by ",
+            names.leaders());
     require(selected > 0, "no game lies within those dates");
     require(used > 0, "no game is on a board of the network's size");
-    if (used < selected) tell(note, "left out ", count_of(selected - used, "game"), " on boards of another size");
+    if (used < selected)
+      tell(note, "left out ", count_of(selected - used, "game"), " on boards of another size");
   }
 };
 

@@ -65,15 +65,17 @@ struct SplitGames {
   void add(SeatedGame&& seated) {
     const Part part = part_of(seated.game);
     if (part == Part::train) train.add(seated);
-    if (part == Part::validation && validation.size() < 100) validation.push_back(std::move(seated));
-    else if (part == Part::test && test.size() < 500) test.push_back(std::move(seated));
+    if (part == Part::validation && validation.size() < 100)
+      validation.push_back(std::move(seated));
+    else if (part == Part::test && test.size() < 500)
+      test.push_back(std::move(seated));
   }
 };
 
 inline Metadata identity_of(const TrainOptions& options, const Weights& start, const Corpus& corpus) {
   const auto& [steps, batch_size, rate] = options.overrides;
-  Metadata identity = options.run.described_as.value_or(
-      Metadata{{"the recipe", concat(steps.value_or(0), ' ', batch_size.value_or(0), ' ', rate.value_or(0))}});
+  Metadata identity = options.run.described_as.value_or(Metadata{
+      {"the recipe", concat(steps.value_or(0), ' ', batch_size.value_or(0), ' ', rate.value_or(0))}});
   identity["the data"] = concat(count_of(corpus.games(), "game"), ' ', short_digest(corpus.digest()));
   std::uint64_t digest = hash(options.seed);
   for (const auto& [name, tensor] : start.tensors) {
@@ -87,8 +89,8 @@ inline Metadata identity_of(const TrainOptions& options, const Weights& start, c
 
 /// Learns from the training part of the games, with checkpoints beside `out`, and saves the network there.
 template <Backend B>
-TrainReport train_on_files(B& device, const GameFiles& files, const io::Path& out, const TrainOptions& options,
-                           Supervision supervision = {}) {
+TrainReport train_on_files(B& device, const GameFiles& files, const io::Path& out,
+                           const TrainOptions& options, Supervision supervision = {}) {
   Ranks& ranks = ranks_of(device);
   const bool tunes = !options.base.empty();
   std::vector<io::Path> inputs = io::game_files(files.paths, io::go_files);
@@ -101,7 +103,8 @@ TrainReport train_on_files(B& device, const GameFiles& files, const io::Path& ou
   detail::SplitGames games{Corpus(absolute(out).parent_path())};
   std::optional<Index> size = options.size;
   files.read(supervision.note, [&](SeatedGame&& seated) {
-    if ((tunes && !config.takes_size(seated.game.size)) || size.value_or(seated.game.size) != seated.game.size)
+    if ((tunes && !config.takes_size(seated.game.size)) ||
+        size.value_or(seated.game.size) != seated.game.size)
       return false;
     size = seated.game.size;
     games.add(std::move(seated));
@@ -110,18 +113,21 @@ TrainReport train_on_files(B& device, const GameFiles& files, const io::Path& ou
   config.size = size.value_or(config.size);
   const Index positions = games.train.positions();
   require(positions > 0, "there are no moves to train on: the few games are all held out, or have none");
-  const PolicyRecipe recipe =
-      tunes ? personal(positions, options.overrides) : from_scratch(config.preset, positions, options.overrides);
+  const PolicyRecipe recipe = tunes ? personal(positions, options.overrides)
+                                    : from_scratch(config.preset, positions, options.overrides);
   // Measuring a short run should not take longer than the run.
-  games.validation.resize(std::min<Index>(std::ssize(games.validation), 5 + recipe.steps * recipe.batch_size / 20'000));
+  games.validation.resize(
+      std::min<Index>(std::ssize(games.validation), 5 + recipe.steps * recipe.batch_size / 20'000));
 
   GoNetwork<B> network = tunes ? GoNetwork<B>(device, base) : GoNetwork<B>(device, config, options.seed);
-  Checkpoints checkpoints = open_checkpoints(device, out, detail::identity_of(options, network.to_weights(), games.train),
-                                             options.run, supervision.note);
+  Checkpoints checkpoints =
+      open_checkpoints(device, out, detail::identity_of(options, network.to_weights(), games.train),
+                       options.run, supervision.note);
   TrainReport report{games.train.games(), positions, recipe.steps, checkpoints.resumed_steps()};
-  tell(supervision.note, "training on ", count_of(positions, "position"), " of ", count_of(report.games, "game"), ": ",
-       count_of(recipe.steps, "step"), " of ", recipe.batch_size);
-  const std::vector<MoveMatching> before = tunes ? evaluate_games(network, games.test) : std::vector<MoveMatching>();
+  tell(supervision.note, "training on ", count_of(positions, "position"), " of ",
+       count_of(report.games, "game"), ": ", count_of(recipe.steps, "step"), " of ", recipe.batch_size);
+  const std::vector<MoveMatching> before =
+      tunes ? evaluate_games(network, games.test) : std::vector<MoveMatching>();
   std::string curve;
   supervision.checkpoints = &checkpoints;
   supervision.measured = [&, listener = supervision.measured](const Metrics& now) {
@@ -135,7 +141,8 @@ TrainReport train_on_files(B& device, const GameFiles& files, const io::Path& ou
   weights.metadata.insert({{"steps", format_number(recipe.steps)},
                            {"batch_size", format_number(recipe.batch_size)},
                            {"curve", curve}});
-  if (const int until = files.selection.until; until > 0 && !tunes) weights.metadata["until"] = format_number(until);
+  if (const int until = files.selection.until; until > 0 && !tunes)
+    weights.metadata["until"] = format_number(until);
   if (ranks.is_first()) io::save_safetensors(out, weights, options.storage);
   checkpoints.remove();
   return report;

@@ -14,10 +14,12 @@ namespace maniera::alphago {
 
 enum class Part : std::uint8_t { train, validation, test };
 
-inline std::string name(Part part) { return std::array{"train", "validation", "test"}[static_cast<std::size_t>(part)]; }
+inline std::string name(Part part) {
+  return std::array{"train", "validation", "test"}[static_cast<std::size_t>(part)];
+}
 
-/// Clark and Storkey's 88 : 4 : 8. It follows from the moves alone, so a game that one network was not trained
-/// on is new to all.
+/// Clark and Storkey's 88 : 4 : 8. It follows from the moves alone, so a game that one network was not
+/// trained on is new to all.
 inline Part part_of(const go::Game& game) {
   const double place = unit_interval(hash(game.fingerprint()));
   return place < 0.08 ? Part::test : place < 0.12 ? Part::validation : Part::train;
@@ -33,7 +35,8 @@ struct Selection {
   [[nodiscard]] std::optional<go::Stone> side_in(const go::Game& game) const {
     const int last = game.date + (game.date % 10'000 == 0 ? 1231 : game.date % 100 == 0 ? 31 : 0);
     const int first = game.date + (game.date % 10'000 == 0 ? 101 : game.date % 100 == 0 ? 1 : 0);
-    if (since + until > 0 && (game.date == 0 || first < since || (until > 0 && last > until))) return std::nullopt;
+    if (since + until > 0 && (game.date == 0 || first < since || (until > 0 && last > until)))
+      return std::nullopt;
     if (player.empty()) return go::Stone::none;
     const auto plays = [&](const std::string& seated) {
       return std::ranges::count(player, io::name_key(seated), io::name_key) > 0;

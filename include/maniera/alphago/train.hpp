@@ -29,19 +29,30 @@ inline PolicyRecipe from_scratch(GoPreset preset, Index positions, const RecipeO
 inline PolicyRecipe personal(Index positions, const RecipeOverrides& overrides = {}) {
   const Index batch_size = overrides.batch_size.value_or(128);
   const Index steps = overrides.steps.value_or(ceil_div(positions, batch_size));
-  return {.steps = steps,
-          .batch_size = batch_size,
-          .optimizer = {.rate = warmup_then_linear(overrides.rate.value_or(2e-4), steps), .weight_decay = 0.01},
-          .mask_illegal_moves = true};
+  return {
+      .steps = steps,
+      .batch_size = batch_size,
+      .optimizer = {.rate = warmup_then_linear(overrides.rate.value_or(2e-4), steps), .weight_decay = 0.01},
+      .mask_illegal_moves = true};
 }
+
+/// The network and the corpus must outlive it.
+template <Backend B>
+struct Trainer : PolicyTrainer<B, GoNetwork<B>, Batch, Muon<B>> {
+  /// For Clark and Storkey, tying takes the place of turned copies.
+  Trainer(GoNetwork<B>& network, const Corpus& corpus, const PolicyRecipe& recipe, std::uint64_t seed)
+      : Trainer::PolicyTrainer(network,
+                               Trainer::paced(network.device(),
+                                              alphago::Sampler{&corpus, network.config().features(),
+                                                               !network.config().is_clark(), seed},
+                                              recipe),
+                               recipe) {}
+};
 
 template <Backend B>
 void train(GoNetwork<B>& network, const Corpus& corpus, std::span<const SeatedGame> validation,
            const PolicyRecipe& recipe, std::uint64_t seed, const Supervision& supervision = {}) {
-  using Trainer = PolicyTrainer<B, GoNetwork<B>, Batch, Muon<B>>;
-  // For Clark and Storkey, tying takes the place of turned copies.
-  const Sampler sampler{&corpus, network.config().features(), !network.config().is_clark(), seed};
-  Trainer trainer(network, Trainer::paced(network.device(), sampler, recipe), recipe);
+  Trainer<B> trainer(network, corpus, recipe, seed);
   const auto validate = [&] { return total(evaluate_games(network, validation)); };
   run_training(trainer, watched_plan(recipe.steps, validate), supervision);
 }

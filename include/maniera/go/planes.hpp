@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "maniera/core/symmetry.hpp"
@@ -32,6 +33,26 @@ inline constexpr int own = 0, opposing = 1, empty = 2, ones = 3, age = 4, libert
 
 constexpr Index plane_count(Features features) {
   return features == Features::clark ? clark_plane::count : alphago_plane::count;
+}
+
+inline std::vector<std::string> plane_names(Features features) {
+  std::vector<std::string> names;
+  const auto add_counts = [&](const char* what, int least, int planes) {
+    for (int i = 0; i < planes; ++i)
+      names.push_back(concat(what, ' ', least + i, i + 1 == planes ? "+" : ""));
+  };
+  if (features == Features::clark) {
+    for (const char* side : {"own, liberties", "opposing, liberties"}) add_counts(side, 1, 3);
+    names.insert(names.end(), {"ko", "edge"});
+    return names;
+  }
+  names = {"own", "opposing", "empty", "ones"};
+  for (const char* what : {"turns since", "liberties"}) add_counts(what, 1, 8);
+  add_counts("would capture", 0, 8);
+  for (const char* what : {"self-atari of", "liberties after"}) add_counts(what, 1, 8);
+  names.insert(names.end(), {"ladder capture", "ladder escape", "sensible",
+                             features == Features::alphago ? "zeros" : "komi"});
+  return names;
 }
 
 /// Boards of one size, as expand_planes() takes them.
@@ -77,7 +98,9 @@ class PlaneWriter {
     const std::span recent = position_.moves().last(std::min<std::size_t>(position_.moves().size(), 7));
     values_[zeros] = with_komi ? position_.komi() / (board_.turn() == Stone::white ? 10.F : -10.F) : 0;
     for_each_point([&](Point point, auto set) {
-      const auto set_count = [&](int first, Index beyond_least) { set(first + std::min<Index>(beyond_least, 7)); };
+      const auto set_count = [&](int first, Index beyond_least) {
+        set(first + std::min<Index>(beyond_least, 7));
+      };
       set(ones);
       if (with_komi) set(zeros);
       if (const Stone stone = board_.at(point); is_colour(stone)) {

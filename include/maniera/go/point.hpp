@@ -3,7 +3,6 @@
 
 #include <array>
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -42,24 +41,14 @@ inline std::string name_of(Point point, int size) {
   return point == pass ? "pass" : concat(column_letters[column_of(point)], size - row_of(point));
 }
 
-inline std::optional<Point> parse_point(std::string_view name, int size) {
-  const std::string lower = to_lower(std::string(name));
-  if (lower == "pass") return pass;
-  if (lower.empty()) return std::nullopt;
-  const std::size_t column = to_lower(std::string(column_letters.substr(0, size))).find(lower[0]);
-  const std::optional<int> line = NumberRange<int>{1, size}.parse(name.substr(1));
-  if (column == std::string::npos || !line) return std::nullopt;
-  return point_at(size - *line, static_cast<int>(column));
-}
-
 /// The fixed placement of GTP 2.
 inline std::vector<Point> handicap_points(int size, int stones) {
   const int most = size % 2 == 0 ? 4 : 9;
   require(stones >= 2 && stones <= most, "a fixed handicap on ", size, "x", size, " has 2 to ", most,
           " stones, not ", stones);
   const int low = size < 12 ? 2 : 3, high = size - 1 - low, middle = size / 2;
-  std::vector<Point> points{point_at(high, low),   point_at(low, high),   point_at(low, low),
-                            point_at(high, high),  point_at(middle, low), point_at(middle, high),
+  std::vector<Point> points{point_at(high, low),    point_at(low, high),   point_at(low, low),
+                            point_at(high, high),   point_at(middle, low), point_at(middle, high),
                             point_at(high, middle), point_at(low, middle)};
   const bool has_centre = stones > 4 && stones % 2 == 1;
   points.resize(stones - (has_centre ? 1 : 0));

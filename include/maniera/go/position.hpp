@@ -1,4 +1,4 @@
-// A board with its past: the moves so far, superko, the end by two passes, and the score.
+// A board with its past: the moves so far, superko, and the score.
 #pragma once
 
 #include <algorithm>
@@ -27,9 +27,6 @@ class Position {
   }
   [[nodiscard]] bool is_legal(Point move) const { return board_.is_legal(move) && !repeats(move); }
 
-  [[nodiscard]] bool is_over() const {
-    return moves_.size() >= 2 && moves_.back() == pass && moves_[moves_.size() - 2] == pass;
-  }
   /// By area, after komi, with every stone alive.
   [[nodiscard]] float black_lead() const { return static_cast<float>(board_.area_lead()) - komi_; }
 

@@ -26,7 +26,9 @@ inline void read_games(Stream& stream, ReadReport& report, const GameVisitor& vi
       report.count(record.game);
       visit(std::move(record.game));
     };
-    if (detail::is_json_not_pgn(text.peek(detail::sample_bytes))) {
+    if (detail::opens_sgf(text.peek(256))) {
+      report.skip(text.name(), 1, "Go in place of chess", "");
+    } else if (detail::is_json_not_pgn(text.peek(detail::sample_bytes))) {
       const auto read = [&](const detail::JsonRecord& json, Index line) {
         if (std::optional<GameRecord> record = detail::JsonGame(json, text.name(), line).read(wanted))
           take(std::move(*record));

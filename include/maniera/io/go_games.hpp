@@ -39,7 +39,8 @@ inline void read_go_games(std::span<const Path> paths, ReadReport& report, const
   }
 }
 
-/// Game `number` of a file, counting from 1 and counting bad games too. Without a number it must be the only one.
+/// Game `number` of a file, counting from 1 and counting bad games too. Without a number it must be the only
+/// one.
 inline go::Game read_go_game(const Path& file, std::optional<Index> number = {}) {
   InputFile stream(file);
   std::optional<SgfRecord> wanted;
@@ -53,7 +54,8 @@ inline go::Game read_go_game(const Path& file, std::optional<Index> number = {})
   });
   require(games > 0, stream.name(), " is not SGF");
   if (!wanted) fail(stream.name(), " has only ", count_of(games, "game"));
-  require(number || games == 1, stream.name(), " has several games; choose one with ", Setting{"game", "its number"});
+  require(number || games == 1, stream.name(), " has several games; choose one with ",
+          Setting{"game", "its number"});
   ReadReport report{.strict = true};
   if (!wanted->problem.empty()) report.skip(stream.name(), wanted->line, wanted->problem, wanted->evidence);
   return std::move(wanted->game);

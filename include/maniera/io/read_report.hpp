@@ -55,7 +55,8 @@ struct ReadReport {
     ++skipped;
     ++reasons[problem];
     if (examples.size() == most_examples) return;
-    examples.push_back(concat(source, ':', line, ": ", problem, evidence.empty() ? "" : " " + in_quotes(evidence)));
+    examples.push_back(
+        concat(source, ':', line, ": ", problem, evidence.empty() ? "" : " " + in_quotes(evidence)));
     require(!strict, examples.back());
   }
 };

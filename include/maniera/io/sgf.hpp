@@ -2,7 +2,6 @@
 // reading goes on.
 #pragma once
 
-#include <algorithm>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -16,81 +15,52 @@ class SgfReader {
   explicit SgfReader(Stream& stream) : lexer_(stream) {}
 
   std::optional<SgfRecord> next() {
-    if (node_.empty()) {
-      if (!lexer_.find_game()) return std::nullopt;
-      start_ = lexer_.line();
-      lexer_.begin_game();
-      lexer_.take();
-    }
-    const Index start = start_;
+    if (!lexer_.find_game()) return std::nullopt;
+    const Index start = lexer_.line();
     detail::SgfBuilder builder(start);
-    builder.add_node(std::exchange(node_, {}));
+    lexer_.begin_game();
+    lexer_.take();
     // The main line takes the first variation each time, so it ends at the first closing bracket.
-    bool on_main_line = true, opens_variation = false;
+    bool on_main_line = true;
     for (Index depth = 1; depth > 0;) {
-      const int mark = lexer_.peek();
-      if (mark == detail::SgfLexer::end) {
-        builder.reject(cut_short, "", start);
-        break;
-      }
-      if (lexer_.is_at_property()) {
-        read_node(builder);
-        if (opens_variation && builder.has_moves() && is_root(node_)) {
-          builder.reject(cut_short, "", start);
-          return builder.finish();
-        }
-        if (on_main_line) builder.add_node(node_);
-        node_.clear();
-        opens_variation = false;
-        continue;
-      }
-      lexer_.take();
-      if (mark == '(') {
-        ++depth;
-        opens_variation = true;
-        start_ = lexer_.line();
-      } else if (mark == ')') {
-        --depth;
-        on_main_line = false;
-      } else if (mark != ';') {
+      const std::vector<detail::SgfProperty> node = read_node(builder);
+      if (on_main_line) builder.add_node(node);
+      if (lexer_.is_cut_short() || lexer_.peek() == detail::SgfLexer::end ||
+          lexer_.is_at_root(on_main_line && builder.knows_players()))
+        return SgfRecord{{}, start, "game cut short"};
+      const int mark = lexer_.take();
+      depth += mark == '(' ? 1 : mark == ')' ? -1 : 0;
+      on_main_line &= mark != ')';
+      if (mark != '(' && mark != ')' && mark != ';')
         builder.reject(stray_text, std::string(1, static_cast<char>(mark)), lexer_.line());
-      }
     }
     if (lexer_.peek() == ';') builder.reject("moves after the closing bracket", "", lexer_.line());
     return builder.finish();
   }
 
  private:
-  static constexpr const char *cut_short = "game cut short", *stray_text = "text outside a property";
+  static constexpr const char* stray_text = "text outside a property";
   static constexpr std::size_t most_properties = 256;
 
-  /// Then it starts a game, and the one before lacks its end.
-  static bool is_root(const std::vector<detail::SgfProperty>& node) {
-    return std::ranges::any_of(node, [](const detail::SgfProperty& property) {
-      return property.name == "GM" || property.name == "FF" || property.name == "SZ" || property.name == "PB";
-    });
-  }
-
-  void read_node(detail::SgfBuilder& builder) {
+  std::vector<detail::SgfProperty> read_node(detail::SgfBuilder& builder) {
+    std::vector<detail::SgfProperty> node;
     while (lexer_.is_at_property()) {
       detail::SgfProperty property = lexer_.read_property();
       if (property.values.empty() || property.name.empty()) {
-        builder.reject(lexer_.peek() == detail::SgfLexer::end ? cut_short : stray_text, "", property.line);
+        builder.reject(stray_text, "", property.line);
       } else if (property.name == "CA") {
         if (!lexer_.set_charset(property.values[0]))
           builder.reject("unknown character set", property.values[0], property.line);
-      } else if (node_.size() == most_properties) {
+      } else if (node.size() == most_properties) {
         builder.reject("too many properties", property.name, property.line);
       } else {
-        node_.push_back(std::move(property));
+        node.push_back(std::move(property));
       }
     }
+    return node;
   }
 
   detail::SgfLexer lexer_;
-  /// Between games: the first node of the next, if it was met within the last.
-  std::vector<detail::SgfProperty> node_;
-  Index start_ = 0;
 };
 
 }  // namespace maniera::io

@@ -34,7 +34,9 @@ inline go::Result parse_sgf_result(const std::string& text) {
     return lower.starts_with(colour.substr(0, 1) + '+') || lower.starts_with(colour + '+') ||
            lower.starts_with(colour + " wins");
   };
-  return wins("black") ? go::Result::black_wins : wins("white") ? go::Result::white_wins : go::Result::unknown;
+  return wins("black")   ? go::Result::black_wins
+         : wins("white") ? go::Result::white_wins
+                         : go::Result::unknown;
 }
 
 /// Fox writes hundredths, and Chinese records count in stones, which are two points each: 375 is 7.5.
@@ -53,7 +55,7 @@ class SgfBuilder {
 
   explicit SgfBuilder(Index line) : record_{{}, line} {}
 
-  [[nodiscard]] bool has_moves() const { return has_moves_; }
+  [[nodiscard]] bool knows_players() const { return knows_players_; }
 
   /// The first problem stands.
   void reject(const char* problem, const std::string& evidence, Index line) {
@@ -67,9 +69,7 @@ class SgfBuilder {
     for (const SgfProperty& property : node) add_stones(property, setup.placements);
     if (!setup.placements.empty()) set_up(std::move(setup), node[0].line);
     for (const SgfProperty& property : node) {
-      if (property.name != "B" && property.name != "W") continue;
-      has_moves_ = true;
-      if (record_.problem.empty()) play(property);
+      if ((property.name == "B" || property.name == "W") && record_.problem.empty()) play(property);
     }
   }
 
@@ -92,6 +92,7 @@ class SgfBuilder {
     if (name == "GM" && value != "1" && !value.empty()) reject("not a game of Go", property);
     if (name == "SZ" && !value.empty()) set_size(property);
     if (name == "PB" || name == "PW") game().players[name == "PB" ? 0 : 1] = value;
+    knows_players_ |= name == "PB";
     if (name == "DT") game().date = parse_date(value).value;
     if (name == "RE") game().result = parse_sgf_result(value);
     if (name == "HA") handicap_ = parse_number<int>(value).value_or(0);
@@ -156,7 +157,8 @@ class SgfBuilder {
     if (colour == white && !passes) handicap_ = 0;
     board().set_turn(colour);
     if (const char* obstacle = board().obstacle(*point))
-      return reject(obstacle, concat(property.name, '[', value, "], move ", game().plies() + 1), property.line);
+      return reject(obstacle, concat(property.name, '[', value, "], move ", game().plies() + 1),
+                    property.line);
     board().play(*point);
     game().moves.push_back({*point, colour});
     named_turn_.reset();
@@ -169,7 +171,7 @@ class SgfBuilder {
   std::optional<go::Stone> named_turn_;
   int handicap_ = 0;
   Index stones_set_up_ = 0;
-  bool has_moves_ = false;
+  bool knows_players_ = false;
 };
 
 }  // namespace detail

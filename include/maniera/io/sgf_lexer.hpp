@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "maniera/io/file.hpp"
+#include "maniera/io/signatures.hpp"
 
 namespace maniera::io::detail {
 
@@ -29,6 +30,9 @@ class SgfLexer {
 
   [[nodiscard]] Index line() const { return line_; }
 
+  /// Whether a value of this game has met the end, or the next game.
+  [[nodiscard]] bool is_cut_short() const { return is_cut_short_; }
+
   /// The next byte that is not a space.
   int peek() {
     while (is_space(peek_byte())) take();
@@ -47,10 +51,25 @@ class SgfLexer {
   bool find_game() {
     for (; peek() != end; take()) {
       if (peek() != '(') continue;
-      std::string_view next = ahead(256).substr(1);
-      while (!next.empty() && is_space(next[0])) next.remove_prefix(1);
+      const std::string_view next = without_lead(ahead(256).substr(1));
       // Some writers leave out the first semicolon.
       if (next.starts_with(';') || (next.size() > 2 && is_capital(next[0]) && next[2] == '[')) return true;
+    }
+    return false;
+  }
+
+  /// Whether a bracket comes whose first node has what only a game's first node may have. If a game is still
+  /// open then, it lacks its end. A game names its players once, though perhaps within a variation.
+  bool is_at_root(bool knows_players) {
+    if (peek_byte() != '(') return false;
+    std::string_view rest = without_lead(ahead(256).substr(1));
+    for (std::size_t end_of_last = rest.starts_with(';') ? 0 : rest.size(); end_of_last < rest.size();) {
+      rest = without_lead(rest.substr(end_of_last + 1));
+      end_of_last = rest.find_first_of("]\\");
+      // A comment that quotes SGF has its brackets escaped.
+      if (end_of_last >= rest.size() || rest[end_of_last] != ']' || !is_capital(rest[0])) return false;
+      if (starts_with_any(rest, {"GM[", "FF[", "SZ["}) || (knows_players && rest.starts_with("PB[")))
+        return true;
     }
     return false;
   }
@@ -58,6 +77,7 @@ class SgfLexer {
   /// Names often stand before the CA that says how to read them, so a game's start is searched for one.
   void begin_game() {
     decoder_.reset();
+    is_cut_short_ = false;
     std::string_view root = ahead(4096).substr(1);
     for (const char* later : {";B[", ";W[", "(;"}) root = root.substr(0, root.find(later));
     const std::size_t start = root.find("CA[");
@@ -82,7 +102,7 @@ class SgfLexer {
         property.name += static_cast<char>(letter);
     }
     while (peek() == '[') {
-      std::string value = read_value(property.name == "B" || property.name == "W");
+      std::string value = read_value();
       if (property.values.size() < most_values) property.values.push_back(std::move(value));
     }
     return property;
@@ -106,27 +126,36 @@ class SgfLexer {
     return at_ < buffer_.size() || !ahead(1).empty() ? static_cast<unsigned char>(buffer_[at_]) : end;
   }
 
-  /// A move that is cut short must not swallow the next game.
-  std::string read_value(bool is_move) {
+  /// One that is cut short must not swallow the next game.
+  std::string read_value() {
     take();
     std::string value;
-    for (int byte = peek_byte(); byte != end && !(is_move && byte == '('); byte = peek_byte()) {
-      if (byte == ']') {
-        take();
-        break;
-      }
-      if (byte == '\\') take();
+    while (peek_byte() != end && peek_byte() != ']' && !is_at_root(true)) {
       const std::size_t size = value.size();
-      if (decoder_ && peek_byte() >= 0x80) {
-        decode_letter(value);
-      } else if (const int letter = take(); byte != '\\' || (letter != '\n' && letter != '\r')) {
-        value += is_space(letter) ? ' ' : static_cast<char>(letter);
-      }
+      read_letter(value);
       if (size >= longest_value) value.resize(size);
     }
+    if (peek_byte() == ']')
+      take();
+    else
+      is_cut_short_ = true;
     value.erase(value.find_last_not_of(' ') + 1);
     value.erase(0, value.find_first_not_of(' '));
     return to_utf8(value);
+  }
+
+  void read_letter(std::string& text) {
+    if (peek_byte() == '\\') {
+      take();
+      // An escaped line break is not there.
+      const int escaped = peek_byte();
+      if (escaped == '\r') take();
+      if (peek_byte() == '\n') take();
+      if (escaped == '\r' || escaped == '\n' || escaped == end) return;
+    }
+    if (decoder_ && peek_byte() >= 0x80) return decode_letter(text);
+    const int byte = take();
+    text += is_space(byte) ? ' ' : static_cast<char>(byte);
   }
 
   /// In Shift JIS, GBK and Big5, a letter's second byte may be a bracket or a backslash.
@@ -146,7 +175,7 @@ class SgfLexer {
   std::string buffer_;
   std::size_t at_ = 0;
   Index line_ = 1;
-  bool is_marked_utf8_;
+  bool is_marked_utf8_, is_cut_short_ = false;
   std::optional<TextDecoder> decoder_;
 };
 

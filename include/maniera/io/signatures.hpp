@@ -88,11 +88,15 @@ inline bool looks_like_games(std::string_view sample) {
   return has_json_line || has_pgn(sample);
 }
 
+/// In PGN, it would be a variation before any move.
+inline bool opens_sgf(std::string_view text) {
+  text = without_lead(text);
+  return text.starts_with('(') && without_lead(text.substr(1)).starts_with(';');
+}
+
 inline bool looks_like_sgf(std::string_view sample) {
-  if (contains(sample, {"\0", 1})) return false;
-  const std::string_view start = without_lead(sample);
-  return (start.starts_with('(') && without_lead(start.substr(1)).starts_with(';')) ||
-         contains(sample, "\n(;GM[1]") || contains(sample, "\n(;FF[");
+  return !contains(sample, {"\0", 1}) &&
+         (opens_sgf(sample) || contains(sample, "\n(;GM[1]") || contains(sample, "\n(;FF["));
 }
 
 }  // namespace maniera::io::detail

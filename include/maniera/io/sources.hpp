@@ -30,7 +30,8 @@ struct GameFiles {
 inline constexpr GameFiles chess_files{
     "PGN or JSON", [](const Path& file) { return stem_if(file, {".pgn", ".ndjson"}).has_value(); },
     detail::looks_like_games, true};
-inline constexpr GameFiles go_files{"SGF", [](const Path& file) { return stem_if(file, {".sgf"}).has_value(); },
+inline constexpr GameFiles go_files{"SGF",
+                                    [](const Path& file) { return stem_if(file, {".sgf"}).has_value(); },
                                     detail::looks_like_sgf, false};
 
 namespace detail {
@@ -51,7 +52,8 @@ inline void refuse_other_containers(Stream& stream) {
 }
 
 /// With `sift`, a text that does not look like games is passed over.
-inline bool for_each_text(Stream& stream, const GameFiles& kind, const TextVisitor& visit, bool sift = false, int depth = 0) {
+inline bool for_each_text(Stream& stream, const GameFiles& kind, const TextVisitor& visit, bool sift = false,
+                          int depth = 0) {
   constexpr int deepest = 4;
   require(depth <= deepest, stream.name(), " has archives within archives beyond the limit of ", deepest);
   if (const std::unique_ptr<Stream> unpacked = decompressor_for(stream))
@@ -101,7 +103,9 @@ inline void check_output_spares_games(const Path& output, std::span<const Path> 
   std::error_code error;
   const Path file = absolute(output, error);
   if (file_size(file, error) == 0 || error) return;
-  require(!stem_if(file, {".pgn", ".sgf"}) && !detail::has_games_inside(file, chess_files) && !detail::has_games_inside(file, go_files), "the output ", display(output),
+  require(!stem_if(file, {".pgn", ".sgf"}) && !detail::has_games_inside(file, chess_files) &&
+              !detail::has_games_inside(file, go_files),
+          "the output ", display(output),
           " would replace a file of games; choose another name, or delete that file");
 }
 

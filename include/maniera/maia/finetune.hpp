@@ -33,7 +33,8 @@ Finetuner(Model&, std::span<const chess::PlayedGame>, const FinetuneRecipe&,
 template <class = void, Policy Model>
 TrainingPlan watched_plan(const Model& model, Index steps, std::span<const chess::PlayedGame> validation,
                           Index min_ply) {
-  return watched_plan(steps, [&model, validation, min_ply] { return total(evaluate_games(model, validation, min_ply)); });
+  return watched_plan(
+      steps, [&model, validation, min_ply] { return total(evaluate_games(model, validation, min_ply)); });
 }
 
 template <class = void, TrainablePolicy Model>

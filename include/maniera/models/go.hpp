@@ -23,8 +23,9 @@ struct GoConfig {
   GoPreset preset = GoPreset::residual;
   /// Of the boards that it learns from.
   Index size = go::largest_size;
-  /// Clark and Storkey's sizes are fixed. Otherwise `depth` counts residual blocks, or AlphaGo's hidden layers.
-  Index channels = 64, depth = 6;
+  /// Clark and Storkey's sizes are fixed. Otherwise `depth` counts residual blocks, or AlphaGo's hidden
+  /// layers.
+  Index channels = 48, depth = 6;
   /// Only Clark and Storkey tie weights.
   Tied tied = Tied::yes;
 
@@ -36,8 +37,10 @@ struct GoConfig {
 
   static GoConfig of(const Weights& weights) {
     weights.expect_kind("go");
-    const auto* preset = std::ranges::find(go_presets, weights.text("preset"), [](GoPreset p) { return name(p); });
-    require(preset != go_presets.end(), weights.source, " has the unknown preset ", in_quotes(weights.text("preset")));
+    const auto* preset =
+        std::ranges::find(go_presets, weights.text("preset"), [](GoPreset p) { return name(p); });
+    require(preset != go_presets.end(), weights.source, " has the unknown preset ",
+            in_quotes(weights.text("preset")));
     GoConfig config{*preset, weights.number<Index>("size", go::smallest_size, go::largest_size)};
     if (config.is_clark()) {
       config.tied = weights.number("tied", 0, 1) == 1 ? Tied::yes : Tied::no;
@@ -58,7 +61,9 @@ struct GoConfig {
     return settings;
   }
 
-  [[nodiscard]] bool is_clark() const { return preset == GoPreset::clark || preset == GoPreset::clark_medium; }
+  [[nodiscard]] bool is_clark() const {
+    return preset == GoPreset::clark || preset == GoPreset::clark_medium;
+  }
   [[nodiscard]] bool takes_size(Index board) const { return board == size || preset == GoPreset::residual; }
   [[nodiscard]] go::Features features() const {
     using enum go::Features;
@@ -83,6 +88,14 @@ class GoNetwork {
     const Var<B> x = expand_planes(tape, planes.sets, planes.values, go::plane_count(config_.features()),
                                    {planes.size, planes.size});
     return std::visit([&](const auto& body) { return body(x, mode); }, body_);
+  }
+
+  /// [side, side, planes, channels].
+  [[nodiscard]] HostTensor first_filters() const {
+    Tape tape(device(), Gradients::off);
+    const auto* clark = std::get_if<ClarkBody<B>>(&body_);
+    const Var<B> filters = clark ? clark->first_filters(tape) : parameters_.entries()[0].on(tape);
+    return detail::to_host(device(), {filters.data(), filters.shape()});
   }
 
   [[nodiscard]] const GoConfig& config() const { return config_; }

@@ -25,11 +25,12 @@ class ClarkBody {
  public:
   /// The first filters are 7x7 and the others 5x5.
   ClarkBody(const Scope<B>& scope, Index size, const std::vector<Index>& channels, Tied tied)
-      : convs_(declare(scope / "conv", channels, tied)), logits_(scope / "logits", channels.back(), size, tied) {}
+      : convs_(declare(scope / "conv", channels, tied)),
+        logits_(scope / "logits", channels.back(), size, tied) {}
 
   GoOutput<B> operator()(const Var<B>& planes, const NormMode& /*mode*/) const {
     constexpr Index edge = go::clark_plane::edge;
-    const Var<B> weight = convs_[0].weight(planes.tape());
+    const Var<B> weight = first_filters(planes.tape());
     // The edge channel comes lowered by one, so that its padding is zero like the others'.
     const Var<B> bias = convs_[0].bias(planes.tape()) + sum(slice(weight, 2, edge, edge + 1), {0, 1, 2});
     Var<B> x = relu(conv(planes, weight, bias));
@@ -37,12 +38,15 @@ class ClarkBody {
     return {logits_(x)};
   }
 
+  [[nodiscard]] Var<B> first_filters(Tape<B>& tape) const { return convs_[0].weight(tape); }
+
  private:
   static std::vector<SymmetricConv<B>> declare(const Scope<B>& scope, const std::vector<Index>& channels,
                                                Tied tied) {
     std::vector<SymmetricConv<B>> convs;
     for (Index in = go::clark_plane::count; const Index out : channels)
-      convs.emplace_back(scope / std::to_string(convs.size()), std::exchange(in, out), out, convs.empty() ? 7 : 5, tied);
+      convs.emplace_back(scope / std::to_string(convs.size()), std::exchange(in, out), out,
+                         convs.empty() ? 7 : 5, tied);
     return convs;
   }
 

@@ -95,7 +95,8 @@ void from_host(B& device, const Tensor<ScalarOf<B>>& tensor, const HostTensor& s
   if constexpr (std::is_same_v<ScalarOf<B>, float>) {
     device.upload(tensor.data, stored.values.data(), tensor.size());
   } else {
-    device.upload(tensor.data, std::vector<ScalarOf<B>>(stored.values.begin(), stored.values.end()).data(), tensor.size());
+    device.upload(tensor.data, std::vector<ScalarOf<B>>(stored.values.begin(), stored.values.end()).data(),
+                  tensor.size());
   }
 }
 
@@ -147,9 +148,9 @@ class Parameters {
     allocate();
     for (const Parameter<B>& entry : entries_) {
       const HostTensor& stored = weights.tensors.at(entry.name);
-      require(
-          entry.role != Role::statistic || !entry.name.ends_with("variance") || std::ranges::min(stored.values) >= 0,
-          weights.source, ": '", entry.name, "' is negative");
+      require(entry.role != Role::statistic || !entry.name.ends_with("variance") ||
+                  std::ranges::min(stored.values) >= 0,
+              weights.source, ": '", entry.name, "' is negative");
       detail::from_host(device_, entry.tensor, stored);
     }
   }
@@ -157,7 +158,8 @@ class Parameters {
   [[nodiscard]] Weights to_weights() const {
     check_allocated();
     Weights weights;
-    for (const Parameter<B>& entry : entries_) weights.tensors[entry.name] = detail::to_host(device_, entry.tensor);
+    for (const Parameter<B>& entry : entries_)
+      weights.tensors[entry.name] = detail::to_host(device_, entry.tensor);
     return weights;
   }
 

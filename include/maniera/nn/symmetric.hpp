@@ -19,7 +19,8 @@ struct Orbits {
   Index count = 0;
 
   static Orbits of_cells(Index side, Tied tied) {
-    return find(side * side, tied, [=](Index cell, int symmetry) { return transformed(cell, side, symmetry); });
+    return find(side * side, tied,
+                [=](Index cell, int symmetry) { return transformed(cell, side, symmetry); });
   }
   static Orbits of_pairs(Index side, Tied tied) {
     const Index cells = side * side;
@@ -46,7 +47,8 @@ struct Orbits {
 template <Backend B>
 class TiedParameter {
  public:
-  TiedParameter(const Scope<B>& scope, const std::string& name, Orbits orbits, Index row, Role role, Init init = {})
+  TiedParameter(const Scope<B>& scope, const std::string& name, Orbits orbits, Index row, Role role,
+                Init init = {})
       : orbits_(std::move(orbits)), free_(scope.declare(name, {orbits_.count, row}, role, std::move(init))) {}
 
   [[nodiscard]] Var<B> on(Tape<B>& tape) const { return gather(free_.on(tape), orbits_.of_place, 0); }

@@ -7,7 +7,9 @@
 #include <optional>
 #include <string_view>
 
+#include "maniera/alphago/train.hpp"
 #include "maniera/chess/simulate.hpp"
+#include "maniera/go/simulate.hpp"
 #include "maniera/maia/finetune.hpp"
 #include "maniera/maia/predict.hpp"
 #include "maniera/profile/workload.hpp"
@@ -15,8 +17,8 @@
 
 namespace maniera::profile {
 
-inline constexpr std::array workload_names{"maia-train", "maia-finetune", "maia-predict", "style-small",
-                                           "style-paper"};
+inline constexpr std::array workload_names{"maia-train",  "maia-finetune", "maia-predict",
+                                           "style-small", "style-paper",   "go-train"};
 
 namespace detail {
 
@@ -67,6 +69,20 @@ Workload style_training(B& device, const StyleConfig& config, style::Recipe reci
   return {[state] { state->run->step(); }, recipe.players * recipe.games};
 }
 
+template <Backend B>
+Workload go_training(B& device, Index batch) {
+  struct State {
+    GoNetwork<B> network;
+    PolicyRecipe recipe;
+    alphago::Corpus corpus{std::filesystem::temp_directory_path()};
+    alphago::Trainer<B> run{network, corpus, recipe, 0};
+  };
+  const std::shared_ptr<State> state(
+      new State{{device, GoConfig{}, 0}, alphago::from_scratch(GoPreset::residual, 0, {1'000'000, batch})});
+  for (std::uint64_t seed = 0; seed < 100; ++seed) state->corpus.add({go::simulated_game(19, 220, seed)});
+  return {[state] { state->run.step(); }, batch};
+}
+
 }  // namespace detail
 
 /// The device must outlive it. `style-paper` is the paper's network on a batch that needs no recomputing.
@@ -75,6 +91,7 @@ Workload make_workload(B& device, std::string_view name, std::optional<Index> ba
   if (name == "maia-train") return detail::maia_training(device, true, batch.value_or(256));
   if (name == "maia-finetune") return detail::maia_training(device, false, batch.value_or(128));
   if (name == "maia-predict") return detail::maia_prediction(device, batch.value_or(256));
+  if (name == "go-train") return detail::go_training(device, batch.value_or(128));
   if (name == "style-small")
     return detail::style_training(device, StyleConfig::small(), style::Recipe::small(), batch.value_or(256));
   require(name == "style-paper", "there is no workload ", in_quotes(name));
