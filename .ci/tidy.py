@@ -20,7 +20,7 @@ JOINED = [
     "tests/unit/*.cpp",
     "tests/embedding/**/*.cpp",
     "tests/fuzz/*.cpp",
-    "tests/support/download_tool.cpp",
+    "tests/support/*_tool.cpp",
 ]
 NEED_THE_EMULATOR = {
     "cuda_test.cpp",

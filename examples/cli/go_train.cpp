@@ -15,7 +15,7 @@ struct GoTraining {
   void declare_run(CLI::App& app) {
     app.add_option("--out", out, "Where to save the network (.safetensors)")->required();
     add_number<Index>(app, "--size", options.size, go::smallest_size, go::largest_size,
-                      "Learn from boards of this size (default: the first game's)");
+                      "Learn from boards of this size (default: the commonest)");
     add_word(app, "--store", storage, {"single", "half"}, "Precision of the saved matrices");
     add_overrides(app, options.overrides);
     run_options.declare(app);

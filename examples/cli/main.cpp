@@ -41,8 +41,11 @@ void refuse_unknown_command(const CLI::App& app, std::span<char*> words) {
 
 /// `finetune` with an SGF file is `go finetune`.
 bool finetunes_on_go(const std::vector<const char*>& words) {
+  const auto is_input = [](std::string_view before, const char* word) {
+    return before != "--out" && maniera::io::go_files.is_named_so(word);
+  };
   return words.size() > 1 && std::string_view(words[1]) == "finetune" &&
-         std::ranges::any_of(words, maniera::io::go_files.is_named_so);
+         std::ranges::adjacent_find(words, is_input) != words.end();
 }
 
 int run(int argc, char** argv) {

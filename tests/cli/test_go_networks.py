@@ -95,6 +95,18 @@ def test_the_parts_the_dates_and_the_players_divide_the_moves(tmp_path, records,
     )
 
 
+def test_what_is_left_out_is_said(tmp_path, records):
+    (tmp_path / "first.sgf").write_text("(;PB[Ann]DT[2001-04];B[pd])")
+    inputs = [tmp_path / "first.sgf", records[0], records[0], "--player", "Ann", "--player", "Anne"]
+    notes = run("go", "train", *inputs, *TINY, "--steps", 1, "--out", tmp_path / "out").stderr
+    for note in "1 game on boards other than 9x9", "150 duplicate games", "no games by 'Anne'":
+        assert note in notes
+    assert (
+        answer("go", "evaluate", inputs[0], "--model", tmp_path / "out", "--until", "2001-04-30")["positions"]
+        == 1
+    )
+
+
 def test_finetune_finds_a_player_s_habit(tmp_path, small):
     """Cy plays on the edge."""
     edge = [(row, column) for row in (0, 8) for column in range(0, 9, 2)]
@@ -189,7 +201,7 @@ def test_refusals_name_their_cause(tmp_path, records, small):
             *out,
         ),
         ("no game lies within those dates", "train", games, "--until", 1990, *out),
-        ("no game is on a board of the network's size", "train", games, "--size", 19, *out),
+        ("no game is on a board of 19x19", "train", games, "--size", 19, *out),
         ("is also an input", "train", games, "--out", games),
         ("is also an input", "finetune", games, "--player", "Bo", "--base", small, "--out", small),
         ("holds a 'maia', not a 'go'", "evaluate", games, "--model", maia),

@@ -44,6 +44,12 @@ def test_a_clean_game():
         ("KM[6.5]", "KM[650]"),
         ("KM[6.5]", "KM[6,50]"),
         ("KM[6.5]", "KM[325]"),
+        ("KM[6.5]", "KM[6½ points]"),
+        ("KM[6.5]", "KM[6.5]CA[ANSI]"),
+        ("(;GM[1]", "(GaMe[1]"),
+        ("B[gg]", "B[gg]C[oops :\\]"),
+        ("W[dc])", "W[dc]));"),
+        (";W[dc])", "(;W[dc])(;W[ee]C[see [1] here]))"),
         ("2001-02-03", "2001-02-03,04"),
         ("W+R", "W+2.5"),
         (";B[gg];W[dc])", "(;B[gg](;W[dc])(;W[cc]))(;B[ee]))"),
@@ -76,7 +82,8 @@ def test_names_are_read_in_their_character_set(charset, name):
 
 
 @pytest.mark.parametrize(
-    ("game", "turn"), [("(;)", "0"), ("(;HA[2]AB[dp][pd])", "1"), ("(;PL[W])", "1"), ("(;PL[W];W[aa])", "0")]
+    ("game", "turn"),
+    [("(;)", "0"), ("(;HA[2]AB[dp][pd])", "1"), ("(;PL[white])", "1"), ("(;PL[W];W[aa])", "0")],
 )
 def test_who_is_to_move_at_the_end(game, turn):
     assert tool("games", game)[0][2] == turn
@@ -97,8 +104,12 @@ def test_who_is_to_move_at_the_end(game, turn):
         ("(;B[aa];SZ[9])", "board's size after its stones"),
         ("(;GM[2];B[aa])", "not a game of Go"),
         ("(;HA[4];W[aa])", "handicap without its stones"),
+        ("(;HA[4])", "handicap without its stones"),
+        ("(;HA[3];B[pd];W[aa])", "handicap without its stones"),
+        ("(;B[aa])) W[bb])", "moves after the closing bracket"),
+        ("(;KM[5 1/2])", "unreadable komi"),
         ("(;KM[much])", "unreadable komi"),
-        ("(;CA[Klingon])", "unknown character set"),
+        ("(;CA[Klingon]PB[é])", "unknown character set"),
         ("(;B[aa];Wbb];B[cc])", "text outside a property"),
         ("(;B[aa]);W[bb])", "moves after the closing bracket"),
         ("(;B[aa];W[bb]", "game cut short"),
@@ -117,6 +128,18 @@ def test_a_bad_game_is_counted_with_its_place_and_costs_no_other(game, reason):
     result = run("go", "games", "-", stdin=text)
     assert result.stdout.startswith("2 games, 8 moves, 1 skipped") and f"input:2: {reason}" in result.stderr
     assert f"input:2: {reason}" in refusal("go", "games", "-", "--strict", stdin=text)
+
+
+@pytest.mark.parametrize(
+    ("label", "charset", "name"), [("gb2312", "gbk", "李昌鎬誠"), ("Shift_JIS", "cp932", "山﨑")]
+)
+def test_windows_writes_more_letters_than_it_names(label, charset, name):
+    text = CLEAN.replace("Ann]", f"{name}]CA[{label}]")
+    assert tool("games", text.encode(charset)) == tool("games", CLEAN.replace("Ann", name))
+
+
+def test_komi_of_fifty_is_half_a_point_only_at_fox():
+    assert [game[3] for game in tool("games", "(;KM[50]AP[foxwq])(;KM[50])")] == ["0.5", "50"]
 
 
 def test_a_game_that_is_cut_anywhere_is_never_taken():

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <optional>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -17,32 +18,47 @@ struct GameFiles {
   /// Makes an error of the first game that would be skipped.
   bool strict = false;
 
-  /// `visit` says whether it can use a game on a board of that size. It fails if no game is left.
-  void read(const OnNote& note, const std::function<bool(SeatedGame&&)>& visit) const {
-    io::ReadReport report{.strict = strict};
+  /// It fails if no game is taken. Of one player's games it drops copies; of all, that would cost memory.
+  void read(const OnNote& note, const std::function<void(SeatedGame&&)>& visit) const {
+    io::ReadReport report{.strict = strict, .unused_aliases = selection.player};
     io::NameCounts names(10'000);
-    Index selected = 0, used = 0, undated = 0;
+    std::unordered_set<std::uint64_t> seen;
+    const bool has_dates = selection.since + selection.until > 0, has_player = !selection.player.empty();
+    Index taken = 0, undated = 0;
     io::read_go_games(paths, report, [&](go::Game&& game) {
-      for (const std::string& name : game.players) names.add(name, io::name_key(name));
-      undated += game.date == 0 && selection.since + selection.until > 0 ? 1 : 0;
+      for (const std::string& name : game.players) {
+        const std::string key = io::name_key(name);
+        names.add(name, key);
+        std::erase_if(report.unused_aliases,
+                      [&](const std::string& alias) { return io::name_key(alias) == key; });
+      }
+      undated += game.date == 0 && has_dates ? 1 : 0;
       const std::optional<go::Stone> side = selection.side_in(game);
       if (!side) return;
-      ++selected;
-      used += visit({std::move(game), *side}) ? 1 : 0;
+      if (has_player && !seen.insert(hash(game.fingerprint(), static_cast<std::uint64_t>(*side))).second) {
+        ++report.duplicates;
+        return;
+      }
+      ++taken;
+      visit({std::move(game), *side});
     });
     require(report.games > 0, "found no game of Go",
             report.examples.empty() ? "" : "; " + report.examples[0]);
+    if (has_player && report.unused_aliases.size() == selection.player.size())
+      fail("no games by ", in_quotes(selection.player[0]), "; ",
+           names.leaders().empty() ? "they name no players" : "most are by " + names.leaders());
+    require(taken > 0, "no game lies within those dates",
+            undated > 0 ? concat("; ", undated, " have no date") : "");
     report.tell_warnings(note);
     if (undated > 0) tell(note, "left out ", count_of(undated, "game"), " without a date");
-    require(selected > 0 || selection.player.empty(), "no games by ",
-            in_quotes(selection.player.empty() ? "" : selection.player[0]),
-            selection.since + selection.until > 0 ? " within those dates" : "", "; most are by ",
-            names.leaders());
-    require(selected > 0, "no game lies within those dates");
-    require(used > 0, "no game is on a board of the network's size");
-    if (used < selected)
-      tell(note, "left out ", count_of(selected - used, "game"), " on boards of another size");
   }
 };
+
+/// Says how many games a network for one size of board cannot use, and fails if that is all.
+inline void tell_other_sizes(const OnNote& note, Index size, Index used, Index others) {
+  require(used > 0, "no game is on a board of ", size, "x", size);
+  if (others > 0)
+    tell(note, "left out ", count_of(others, "game"), " on boards other than ", size, "x", size);
+}
 
 }  // namespace maniera::alphago

@@ -1,6 +1,7 @@
 // From files of games to a saved Go network, or to a network's scores. Each job is one call.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,13 +23,15 @@ Evaluation evaluate_files(const GoNetwork<B>& network, const GameFiles& files, s
                           int symmetries = 1, const OnNote& note = {}) {
   Evaluation result;
   Predictor predictor(network, symmetries);
+  Index used = 0, others = 0;
   files.read(note, [&](const SeatedGame& seated) {
-    if (!network.config().takes_size(seated.game.size)) return false;
-    if (part && part_of(seated.game) != *part) return true;
+    const bool fits = network.config().takes_size(seated.game.size);
+    ++(fits ? used : others);
+    if (!fits || (part && part_of(seated.game) != *part)) return;
     ++result.games;
     result.score += score_game(predictor, seated);
-    return true;
   });
+  tell_other_sizes(note, network.config().size, used, others);
   require(result.score.moves.positions > 0, "there are no moves to score",
           part ? " among the " + name(*part) + " games" : "");
   return result;
@@ -38,7 +41,7 @@ struct TrainOptions {
   /// A network to fine-tune. Without one, `config` is trained from random weights.
   io::Path base{};
   GoConfig config{};
-  /// Of the boards to learn from. By default it is the first game's that the network can take.
+  /// Of the boards to learn from. By default it is the commonest, unless the base takes only one.
   std::optional<Index> size{};
   RecipeOverrides overrides{};
   std::uint64_t seed = 0;
@@ -60,9 +63,13 @@ namespace detail {
 /// Of the held-out games it keeps only as many as are worth scoring.
 struct SplitGames {
   Corpus train;
-  std::vector<SeatedGame> validation{}, test{};
+  std::vector<SeatedGame> validation, test;
+  Index count = 0;
+
+  explicit SplitGames(const io::Path& folder) : train(folder) {}
 
   void add(SeatedGame&& seated) {
+    ++count;
     const Part part = part_of(seated.game);
     if (part == Part::train) train.add(seated);
     if (part == Part::validation && validation.size() < 100)
@@ -100,17 +107,20 @@ TrainReport train_on_files(B& device, const GameFiles& files, const io::Path& ou
   const Weights base = tunes ? io::load_safetensors(options.base) : Weights{};
   GoConfig config = tunes ? GoConfig::of(base) : options.config;
 
-  detail::SplitGames games{Corpus(absolute(out).parent_path())};
-  std::optional<Index> size = options.size;
+  std::map<Index, detail::SplitGames> by_size;
+  Index count = 0;
+  const auto of_size = [&](Index size) -> detail::SplitGames& {
+    return by_size.try_emplace(size, absolute(out).parent_path()).first->second;
+  };
   files.read(supervision.note, [&](SeatedGame&& seated) {
-    if ((tunes && !config.takes_size(seated.game.size)) ||
-        size.value_or(seated.game.size) != seated.game.size)
-      return false;
-    size = seated.game.size;
-    games.add(std::move(seated));
-    return true;
+    ++count;
+    of_size(seated.game.size).add(std::move(seated));
   });
-  config.size = size.value_or(config.size);
+  const Index commonest =
+      std::ranges::max_element(by_size, {}, [](const auto& each) { return each.second.count; })->first;
+  const Index size = options.size.value_or(!tunes || config.takes_size(commonest) ? commonest : config.size);
+  detail::SplitGames& games = of_size(config.size = size);
+  tell_other_sizes(supervision.note, size, games.count, count - games.count);
   const Index positions = games.train.positions();
   require(positions > 0, "there are no moves to train on: the few games are all held out, or have none");
   const PolicyRecipe recipe = tunes ? personal(positions, options.overrides)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -33,8 +34,13 @@ struct Selection {
 
   /// Whose moves count, if the game is taken.
   [[nodiscard]] std::optional<go::Stone> side_in(const go::Game& game) const {
-    const int last = game.date + (game.date % 10'000 == 0 ? 1231 : game.date % 100 == 0 ? 31 : 0);
-    const int first = game.date + (game.date % 10'000 == 0 ? 101 : game.date % 100 == 0 ? 1 : 0);
+    const int month = game.date / 100 % 100;
+    const std::chrono::year_month_day_last end_of_month =
+        std::chrono::year(game.date / 10'000) / month / std::chrono::last;
+    const int last = game.date + (month == 0             ? 1231
+                                  : game.date % 100 == 0 ? static_cast<int>(unsigned{end_of_month.day()})
+                                                         : 0);
+    const int first = game.date + (month == 0 ? 101 : game.date % 100 == 0 ? 1 : 0);
     if (since + until > 0 && (game.date == 0 || first < since || (until > 0 && last > until)))
       return std::nullopt;
     if (player.empty()) return go::Stone::none;

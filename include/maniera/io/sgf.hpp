@@ -23,18 +23,21 @@ class SgfReader {
     // The main line takes the first variation each time, so it ends at the first closing bracket.
     bool on_main_line = true;
     for (Index depth = 1; depth > 0;) {
-      const std::vector<detail::SgfProperty> node = read_node(builder);
-      if (on_main_line) builder.add_node(node);
+      if (on_main_line) builder.add_node(read_node(builder));
+      while (lexer_.is_at_property()) lexer_.read_property();
       if (lexer_.is_cut_short() || lexer_.peek() == detail::SgfLexer::end ||
           lexer_.is_at_root(on_main_line && builder.knows_players()))
         return SgfRecord{{}, start, "game cut short"};
       const int mark = lexer_.take();
       depth += mark == '(' ? 1 : mark == ')' ? -1 : 0;
       on_main_line &= mark != ')';
-      if (mark != '(' && mark != ')' && mark != ';')
+      if (on_main_line && mark != '(' && mark != ')' && mark != ';')
         builder.reject(stray_text, std::string(1, static_cast<char>(mark)), lexer_.line());
     }
-    if (lexer_.peek() == ';') builder.reject("moves after the closing bracket", "", lexer_.line());
+    if (!lexer_.missed_charset().empty())
+      builder.reject("unknown character set", lexer_.missed_charset(), start);
+    while (lexer_.peek() == ')') lexer_.take();
+    if (lexer_.is_at_move(false)) builder.reject("moves after the closing bracket", "", lexer_.line());
     return builder.finish();
   }
 
@@ -49,8 +52,7 @@ class SgfReader {
       if (property.values.empty() || property.name.empty()) {
         builder.reject(stray_text, "", property.line);
       } else if (property.name == "CA") {
-        if (!lexer_.set_charset(property.values[0]))
-          builder.reject("unknown character set", property.values[0], property.line);
+        lexer_.set_charset(property.values[0]);
       } else if (node.size() == most_properties) {
         builder.reject("too many properties", property.name, property.line);
       } else {

@@ -40,12 +40,15 @@ inline go::Result parse_sgf_result(const std::string& text) {
 }
 
 /// Fox writes hundredths, and Chinese records count in stones, which are two points each: 375 is 7.5.
-inline std::optional<float> parse_komi(std::string text) {
-  if (text.empty()) return 0;
+inline std::optional<float> parse_komi(std::string text, bool is_from_fox) {
+  if (text.empty() || text == "?") return 0;
   std::ranges::replace(text, ',', '.');
-  std::optional<float> komi = NumberRange<float>{-1000, 1000}.parse(text.substr(text[0] == '+' ? 1 : 0));
-  if (!komi) return std::nullopt;
-  if (std::abs(*komi) > 200 && std::fmod(*komi, 25.F) == 0) *komi /= 100;
+  if (const std::size_t half = text.find("½"); half != std::string::npos) text.replace(half, 2, ".5");
+  // A unit may follow.
+  const std::string number = text.substr(0, text.find_first_not_of("+-.0123456789"));
+  std::optional<float> komi = NumberRange<float>{-1000, 1000}.parse(number.substr(text[0] == '+' ? 1 : 0));
+  if (!komi || std::ranges::any_of(text.substr(number.size()), is_digit)) return std::nullopt;
+  if (std::abs(*komi) > (is_from_fox ? 25.F : 200.F) && std::fmod(*komi, 25.F) == 0) *komi /= 100;
   return std::fmod(std::abs(*komi), 0.5F) == 0.25F ? 2 * *komi : *komi;
 }
 
@@ -74,6 +77,10 @@ class SgfBuilder {
   }
 
   SgfRecord finish() {
+    check_handicap();
+    const std::optional<float> komi = parse_komi(komi_, is_from_fox_);
+    if (!komi) reject("unreadable komi", komi_, record_.line);
+    game().komi = komi.value_or(0);
     const bool follows_black = game().moves.empty() ? handicap_ >= 2 : game().moves.back().stone == black;
     game().next = named_turn_.value_or(follows_black ? white : black);
     return std::move(record_);
@@ -96,11 +103,9 @@ class SgfBuilder {
     if (name == "DT") game().date = parse_date(value).value;
     if (name == "RE") game().result = parse_sgf_result(value);
     if (name == "HA") handicap_ = parse_number<int>(value).value_or(0);
-    if (name == "PL") named_turn_ = value.starts_with('W') || value == "w" || value == "2" ? white : black;
-    if (name != "KM") return;
-    const std::optional<float> komi = parse_komi(value);
-    game().komi = komi.value_or(0);
-    if (!komi) reject("unreadable komi", property);
+    if (name == "PL") named_turn_ = to_lower(value).starts_with('w') || value == "2" ? white : black;
+    if (name == "KM") komi_ = value;
+    is_from_fox_ |= name == "AP" && value == "foxwq";
   }
 
   void set_size(const SgfProperty& property) {
@@ -144,6 +149,12 @@ class SgfBuilder {
     game().setups.push_back(std::move(setup));
   }
 
+  /// Servers differ in where they put the stones that a record leaves out.
+  void check_handicap() {
+    if (handicap_ >= 2 && board().count(black) < handicap_)
+      reject("handicap without its stones", concat("HA[", handicap_, ']'), record_.line);
+  }
+
   void play(const SgfProperty& property) {
     const go::Stone colour = property.name == "B" ? black : white;
     const std::string& value = property.values[0];
@@ -151,10 +162,10 @@ class SgfBuilder {
     const std::optional<go::Point> point = passes ? go::pass : point_of(value);
     if (!point || property.values.size() > 1) return reject("unreadable move", property);
     if (game().plies() == most_moves) return reject("too many moves", property);
-    // Servers differ in where they put the stones that such a record leaves out.
-    if (handicap_ >= 2 && colour == white && !passes && board().count(black) == 0)
-      return reject("handicap without its stones", concat("HA[", handicap_, ']'), property.line);
-    if (colour == white && !passes) handicap_ = 0;
+    if (colour == white && !passes) {
+      check_handicap();
+      handicap_ = 0;
+    }
     board().set_turn(colour);
     if (const char* obstacle = board().obstacle(*point))
       return reject(obstacle, concat(property.name, '[', value, "], move ", game().plies() + 1),
@@ -171,7 +182,8 @@ class SgfBuilder {
   std::optional<go::Stone> named_turn_;
   int handicap_ = 0;
   Index stones_set_up_ = 0;
-  bool knows_players_ = false;
+  std::string komi_;
+  bool knows_players_ = false, is_from_fox_ = false;
 };
 
 }  // namespace detail

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -53,7 +54,9 @@ class SgfLexer {
       if (peek() != '(') continue;
       const std::string_view next = without_lead(ahead(256).substr(1));
       // Some writers leave out the first semicolon.
-      if (next.starts_with(';') || (next.size() > 2 && is_capital(next[0]) && next[2] == '[')) return true;
+      const std::size_t letters = std::ranges::find_if_not(next, is_letter) - next.begin();
+      if (next.starts_with(';') || (next.substr(letters).starts_with('[') && is_capital(next[0])))
+        return true;
     }
     return false;
   }
@@ -74,23 +77,39 @@ class SgfLexer {
     return false;
   }
 
+  /// Whether a node with a move comes, or without `in_node` perhaps a move alone.
+  bool is_at_move(bool in_node = true) {
+    if (in_node && peek_byte() != ';') return false;
+    const std::string_view next = without_lead(ahead(16).substr(peek_byte() == ';' ? 1 : 0));
+    const std::size_t close = next.find_first_of("]\\");
+    return starts_with_any(next, {"B[", "W["}) && (close == 2 || close == 4) && next[close] == ']';
+  }
+
   /// Names often stand before the CA that says how to read them, so a game's start is searched for one.
   void begin_game() {
-    decoder_.reset();
     is_cut_short_ = false;
+    missed_charset_.clear();
     std::string_view root = ahead(4096).substr(1);
     for (const char* later : {";B[", ";W[", "(;"}) root = root.substr(0, root.find(later));
     const std::size_t start = root.find("CA[");
-    if (start != std::string_view::npos)
-      std::ignore = set_charset(std::string(root.substr(start + 3, root.find(']', start) - start - 3)));
+    set_charset(start == std::string_view::npos ? ""
+                                                : root.substr(start + 3, root.find(']', start) - start - 3));
   }
 
-  /// False if iconv does not know it. A byte order mark outranks it: an editor has saved that file anew.
-  [[nodiscard]] bool set_charset(const std::string& name) {
+  /// A byte order mark outranks it: an editor has saved that file anew.
+  void set_charset(std::string_view label) {
+    // Windows writes its own wider sets under the standards' names, and browsers read them so too.
+    constexpr std::array<std::pair<std::string_view, const char*>, 4> wider{
+        {{"gb2312", "GB18030"}, {"gbk", "GB18030"}, {"shift_jis", "CP932"}, {"euc-kr", "CP949"}}};
+    std::string name = to_lower(std::string(label));
+    for (const auto& [standard, windows] : wider) name = name == standard ? windows : name;
     decoder_.reset();
-    if (is_marked_utf8_ || name.empty() || to_lower(name) == "utf-8") return true;
-    return !catch_error([&] { decoder_.emplace(name.c_str()); });
+    const bool is_utf8 = is_marked_utf8_ || name.empty() || name == "utf-8";
+    unknown_charset_ = !is_utf8 && catch_error([&] { decoder_.emplace(name.c_str()); }) ? label : "";
   }
+
+  /// The game's character set, if iconv does not know it and there has been more than ASCII to read.
+  [[nodiscard]] const std::string& missed_charset() const { return missed_charset_; }
 
   [[nodiscard]] bool is_at_property() { return is_letter(peek()); }
 
@@ -126,19 +145,17 @@ class SgfLexer {
     return at_ < buffer_.size() || !ahead(1).empty() ? static_cast<unsigned char>(buffer_[at_]) : end;
   }
 
-  /// One that is cut short must not swallow the next game.
+  /// One that lacks its end, as after a smiley's backslash, must not swallow the next move or game.
   std::string read_value() {
     take();
     std::string value;
-    while (peek_byte() != end && peek_byte() != ']' && !is_at_root(true)) {
+    while (peek_byte() != end && peek_byte() != ']' && !is_at_root(true) && !is_at_move()) {
       const std::size_t size = value.size();
       read_letter(value);
       if (size >= longest_value) value.resize(size);
     }
-    if (peek_byte() == ']')
-      take();
-    else
-      is_cut_short_ = true;
+    is_cut_short_ |= peek_byte() == end || peek_byte() == '(';
+    if (peek_byte() == ']') take();
     value.erase(value.find_last_not_of(' ') + 1);
     value.erase(0, value.find_first_not_of(' '));
     return to_utf8(value);
@@ -155,6 +172,7 @@ class SgfLexer {
     }
     if (decoder_ && peek_byte() >= 0x80) return decode_letter(text);
     const int byte = take();
+    if (byte >= 0x80 && !unknown_charset_.empty()) missed_charset_ = unknown_charset_;
     text += is_space(byte) ? ' ' : static_cast<char>(byte);
   }
 
@@ -172,7 +190,7 @@ class SgfLexer {
   }
 
   Stream& stream_;
-  std::string buffer_;
+  std::string buffer_, unknown_charset_, missed_charset_;
   std::size_t at_ = 0;
   Index line_ = 1;
   bool is_marked_utf8_, is_cut_short_ = false;
