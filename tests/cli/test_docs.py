@@ -7,6 +7,7 @@ import shutil
 import subprocess
 
 import pytest
+from go_oracle import as_sgf, random_moves
 from support import PROGRAM, ROOT, answer, run
 from training_support import launcher
 
@@ -19,6 +20,7 @@ SHORTCUTS = {
     "finetune": {"--steps": "2", "--recipe": "one-pass"},
     "style evaluate": {"--draws": "1", "--query-games": "3", "--reference-games": "3"},
     "analyse": {"--nodes": "8", "--searches": "2"},
+    **dict.fromkeys(("go train", "go finetune"), {"--steps": "1", "--batch-size": "2"}),
     "profile": {"--steps": "1"},
 }
 
@@ -59,6 +61,9 @@ def desk(tmp_path_factory, model):
     for name in ("maia/maia-1500.pb.gz", "maia-1500.pb.gz", "maia-1300.pb.gz"):
         (folder / name).parent.mkdir(exist_ok=True)
         shutil.copy(model, folder / name)
+    for name, count in ("game.sgf", 1), ("pros.sgf.zst", 20):
+        records = (as_sgf(19, random_moves(19, 40, seed), PB="NAME", DT="2000") for seed in range(count))
+        (folder / name).write_text("".join(records))
     (folder / "models").mkdir()
     for name in ("me", "NAME", "models/a", "models/b"):
         answer(
@@ -87,13 +92,13 @@ def test_commands_run(tmp_path, desk, page):
 def test_every_command_is_in_the_reference():
     names = [
         name
-        for words in ([], ["style"])
+        for words in ([], ["style"], ["go"])
         for name in re.findall(r"^  (\w+)  ", run(*words, "--help").stdout, re.M)
     ]
     reference = (ROOT / "docs/commands.md").read_text()
     assert (
         len(names) > 15
-        and [name for name in names if not re.search(rf"\| `(style )?{name}\b", reference)] == []
+        and [name for name in names if not re.search(rf"\| `(style |go )?{name}\b", reference)] == []
     )
 
 

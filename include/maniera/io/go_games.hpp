@@ -47,7 +47,7 @@ inline go::Game read_go_game(const Path& file, std::optional<Index> number = {})
   Index games = 0;
   detail::for_each_text(stream, go_files, [&](Stream& text) {
     for (SgfReader reader(text); std::optional<SgfRecord> record = reader.next();) {
-      if (++games == number.value_or(1)) wanted = std::move(record);
+      if (++games == number.value_or(1)) wanted = record;
       if (games == number.value_or(2)) return false;
     }
     return true;

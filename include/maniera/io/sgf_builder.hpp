@@ -135,8 +135,8 @@ class SgfBuilder {
       if (!from || !to) return reject("stone off the board", std::string(value), property.line);
       const auto [top, bottom] = std::minmax({go::row_of(*from), go::row_of(*to)});
       const auto [left, right] = std::minmax({go::column_of(*from), go::column_of(*to)});
-      if ((stones_set_up_ += Index{bottom - top + 1} * (right - left + 1)) >= Index{SgfLexer::most_values})
-        return reject("too many stones set up", property);
+      stones_set_up_ += Index{bottom - top + 1} * (right - left + 1);
+      if (stones_set_up_ >= Index{SgfLexer::most_values}) return reject("too many stones set up", property);
       for (int row = top; row <= bottom; ++row) {
         for (int column = left; column <= right; ++column)
           placements.push_back({go::point_at(row, column), stone});

@@ -44,6 +44,7 @@ class ClarkBody {
   static std::vector<SymmetricConv<B>> declare(const Scope<B>& scope, const std::vector<Index>& channels,
                                                Tied tied) {
     std::vector<SymmetricConv<B>> convs;
+    convs.reserve(channels.size());
     for (Index in = go::clark_plane::count; const Index out : channels)
       convs.emplace_back(scope / std::to_string(convs.size()), std::exchange(in, out), out,
                          convs.empty() ? 7 : 5, tied);
