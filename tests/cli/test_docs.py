@@ -61,7 +61,7 @@ def desk(tmp_path_factory, model):
     for name in ("maia/maia-1500.pb.gz", "maia-1500.pb.gz", "maia-1300.pb.gz"):
         (folder / name).parent.mkdir(exist_ok=True)
         shutil.copy(model, folder / name)
-    for name, count in ("game.sgf", 1), ("pros.sgf.zst", 20):
+    for name, count in ("game.sgf", 1), ("pros.sgf.zst", 30):
         records = (as_sgf(19, random_moves(19, 40, seed), PB="NAME", DT="2000") for seed in range(count))
         (folder / name).write_text("".join(records))
     (folder / "models").mkdir()

@@ -14,11 +14,12 @@ go::Game turned(go::Game game, int symmetry) {
   return game;
 }
 
-/// With biases that are not zero.
+/// Without the zeros that biases and dense layers start from.
 GoNetwork<Cpu> noisy_network(Cpu& device, const GoConfig& config) {
   Weights weights = GoNetwork(device, config, 0).to_weights();
   for (auto& [name, tensor] : weights.tensors) {
-    if (name.ends_with("bias")) tensor.values = normal_values<float>(tensor.shape.size(), hash_text(name));
+    if (name.ends_with("bias") || name == "logits.weight")
+      tensor.values = normal_values<float>(tensor.shape.size(), hash_text(name));
   }
   return {device, weights};
 }
@@ -72,14 +73,15 @@ TEST_CASE("the edge channel is one beyond the board and zero on it") {
   for (auto& [name, tensor] : weights.tensors) std::ranges::fill(tensor.values, 0.F);
   for (Index tap = 0; tap < 49; ++tap)
     weights.tensors["conv.0.weight"].values[8 * tap + go::clark_plane::edge] = 1;
-  for (Index cell = 0; cell < 81; ++cell) weights.tensors["logits.weight"].values[82 * cell] = 1;
+  for (Index cell = 0; cell < 81; ++cell) weights.tensors["logits.weight"].values[82 * cell] = 9;
   parameters.load(weights);
   go::Planes planes;
   go::append_planes(planes, go::Position(9), go::Features::clark);
   Tape tape(device);
   const std::vector<float> beyond =
       body(expand_planes(tape, planes.sets, planes.values, 8, {9, 9}), {}).policy.to_vector();
-  CHECK(std::vector{beyond[0], beyond[4], beyond[40]} == std::vector<float>{49 - 16, 49 - 28, 0});
+  for (const auto& [cell, count] : {std::pair(0, 49 - 16), {4, 49 - 28}, {40, 0}})
+    CHECK(std::abs(beyond[cell] - static_cast<float>(count)) < 1e-4);
 }
 
 TEST_CASE("a corpus gives each of a player's moves, and a sample turns with its planes and its mask") {

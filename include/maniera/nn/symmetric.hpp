@@ -81,25 +81,40 @@ class SymmetricConv {
 
 /// A dense layer from [boards, side, side, in] to a value for each cell. The weight between two cells equals
 /// that between their images.
+///
+/// A random start would bury a cell's own channels under all the others', and Adam's steps on so many weights
+/// would shake the layers below to death. So each cell starts by reading only itself, and the weights are
+/// kept `side` times as large as they count.
 template <Backend B>
 class SymmetricLinear {
  public:
   SymmetricLinear(const Scope<B>& scope, Index in, Index side, Tied tied = Tied::yes)
-      : cells_(side * side),
+      : side_(side),
         in_(in),
-        weight_(scope, "weight", Orbits::of_pairs(side, tied), in, Role::weight,
-                {.radius = std::sqrt(3.0 / static_cast<double>(cells_ * in))}),
+        weight_(declare_weight(scope, Orbits::of_pairs(side, tied))),
         bias_(scope, "bias", Orbits::of_cells(side, tied), 1, Role::bias) {}
 
   Var<B> operator()(const Var<B>& x) const {
     Tape<B>& tape = x.tape();
-    return matmul_transposed(x.reshaped({x.shape()[0], cells_ * in_}),
-                             weight_.on(tape).reshaped({cells_, cells_ * in_})) +
-           bias_.on(tape).reshaped({cells_});
+    const Index cells = side_ * side_;
+    const Var<B> sums = matmul_transposed(x.reshaped({x.shape()[0], cells * in_}),
+                                          weight_.on(tape).reshaped({cells, cells * in_}));
+    return sums / static_cast<double>(side_) + bias_.on(tape).reshaped({cells});
   }
 
  private:
-  Index cells_, in_;
+  [[nodiscard]] TiedParameter<B> declare_weight(const Scope<B>& scope, Orbits pairs) const {
+    const Index cells = side_ * side_;
+    const double size = static_cast<double>(side_) / std::sqrt(in_);
+    std::vector<double> start(pairs.count * in_);
+    for (Index cell = 0; cell < cells; ++cell) {
+      for (Index channel = 0; channel < in_; ++channel)
+        start[pairs.of_place[cell * cells + cell] * in_ + channel] = channel % 2 == 0 ? size : -size;
+    }
+    return {scope, "weight", std::move(pairs), in_, Role::weight, Init::values(std::move(start))};
+  }
+
+  Index side_, in_;
   TiedParameter<B> weight_, bias_;
 };
 
