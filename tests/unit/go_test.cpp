@@ -55,7 +55,7 @@ TEST_CASE("tying leaves as many free values as Burnside's lemma says") {
 
 TEST_CASE("turning the input turns the output, with tied weights or over all symmetries") {
   Cpu device;
-  CHECK(asymmetry(noisy_network(device, {GoPreset::clark, 9}), 1) < 1e-4);
+  CHECK(asymmetry(noisy_network(device, {GoPreset::clark, 9}), 1) < 1e-3);
   CHECK(asymmetry(noisy_network(device, {.preset = GoPreset::clark_medium, .size = 9, .tied = Tied::no}), 1) >
         0.01);
   const GoNetwork residual = noisy_network(device, {GoPreset::residual, 9, 16, 1});

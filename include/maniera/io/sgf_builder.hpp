@@ -110,9 +110,10 @@ class SgfBuilder {
 
   void set_size(const SgfProperty& property) {
     const std::vector<std::string_view> sides = split(property.values[0], ":");
-    const std::optional<int> size = sides.empty() || sides.front() != sides.back()
-                                        ? std::nullopt
-                                        : NumberRange{go::smallest_size, go::largest_size}.parse(sides[0]);
+    const std::optional<int> size =
+        sides.empty() || sides.front() != sides.back()
+            ? std::nullopt
+            : NumberRange<int>{go::smallest_size, go::largest_size}.parse(sides[0]);
     if (!size) return reject("board other than 9x9 to 19x19", property);
     if (board_ && board_->size() != *size) return reject("board's size after its stones", property);
     game().size = *size;
