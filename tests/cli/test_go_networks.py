@@ -25,7 +25,7 @@ PRESETS = {"residual": TINY, "alphago": ["--channels", 16, "--depth", 2], "clark
 def records(tmp_path_factory):
     """Both sides nearly always play beside the last move, and the side that has the komi wins."""
     path = tmp_path_factory.mktemp("go") / "games.sgf"
-    games = [random_moves(9, 24, seed, locality=0.9) for seed in range(150)]
+    games = list(dict.fromkeys(tuple(random_moves(9, 24, seed, locality=0.9)) for seed in range(160)))[:150]
     tags = [
         {
             "PB": "Ann",
@@ -173,9 +173,9 @@ def test_the_emulated_gpu_trains_as_the_cpu_does(tmp_path):
     ]
     result = emulated(*command, "--device", "cuda", "--out", tmp_path / "gpu")
     assert result.returncode == 0, result.stderr
-    assert json.loads(result.stdout)["loss"] == pytest.approx(
-        answer(*command, "--out", tmp_path / "cpu")["loss"], abs=1e-3
-    )
+    answer(*command, "--out", tmp_path / "cpu")
+    answer(*command, "--rate", 1e-9, "--out", tmp_path / "start")
+    assert_same_run(*(load_file(tmp_path / name) for name in ("gpu", "cpu", "start")))
 
 
 def test_a_picture_shows_each_weight_s_sign(tmp_path, small):

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "maniera/core/tensor.hpp"
 #include "maniera/io/file.hpp"
 #include "maniera/io/signatures.hpp"
 

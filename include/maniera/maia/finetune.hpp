@@ -17,7 +17,10 @@ class Finetuner : public PolicyTrainer<B, Model, PolicyBatch<typename Model::Enc
   using Trainer = PolicyTrainer<B, Model, PolicyBatch<typename Model::Encoding>>;
 
  public:
-  Finetuner(Model& model, typename Trainer::Sampler sampler, const FinetuneRecipe& recipe)
+  using Trainer::optimizer, Trainer::paced, Trainer::parameters, Trainer::step, Trainer::take_loss;
+  using typename Trainer::Sampler;
+
+  Finetuner(Model& model, Sampler sampler, const FinetuneRecipe& recipe)
       : Trainer(model, std::move(sampler), recipe) {}
   Finetuner(Model& model, std::span<const chess::PlayedGame> games, const FinetuneRecipe& recipe,
             std::uint64_t seed)
