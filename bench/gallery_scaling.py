@@ -1,7 +1,7 @@
 """Times `maniera identify` against synthetic galleries, and takes its peak memory.
 
 Each gallery hides the query's own profile among random ones, so the search must also find it.
-Run it with build/venv/bin/python; a million players need 3 GB of disk.
+Run it with build/venv/bin/python; 100,000 players need 0.8 GB of disk.
 """
 
 import argparse
@@ -22,20 +22,22 @@ from safetensors.numpy import load_file, save_file
 MANIERA = Path(__file__).resolve().parents[1] / "build/bin/maniera"
 
 
-def write_gallery(path: Path, enrolled: Path, others: int, patterns_each: int) -> None:
+def write_gallery(path: Path, enrolled: Path, others: int, choices_each: int) -> None:
     rng, real = np.random.default_rng(0), load_file(enrolled)
     width = real["dense"].shape[1]
     values = rng.normal(0, float(real["dense"].std()), 65536).astype(np.float16)
-    patterns = np.ones((others * patterns_each, 2), np.uint16)
-    patterns[:, 0] = rng.integers(0, 65536, len(patterns), np.uint16)
+    positions = np.sort(rng.integers(0, 2**32, (others, choices_each), np.uint32))
+    # Behind a player's length in bytes, each choice is a position, then a move and one game.
+    choices = np.full((others, choices_each + 1, 2), 1 << 16, np.uint32)
+    choices[:, 0], choices[:, 1:, 0] = (8 * choices_each, 0), positions
     synthetic = {
-        "counts": np.tile(np.array([100, patterns_each], np.uint32), (others, 1)),
+        "counts": np.tile(np.array([100, 0], np.uint32), (others, 1)),
         "digests": np.zeros((others, 2), np.uint32),
         "dense": values[rng.integers(0, 65536, (others, width), np.uint16)],
         "names": np.frombuffer(
             "".join(f"synthetic-{number}\n" for number in range(others)).encode(), np.uint8
         ),
-        "patterns": patterns,
+        "choices": choices.reshape(-1).view(np.uint8),
     }
     tensors = {name: np.concatenate([synthetic[name], real[name]]) for name in sorted(synthetic)}
     with safe_open(enrolled, "numpy") as file:
@@ -50,8 +52,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("games")
     parser.add_argument("player")
-    parser.add_argument("--sizes", type=int, nargs="+", default=[10_000, 100_000, 1_000_000])
-    parser.add_argument("--patterns", type=int, default=400, help="of each synthetic player")
+    parser.add_argument("--sizes", type=int, nargs="+", default=[1_000, 10_000, 100_000])
+    parser.add_argument("--choices", type=int, default=400, help="of each synthetic player")
     options = parser.parse_args()
     query = [options.games, "--player", options.player, "--max-games", "100"]
 
@@ -64,7 +66,7 @@ def main() -> None:
         for size in options.sizes:
             # In another process, because a child's peak memory starts from its parent's.
             writer = multiprocessing.Process(
-                target=write_gallery, args=(gallery, enrolled, size - 1, options.patterns)
+                target=write_gallery, args=(gallery, enrolled, size - 1, options.choices)
             )
             writer.start()
             writer.join()

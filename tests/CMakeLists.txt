@@ -27,7 +27,7 @@ function(sanitize name sanitizers)
 endfunction()
 
 # Whole models, on the kernels that the program uses.
-add_suite(model_tests unit/maia_test.cpp unit/style_model_test.cpp unit/identify_test.cpp
+add_suite(model_tests unit/maia_test.cpp unit/style_model_test.cpp unit/identify_test.cpp unit/open_set_test.cpp
           unit/operations_test.cpp unit/gradients_test.cpp unit/search_test.cpp unit/jobs_test.cpp
           unit/perft_test.cpp unit/doctor_test.cpp unit/precision_test.cpp unit/race_test.cpp
           unit/derived_backend_test.cpp unit/go_test.cpp unit/go_play_test.cpp support/allocations.cpp)

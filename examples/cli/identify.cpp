@@ -76,8 +76,7 @@ struct IdentifyCommand {
     require(io::holds_players(candidates) || !io::holds_games(candidates),
             "--candidates takes a folder with a file for each player, or a gallery, not one file of games");
     if (!io::holds_players(candidates)) stored = style::Gallery::load(candidates);
-    Identifier identifier(device, io::load_safetensors(encoder.path),
-                          encoder.k.value_or(stored ? stored->k() : 0));
+    Identifier identifier(device, encoder.load(stored), encoder.k.value_or(stored ? stored->k() : 0));
     style::Gallery gallery = stored ? std::move(*stored) : identifier.empty_gallery();
     identifier.check(gallery, io::display(candidates));
     const style::Profile query = style::profile_player(identifier, player, {max_games, compute.seed});
@@ -92,6 +91,10 @@ struct IdentifyCommand {
                             sampling);
     }
     screen.finish(print_note);
+    if (!identifier.is_open_set())
+      print_note(
+          "this encoder's scores depend on who else is a candidate, and it often names someone when the "
+          "player is absent; the default encoder does so less");
 
     const style::Identification answer = identifier(gallery, query);
     const std::span<const style::Match> ranking = std::span(answer.ranking).first(shown(gallery.size()));
@@ -107,12 +110,13 @@ struct IdentifyCommand {
                          {"answer", answer.found() ? Json(best) : Json()},
                          {"probability_of_none", answer.probability_of_none},
                          {"threshold", answer.threshold},
+                         {"open_set", identifier.is_open_set()},
                          {"candidates", gallery.size()},
                          {"games", query.games},
                          {"k", identifier.k()}});
     }
     std::cout << count_of(query.games, "game") << " at k = " << identifier.k() << " against "
-              << gallery.size() << " candidates\nrank   score  probability  player\n";
+              << count_of(gallery.size(), "candidate") << "\nrank   score  probability  player\n";
     for (Index rank = 0; const style::Match& match : ranking) {
       std::cout << std::setw(4) << ++rank << fixed(match.score, 2, 8) << fixed(match.probability, 3, 13)
                 << "  " << gallery.name(match.player) << '\n';

@@ -71,6 +71,7 @@ int run(int argc, char** argv) {
   cli::add_style_train(style);
   cli::add_style_embed(style);
   cli::add_style_enroll(style);
+  cli::add_style_compare(style);
   cli::add_style_evaluate(style);
   CLI::App& go = *app.add_subcommand("go", "Predict, play and analyse the game of Go")->require_subcommand(1);
   cli::add_go_games(go);

@@ -11,7 +11,7 @@ namespace {
 struct ReportCommand {
   PlayerGames games;
   std::string model, base, out, candidates, metrics;
-  std::string encoder = EncoderOptions().path;
+  std::string encoder = io::shipped_encoder().string();
   bool all_games = false;
   Index min_ply = default_min_ply;
   Index max_games = 100;

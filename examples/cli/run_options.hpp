@@ -45,11 +45,11 @@ class RunOptions {
   /// Every option that can change the result, so that a new one cannot be forgotten. Paths and names are left
   /// to the digests of what they lead to, which `inputs` holds.
   [[nodiscard]] Metadata identity(Metadata inputs) const {
-    constexpr std::array<std::string_view, 19> neutral{
-        "GAMES",       "FOLDER",         "--player",    "--base",   "--out",      "--strict",
-        "--json",      "--threads",      "--device",    "--resume", "--metrics",  "--checkpoint-every",
-        "--store",     "--side-by-side", "--precision", "POLICY",   "--finisher", "--keep-games",
-        "--test-games"};
+    constexpr std::array<std::string_view, 20> neutral{
+        "GAMES",        "FOLDER",         "--player",    "--base",   "--out",      "--strict",
+        "--json",       "--threads",      "--device",    "--resume", "--metrics",  "--checkpoint-every",
+        "--store",      "--side-by-side", "--precision", "POLICY",   "--finisher", "--keep-games",
+        "--test-games", "--crowd"};
     std::vector<const CLI::App*> groups = app_->get_subcommands([](const CLI::App*) { return true; });
     groups.push_back(app_);
     for (const CLI::App* group : groups) {

@@ -30,10 +30,14 @@ struct StyleEmbedCommand {
       throw CLI::ValidationError("--out", "it must end in .npy or .csv");
     Device device = compute.open_device();
     std::vector<io::Path> inputs = io::game_files(games.inputs.paths());
-    inputs.emplace_back(encoder.path);
+    inputs.push_back(encoder.file());
     for (const std::string& output : {out, cache_path()}) io::check_output_spares_games(output, inputs);
     const io::OutputLock lock(out, job::ranks());
-    const Weights weights = io::load_safetensors(encoder.path);
+    // Vectors that are being brought up to date must stay comparable with those from before.
+    const bool goes_on = !encoder.path && games.are_many() && std::filesystem::exists(cache_path());
+    const Weights weights =
+        goes_on ? style::shipped_encoder_for(style::encoder_of_cache(cache_path())) : encoder.load();
+    if (!encoder.path) print_note("the encoder is " + weights.source);
     if (per.empty()) per = games.are_many() ? "player" : "game";
     const style::EmbedOptions options{per == "player", encoder.k.value_or(0), max_games, compute.seed};
     if (games.are_many()) {

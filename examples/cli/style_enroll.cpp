@@ -31,8 +31,7 @@ struct StyleEnrollCommand {
     const io::OutputLock lock(path, job::ranks(), io::OutputLock::wait, print_note);
     std::optional<style::Gallery> existing;
     if (std::filesystem::exists(path)) existing = style::Gallery::load(path);
-    Identifier identifier(device, io::load_safetensors(encoder.path),
-                          encoder.k.value_or(existing ? existing->k() : 0));
+    Identifier identifier(device, encoder.load(existing), encoder.k.value_or(existing ? existing->k() : 0));
     style::Gallery gallery = existing ? std::move(*existing) : identifier.empty_gallery();
     identifier.check(gallery, io::display(path));
     job::ranks().meet();

@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "maniera/io/model_folders.hpp"
 #include "maniera/style/enroll.hpp"
 #include "options.hpp"
 #include "progress_bar.hpp"
@@ -18,15 +17,22 @@ void add_style_train(CLI::App& style);
 void add_style_embed(CLI::App& style);
 void add_style_enroll(CLI::App& style);
 void add_style_evaluate(CLI::App& style);
+void add_style_compare(CLI::App& style);
 
 struct EncoderOptions {
-  std::string path = io::shipped_encoder().string();
+  std::optional<std::string> path;
   std::optional<Index> k;
 
   std::vector<CLI::Option*> declare(CLI::App& app) {
     return {app.add_option("--encoder", path, "A style encoder, in place of the shipped one"),
             add_number<Index>(app, "--k", k, 0, 10'000,
                               "Leave out the player's first k moves (default 0, or the gallery's)")};
+  }
+
+  [[nodiscard]] io::Path file() const { return path ? io::Path(*path) : io::shipped_encoder(); }
+  /// Without the flag, a gallery chooses among the shipped ones.
+  [[nodiscard]] Weights load(const std::optional<style::Gallery>& gallery = {}) const {
+    return gallery && !path ? style::shipped_encoder_for(gallery->encoder()) : io::load_safetensors(file());
   }
 };
 
@@ -35,20 +41,34 @@ inline CLI::Option* add_max_games(CLI::App& app, Index& max_games) {
                     "Use a sample of at most this many games of a player");
 }
 
-inline void add_players_folder(CLI::App& app, std::string& folder, bool& strict) {
-  app.add_option("FOLDER", folder, "A folder with a game file or a subfolder for each player, or a store")
-      ->required();
-  add_strict_flag(app, strict);
-}
+/// Folders or stores of players.
+struct PlayerFolders {
+  std::vector<std::string> arguments;
+  bool strict = false;
 
-inline std::vector<chess::Player> read_everyone(const io::Path& folder, bool strict, ProgressBar& bar) {
-  std::vector<chess::Player> everyone;
-  io::players_in(folder, strict, bar.listeners())
-      .run("reading", 1, [&](chess::Player&& player, const OnNote&) {
-        everyone.push_back(std::move(player));
-        return io::PlayerOutcome();
-      });
-  return everyone;
-}
+  void declare(CLI::App& app) {
+    app.add_option("FOLDER", arguments, "Folders with a game file or a subfolder for each player, or stores")
+        ->required();
+    add_strict_flag(app, strict);
+  }
+
+  [[nodiscard]] std::vector<io::Path> paths() const { return {arguments.begin(), arguments.end()}; }
+
+  [[nodiscard]] io::ManyPlayers players(ProgressBar& bar) const {
+    return {.sources = io::list_all_players(paths()),
+            .strict = strict,
+            .stops_at_failure = true,
+            .listeners = bar.listeners()};
+  }
+
+  [[nodiscard]] std::vector<chess::Player> read(ProgressBar& bar) const {
+    std::vector<chess::Player> everyone;
+    players(bar).run("reading", 1, [&](chess::Player&& player, const OnNote&) {
+      everyone.push_back(std::move(player));
+      return io::PlayerOutcome();
+    });
+    return everyone;
+  }
+};
 
 }  // namespace cli

@@ -6,7 +6,7 @@ import pytest
 from safetensors import safe_open
 from support import ROOT, answer, refusal, run, simulated_pgn
 
-SHIPPED = ROOT / "examples/models/style-small.safetensors"
+SHIPPED = ROOT / "examples/models/style-compact.safetensors"
 NAMES = [f"sim-{number}" for number in range(10)]
 TINY = "--width 32 --mlp-width 32 --head-width 8 --embedding 16 --games 4 --window 8".split()
 
@@ -123,7 +123,7 @@ def test_identify_names_the_player_or_nobody(tmp_path, players, encoder, unknown
 
 
 def test_the_shipped_encoder_is_small_and_needs_no_training(players, unknown):
-    assert SHIPPED.stat().st_size < 3_000_000
+    assert SHIPPED.stat().st_size < 5_000_000
     for k in (0, 15):
         assert names_in(answer("identify", *unknown, "--candidates", players, "--k", k))[0] == "sim-3"
 

@@ -39,14 +39,14 @@ inline float dot(std::span<const float> a, std::span<const float> b) {
 }
 
 inline void add_to(std::span<float> sum, std::span<const float> values, float factor = 1) {
-  std::size_t i = 0;
+  const std::size_t whole = sum.size() / 4 * 4;
   // Read before written, four at a time: otherwise the compiler fears an overlap and uses no vectors.
-  for (; i + 4 <= sum.size(); i += 4) {
+  for (std::size_t i = 0; i < whole; i += 4) {
     std::array<float, 4> four;
     for (std::size_t lane = 0; lane < 4; ++lane) four[lane] = sum[i + lane] + factor * values[i + lane];
     std::copy_n(four.begin(), 4, &sum[i]);
   }
-  for (; i < sum.size(); ++i) sum[i] += factor * values[i];
+  for (std::size_t i = whole; i < sum.size(); ++i) sum[i] += factor * values[i];
 }
 
 /// Scales to length 1. A zero vector stays zero.

@@ -19,6 +19,15 @@ struct HostTensor {
 
 using Metadata = std::map<std::string, std::string>;
 
+template <class Map>
+Map without_prefix(const Map& entries, const std::string& prefix) {
+  Map part;
+  for (const auto& [key, value] : entries) {
+    if (key.starts_with(prefix)) part[key.substr(prefix.size())] = value;
+  }
+  return part;
+}
+
 struct Weights {
   /// What messages call it: usually its file.
   std::string source = "the model";
@@ -47,6 +56,11 @@ struct Weights {
     precondition(std::ssize(found->second.values) == shape.size(), "'", name, "' is ", shape, " but has ",
                  found->second.values.size(), " values");
     return found->second;
+  }
+
+  /// The settings and tensors whose names start with `prefix`, under the rest of their names.
+  [[nodiscard]] Weights part(const std::string& prefix) const {
+    return {source, without_prefix(metadata, prefix), without_prefix(tensors, prefix)};
   }
 
   /// Fails unless this holds `kind`, such as "maia".

@@ -28,7 +28,9 @@ inline Path shipped_models() {
 }
 
 inline Path shipped_base() { return shipped_models() / "base-small.safetensors"; }
-inline Path shipped_encoder() { return shipped_models() / "style-small.safetensors"; }
+inline Path shipped_encoder() { return shipped_models() / "style-compact.safetensors"; }
+/// That of release 0.1, whose galleries need it.
+inline Path shipped_small_encoder() { return shipped_models() / "style-small.safetensors"; }
 inline Path shipped_go_network() { return shipped_models() / "go-small.safetensors"; }
 inline Path shipped_go_rollouts() { return shipped_models() / "go-rollout.safetensors"; }
 

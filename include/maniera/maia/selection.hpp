@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,15 @@
 #include "maniera/maia/dataset.hpp"
 
 namespace maniera {
+
+/// Sorts games, or pointers to them. Those of one day keep their order, unless the file as a whole runs from
+/// the newest to the oldest.
+template <class GameOrPointer>
+void sort_by_date(std::vector<GameOrPointer>& games) {
+  const auto date = std::mem_fn(&chess::Game::date);
+  if (!games.empty() && date(games.front()) > date(games.back())) std::ranges::reverse(games);
+  std::ranges::stable_sort(games, {}, date);
+}
 
 inline constexpr std::array<std::string_view, 5> speeds{"bullet", "blitz", "rapid", "classical",
                                                         "correspondence"};
@@ -180,10 +190,8 @@ struct Selection {
             games.size(), " games have no Date tag that can be read");
   }
 
-  /// Games of one day keep their order, unless the file as a whole runs from the newest to the oldest.
   static Split split_by_date(std::vector<chess::PlayedGame> games) {
-    if (!games.empty() && games.front().date > games.back().date) std::ranges::reverse(games);
-    std::ranges::stable_sort(games, {}, &chess::Game::date);
+    sort_by_date(games);
     const Index tenth = std::ssize(games) / 10;
     return {{games.begin(), games.end() - 2 * tenth},
             {games.end() - 2 * tenth, games.end() - tenth},

@@ -31,6 +31,22 @@ struct StyleConfig {
   Index stride = 16;
 
   static StyleConfig paper() { return {}; }
+  /// The paper's design at a size for a CPU. Its tower fits the shipped base's.
+  static StyleConfig compact() {
+    return {.channels = 48,
+            .blocks = 2,
+            .move_channels = 16,
+            .keep_squares = 1,
+            .width = 256,
+            .layers = 2,
+            .heads = 4,
+            .head_width = 32,
+            .mlp_width = 256,
+            .embedding = 256,
+            .learned_positions = 1,
+            .window = 16,
+            .stride = 0};
+  }
   static StyleConfig small() {
     return {.channels = 0,
             .blocks = 0,

@@ -30,14 +30,18 @@ Var<B> orthogonalised(const Var<B>& matrix) {
 template <Backend B>
 class Muon {
  public:
-  Muon(Parameters<B>& parameters, const OptimizerOptions& options)
+  static bool is_filter_bank(const Parameter<B>& entry) { return entry.tensor.shape.rank() == 4; }
+
+  /// With `takes`, it trains those weights in place of the convolutions'.
+  Muon(Parameters<B>& parameters, const OptimizerOptions& options,
+       bool (*takes)(const Parameter<B>&) = is_filter_bank)
       : rest_(parameters, options),
         rate_(options.rate),
         memory_(parameters.device().memory(), 0),
         tape_(parameters.device(), Gradients::off) {
     precondition(options.method == OptimizerOptions::adamw, "Muon goes with AdamW");
     for (const Parameter<B>& entry : parameters.entries()) {
-      if (entry.role != Role::weight || entry.tensor.shape.rank() != 4) continue;
+      if (entry.role != Role::weight || !takes(entry)) continue;
       banks_.push_back({&entry, {memory_.allocate<T>(entry.tensor.size()), entry.tensor.shape}});
       tape_.run(op::Fill<T>{entry.tensor.size(), 0, banks_.back().momentum.data});
     }

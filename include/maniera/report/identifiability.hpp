@@ -11,7 +11,7 @@
 namespace maniera::reporting {
 
 /// The paper's "without openings": the player's first 15 moves are left out.
-inline constexpr Index opening_moves = 15;
+inline constexpr Index opening_moves = style::paper_k;
 
 struct Identifiability {
   static constexpr Index draws = 40;
@@ -43,19 +43,15 @@ Identifiability measure_identifiability(style::Identifier<B>& identifier, style:
     if (result.reference_games + size <= count) result.points.push_back({size, 0});
   }
   const style::Descriptions described = identifier.describe(games);
-  const style::Scorer& scorer = identifier.scorer();
   for (Index draw = 0; draw < Identifiability::draws; ++draw) {
     const std::vector<Index> order = Random(seed, draw).choose(count, count);
     const auto profile = [&](Index first, Index size) {
-      return style::make_profile(described, std::span(order).subspan(first, size), scorer.whitening);
+      return identifier.profile(described, std::span(order).subspan(first, size));
     };
     others.add("", profile(0, result.reference_games));
-    const style::Comparer compare(others);
-    for (Identifiability::Point& point : result.points) {
-      const auto cosines = compare(profile(result.reference_games, point.games));
-      point.accuracy +=
-          style::identify(others, cosines, scorer.calibration, point.games).ranking[0].player == player;
-    }
+    const style::Judge judge = identifier.judge(others);
+    for (Identifiability::Point& point : result.points)
+      point.accuracy += judge(profile(result.reference_games, point.games), -1).ranking[0].player == player;
     others.remove_if([&](Index number) { return number == player; });
   }
   for (Identifiability::Point& point : result.points) point.accuracy /= Identifiability::draws;

@@ -69,44 +69,68 @@ inline void place_players(Rows products, StyleMap& map) {
   }
 }
 
+/// Of one player with each of some: the score of identification, and an inner product to place them by.
+struct Likeness {
+  std::vector<double> scores, products;
+};
+
+/// compare(player, players) gives a Likeness.
+template <class Compare>
+StyleMap map_by(const style::Gallery& gallery, Compare compare) {
+  constexpr Index neighbours = 3;
+  // Places among the scores, the highest first, and `own` last.
+  const auto ranking = [](std::vector<double> scores, Index own) {
+    scores[own] = -HUGE_VAL;
+    std::vector<Index> order = first_numbers(std::ssize(scores));
+    std::ranges::stable_sort(order, std::greater(), [&](Index i) { return scores[i]; });
+    return order;
+  };
+  const Index last = gallery.size() - 1, count = std::min(gallery.size(), StyleMap::most_players);
+  std::vector<Index> shown = ranking(compare(last, first_numbers(gallery.size())).scores, last);
+  shown.resize(count);
+  shown.back() = last;
+  std::ranges::sort(shown);
+
+  StyleMap map{{}, 0, gallery.size() - count};
+  Rows products(0, count);
+  for (Index row = 0; row < count; ++row) {
+    const Likeness likeness = compare(shown[row], shown);
+    products.values.insert(products.values.end(), likeness.products.begin(), likeness.products.end());
+    map.players.push_back({gallery.name(shown[row]), {}, ranking(likeness.scores, row)});
+    map.players.back().neighbours.resize(std::min(neighbours, count - 1));
+  }
+  place_players(centred_products(products), map);
+  return map;
+}
+
 }  // namespace detail
 
 /// `profiles` are those in `gallery`. Places come from the mean of the three cosines that identification
 /// fuses, and neighbours from its own score.
 inline StyleMap map_styles(const style::Gallery& gallery, std::span<const style::Profile> profiles,
                            const style::Calibration& calibration) {
-  constexpr Index neighbours = 3;
   const style::Comparer compare(gallery);
-  // Places in `players`, the likeliest to be `player` first, and that one last.
-  const auto ranking = [&](Index player, std::span<const Index> players,
-                           std::span<const style::Similarity> cosines) {
-    std::vector<double> scores(players.size());
-    for (std::size_t i = 0; i < players.size(); ++i) {
-      const style::Fusion fusion = calibration.at(profiles[player].games, gallery.games(players[i]));
-      scores[i] = players[i] == player ? -HUGE_VAL : style::evidence(fusion, cosines[i], gallery.size());
+  return detail::map_by(gallery, [&](Index player, std::span<const Index> players) {
+    detail::Likeness likeness;
+    for (std::size_t i = 0; const style::Similarity& cosines : compare(profiles[player], players)) {
+      const style::Fusion fusion = calibration.at(profiles[player].games, gallery.games(players[i++]));
+      likeness.scores.push_back(style::evidence(fusion, cosines, gallery.size()));
+      likeness.products.push_back((cosines[0] + cosines[1] + cosines[2]) / 3);
     }
-    std::vector<Index> order = first_numbers(std::ssize(players));
-    std::ranges::stable_sort(order, std::greater(), [&](Index i) { return scores[i]; });
-    return order;
-  };
-  const Index last = gallery.size() - 1, count = std::min(gallery.size(), StyleMap::most_players);
-  std::vector<Index> shown = ranking(last, first_numbers(gallery.size()), compare(profiles[last]));
-  shown.resize(count);
-  shown.back() = last;
-  std::ranges::sort(shown);
+    return likeness;
+  });
+}
 
-  StyleMap map{{}, 0, gallery.size() - count};
-  Rows products(count, count);
-  for (Index row = 0; const Index player : shown) {
-    const std::vector<style::Similarity> cosines = compare(profiles[player], shown);
-    std::ranges::transform(cosines, products[row++].begin(), [](const style::Similarity& parts) {
-      return (parts[0] + parts[1] + parts[2]) / 3;
-    });
-    map.players.push_back({gallery.name(player), {}, ranking(player, shown, cosines)});
-    map.players.back().neighbours.resize(std::min(neighbours, count - 1));
-  }
-  detail::place_players(detail::centred_products(products), map);
-  return map;
+/// Places come from the evidence of the traits, which is an inner product once it is centred.
+inline StyleMap map_styles(const style::Gallery& gallery, std::span<const style::Profile> profiles,
+                           const style::OpenScorer& scorer) {
+  const style::OpenComparer compare(scorer);
+  return detail::map_by(gallery, [&](Index player, std::span<const Index> players) {
+    detail::Likeness likeness{compare(profiles[player], gallery, players), {}};
+    for (const style::Terms& terms : compare.terms(profiles[player], gallery, players))
+      likeness.products.push_back(terms[0] + terms[2] + terms[4]);
+    return likeness;
+  });
 }
 
 }  // namespace maniera::reporting

@@ -60,7 +60,8 @@ class StyleStudy {
     StyleFindings findings{{}, {measure(whole_, whole_gallery_), measure(late_, late_gallery_)}};
     require(add_to_map(player_), "too few games: a comparison of styles needs ", style::fewest_games, " by ",
             in_quotes(player_.name));
-    findings.map = map_styles(whole_gallery_, profiles_, whole_.scorer().calibration);
+    findings.map = whole_.is_open_set() ? map_styles(whole_gallery_, profiles_, whole_.open_scorer())
+                                        : map_styles(whole_gallery_, profiles_, whole_.scorer().calibration);
     return findings;
   }
 

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "maniera/maia/predict.hpp"
+#include "maniera/style/logit.hpp"
 #include "maniera/style/similarity.hpp"
 #include "maniera/style/whitening.hpp"
 
@@ -51,52 +51,6 @@ struct Trial {
 
 namespace detail {
 
-struct FusionLoss {
-  double value = 0;
-  std::array<double, 4> gradient{};
-  Rows hessian{4, 4};
-
-  /// Adds -log P(the right answer), with the true player among the candidates or taken out.
-  void add(const Fusion& fusion, const Trial& trial, bool present) {
-    const Index candidates = std::ssize(trial.cosines);
-    std::vector<double> logits;
-    logits.reserve(candidates + 1);
-    for (const Similarity& cosines : trial.cosines) logits.push_back(evidence(fusion, cosines, candidates));
-    if (!present) logits[trial.truth] = -HUGE_VAL;
-    logits.push_back(evidence_of_none(candidates));
-    const double log_sum = log_sum_exp(logits);
-    value += log_sum - (present ? logits[trial.truth] : logits.back());
-    std::array<double, 4> mean{};
-    std::array<double, 16> moments{};
-    for (Index i = 0; i < candidates; ++i) {
-      const double probability = std::exp(logits[i] - log_sum);
-      const std::array<double, 4> terms = fusion_terms(trial.cosines[i], candidates);
-      for (int a = 0; a < 4; ++a) {
-        mean[a] += probability * terms[a];
-        gradient[a] += (probability - (present && i == trial.truth)) * terms[a];
-        for (int b = 0; b < 4; ++b) moments[4 * a + b] += probability * terms[a] * terms[b];
-      }
-    }
-    for (int i = 0; i < 16; ++i)
-      hessian.values[i] += static_cast<float>(moments[i] - mean[i / 4] * mean[i % 4]);
-  }
-};
-
-inline FusionLoss fusion_loss(const Fusion& fusion, std::span<const Trial> trials) {
-  // A wide prior, which keeps the weights finite when every trial is answered rightly.
-  constexpr float precision = 1e-3F;
-  FusionLoss loss;
-  for (int i = 0; i < 4; ++i) {
-    loss.value += precision * fusion[i] * fusion[i] / 2;
-    loss.gradient[i] = precision * fusion[i];
-    loss.hessian[i][i] = precision;
-  }
-  for (const Trial& trial : trials) {
-    for (const bool present : {true, false}) loss.add(fusion, trial, present);
-  }
-  return loss;
-}
-
 /// The sharpness under which the true candidates are likeliest, given that they are present.
 inline float fit_sharpness(const Fusion& fusion, std::span<const Trial> trials) {
   const auto loss = [&](double sharpness) {
@@ -126,23 +80,19 @@ inline float fit_sharpness(const Fusion& fusion, std::span<const Trial> trials) 
 }  // namespace detail
 
 /// The fusion under which the trials' right answers are likeliest, each trial counting once with its player
-/// present and once without. The problem is convex: Newton's method, halving a step that does not help.
+/// present and once without.
 inline Fusion fit_fusion(std::span<const Trial> trials) {
-  Fusion fusion{};
-  detail::FusionLoss loss = detail::fusion_loss(fusion, trials);
-  double length = 1;
-  for (int attempt = 0; attempt < 100 && length > 1e-4; ++attempt) {
-    const Rows root = detail::inverse_of_lower(detail::cholesky(loss.hessian));
-    const std::vector<float> gradient(loss.gradient.begin(), loss.gradient.end());
-    Fusion next = fusion;
-    add_to(std::span(next).first(4), mapped(mapped(gradient, detail::transposed(root)), root),
-           static_cast<float>(-length));
-    const detail::FusionLoss tried = detail::fusion_loss(next, trials);
-    const double gain = loss.value - tried.value;
-    if (std::abs(gain) < 1e-4) break;
-    length = gain > 0 ? 1 : length / 2;
-    if (gain > 0) std::tie(fusion, loss) = std::pair(next, tried);
+  std::vector<Question> questions;
+  for (const auto& [cosines, truth] : trials) {
+    Rows terms(0, sharpness_term);
+    for (const Similarity& each : cosines) {
+      for (const double term : fusion_terms(each, std::ssize(cosines)))
+        terms.values.push_back(static_cast<float>(term));
+    }
+    ask_present_and_absent(questions, std::move(terms), truth, evidence_of_none(std::ssize(cosines)));
   }
+  Fusion fusion{};
+  std::ranges::copy(fit_logit(questions, sharpness_term), fusion.begin());
   fusion[sharpness_term] = detail::fit_sharpness(fusion, trials);
   return fusion;
 }
@@ -155,19 +105,34 @@ struct Calibration {
   /// [query size, reference size, terms].
   Rows fusions{count * count, Fusion().size()};
 
-  /// Interpolated in the logarithms of the sizes, and constant beyond them.
   [[nodiscard]] Fusion at(Index query_games, Index reference_games) const {
+    Fusion fusion{};
+    std::ranges::copy(interpolate(fusions, query_games, reference_games), fusion.begin());
+    return fusion;
+  }
+
+  /// Between a table's rows in the logarithms of the sizes, and constant beyond them.
+  static std::vector<float> interpolate(const Rows& table, Index query_games, Index reference_games) {
     const auto [query, query_rest] = locate(query_games);
     const auto [reference, reference_rest] = locate(reference_games);
-    Fusion fusion{};
+    std::vector<float> row(table.width);
     for (const int i : {0, 1}) {
       for (const int j : {0, 1}) {
         const float weight =
             (i == 1 ? query_rest : 1 - query_rest) * (j == 1 ? reference_rest : 1 - reference_rest);
-        add_to(fusion, fusions[(query + i) * count + reference + j], weight);
+        add_to(row, table[(query + i) * count + reference + j], weight);
       }
     }
-    return fusion;
+    return row;
+  }
+
+  /// Sizes that the players could not fill take the row of the next smaller ones.
+  template <class IsFitted>
+  static void fill_gaps(Rows& table, IsFitted is_fitted) {
+    for (Index cell = 1; cell < table.count(); ++cell) {
+      const bool smaller_query = cell / count > cell % count;
+      if (!is_fitted(cell)) std::ranges::copy(table[cell - (smaller_query ? count : 1)], table[cell].begin());
+    }
   }
 
  private:
@@ -181,7 +146,12 @@ struct Calibration {
   }
 };
 
-/// All that is fitted after the network, for the opening or for later moves.
+inline void require_calibrated(const Weights& encoder, const std::string& tensor, Index k) {
+  require(encoder.tensors.contains(tensor), encoder.source, " is not calibrated for k = ", k,
+          ": its validation players had too few games that long");
+}
+
+/// For an encoder without a base: all that is fitted after the network, for the opening or for later moves.
 struct Scorer {
   Whitening whitening;
   Calibration calibration;
@@ -200,12 +170,9 @@ struct Scorer {
   }
 
   static Scorer of(const Weights& weights, Index k) {
-    require(weights.tensors.contains(name_for(k) + "fusions"), weights.source,
-            " is not calibrated for k = ", k, ": its validation players had too few games that long");
+    require_calibrated(weights, name_for(k) + "fusions", k);
     const auto get = [&](const std::string& name, Index count, Index width) {
-      Rows rows(0, width);
-      rows.values = weights.tensor(name_for(k) + name, {count, width}).values;
-      return rows;
+      return rows_in(weights, name_for(k) + name, count, width);
     };
     const Index embedding = StyleConfig::of(weights).embedding;
     return {{get("vectors", embedding, embedding), get("habits", habit_count, habit_count)},

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -28,8 +29,7 @@ class Corpus {
       digest_ = maniera::digest(player.games, hash(digest_, hash_text(player.name)));
     }
     left_out_ = static_cast<Index>(std::erase_if(training_sample_, [&](const chess::Player& player) {
-      return std::ranges::count_if(player.games, [](const auto& game) { return game.own_moves() > 0; }) <
-             least_games;
+      return games_with_moves(player) < least_games;
     }));
     training_players_ = training_sample_;
     check_enough(least_games);
@@ -68,6 +68,30 @@ class Corpus {
   Corpus(const Corpus&) = delete;
   Corpus& operator=(const Corpus&) = delete;
 
+  /// More players to train on. Left out is one with too few games, and one who may be on the roster or held
+  /// out: who has such a player's name, or a game of theirs.
+  void add_crowd(std::vector<chess::Player> crowd, Index least_games) {
+    precondition(crowd_.empty(), "a corpus has one crowd");
+    std::unordered_set<std::string> names;
+    for (const std::string& name : names_) names.insert(io::name_key(name));
+    std::unordered_set<std::uint64_t> known;
+    for (const chess::Player& player : sample_) {
+      for (const chess::Game& game : player.games) known.insert(game.fingerprint());
+    }
+    for (Index number = 0; store_ != nullptr && number < store_->players(); ++number) {
+      if (!names.contains(io::name_key(store_->name(number)))) continue;
+      for (const std::uint64_t fingerprint : fingerprints(number)) known.insert(fingerprint);
+    }
+    left_out_ += static_cast<Index>(std::erase_if(crowd, [&](const chess::Player& player) {
+      return games_with_moves(player) < least_games || names.contains(io::name_key(player.name)) ||
+             std::ranges::any_of(player.games,
+                                 [&](const auto& game) { return known.contains(game.fingerprint()); });
+    }));
+    crowd_ = std::move(crowd);
+    for (const chess::Player& player : crowd_) digest_ = maniera::digest(player.games, digest_);
+    training_players_ = training_players_.with_crowd(crowd_);
+  }
+
   [[nodiscard]] const Roster& roster() const { return roster_; }
   /// Of all who are on the roster or held out.
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
@@ -77,9 +101,14 @@ class Corpus {
   /// Players to validate and calibrate on, and the training games of the seen among them.
   [[nodiscard]] const std::vector<chess::Player>& sample() const { return sample_; }
   [[nodiscard]] const std::vector<chess::Player>& training_sample() const { return training_sample_; }
+  [[nodiscard]] const std::vector<chess::Player>& crowd() const { return crowd_; }
 
  private:
   static constexpr std::size_t sampled_seen = 120, sampled_validation = 30;
+
+  static Index games_with_moves(const chess::Player& player) {
+    return std::ranges::count_if(player.games, [](const auto& game) { return game.own_moves() > 0; });
+  }
 
   void check_enough(Index least_games) const {
     require(training_players_.count >= 2, "too few games: fewer than 2 players have the ", least_games,
@@ -102,9 +131,9 @@ class Corpus {
   [[nodiscard]] std::vector<TrainingPlayers::Entry> entries(Index player, Index most = INT32_MAX) const {
     std::vector<TrainingPlayers::Entry> list;
     for (const auto [game, side] : store_->seats(player)) {
-      const io::detail::RecordReader record = store_->record(game);
+      io::detail::RecordReader record = store_->record(game);
       if (record.own_moves(side) > 0 && is_for_training(record))
-        list.push_back({2 * game + side, record.own_moves(side)});
+        list.push_back({2 * game + side, record.own_moves(side), record.tags().date, side});
       if (std::ssize(list) == most) break;
     }
     TrainingPlayers::put_in_order(list);
@@ -131,7 +160,7 @@ class Corpus {
   const io::Store* store_ = nullptr;
   std::vector<chess::Player> sample_;
   Roster roster_;
-  std::vector<chess::Player> training_sample_;
+  std::vector<chess::Player> training_sample_, crowd_;
   std::vector<std::string> names_;
   /// The training players' numbers in the store.
   std::vector<Index> trained_;

@@ -99,7 +99,7 @@ Embeddings embed_players(B& device, const Weights& encoder, const io::ManyPlayer
     table.add(name, cache[key]);
   };
   const auto save = [&] {
-    if (!cache_file.empty() && !cache.empty()) save_cache(cache_file, cache);
+    if (!cache_file.empty() && !cache.empty()) save_cache(cache_file, cache, encoder.text("checksum"));
   };
   io::PlayersSummary summary = players.run("embedding", 32, work, collect, save);
   std::erase_if(cache, [&](const auto& entry) { return !used.contains(entry.first); });

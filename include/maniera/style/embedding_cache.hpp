@@ -31,15 +31,21 @@ struct Embedded {
 /// By a digest of the games, the encoder and the settings.
 using EmbeddingCache = std::map<std::uint64_t, Embedded>;
 
-inline void save_cache(const io::Path& path, const EmbeddingCache& cache) {
+/// `encoder` is the checksum of the one that made it.
+inline void save_cache(const io::Path& path, const EmbeddingCache& cache, const std::string& encoder = "") {
   std::string bytes;
   for (const auto& [digest, embedded] : cache) {
     io::append_sized(bytes, format_number(digest));
     bytes += embedded.pack();
   }
-  io::TensorFile file{{{"kind", "embedding cache"}}, {}};
+  io::TensorFile file{{{"kind", "embedding cache"}, {"encoder", encoder}}, {}};
   if (!bytes.empty()) file.tensors["players"] = {"U8", {std::ssize(bytes)}, std::move(bytes)};
   io::write_tensor_file(path, std::move(file));
+}
+
+/// Empty for a cache of release 0.1.
+inline std::string encoder_of_cache(const io::Path& path) {
+  return io::read_tensor_file(path).metadata["encoder"];
 }
 
 inline EmbeddingCache load_cache(const io::Path& path) {

@@ -7,10 +7,20 @@
 #include <unordered_map>
 
 #include "maniera/io/many_players.hpp"
+#include "maniera/io/model_folders.hpp"
 #include "maniera/maia/dataset.hpp"
 #include "maniera/style/identify.hpp"
 
 namespace maniera::style {
+
+/// The shipped encoder whose checksum a gallery or a cache gives, or else the default one. Only release 0.1
+/// gave none.
+inline Weights shipped_encoder_for(const std::string& checksum) {
+  Weights usual = io::load_safetensors(io::shipped_encoder());
+  if (usual.text("checksum") == checksum) return usual;
+  Weights small = io::load_safetensors(io::shipped_small_encoder());
+  return std::move(checksum.empty() || small.text("checksum") == checksum ? small : usual);
+}
 
 /// Which of a player's games stand for them.
 struct Sampling {
@@ -84,6 +94,7 @@ Enrolment enroll_players(Identifier<B>& identifier, const io::ManyPlayers& playe
     io::append_sized(outcome.bytes, io::bytes_of(profile.dense));
     io::append_sized(outcome.bytes, io::bytes_of(profile.patterns));
     io::append_sized(outcome.bytes, io::bytes_of(profile.marks));
+    io::append_sized(outcome.bytes, io::bytes_of(profile.choices));
     return outcome;
   };
   const auto collect = [&](const std::string& player, const Outcome& outcome) {
@@ -93,7 +104,8 @@ Enrolment enroll_players(Identifier<B>& identifier, const io::ManyPlayers& playe
     gallery.add(player,
                 {static_cast<Index>(numbers[1]), io::values_of<float>(io::take_sized(rest)),
                  io::values_of<PatternCount>(io::take_sized(rest)),
-                 io::values_of<std::uint32_t>(io::take_sized(rest))},
+                 io::values_of<std::uint32_t>(io::take_sized(rest)),
+                 io::values_of<ChoiceCount>(io::take_sized(rest))},
                 numbers[0]);
   };
   Index replaced = 0;

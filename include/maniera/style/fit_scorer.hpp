@@ -99,12 +99,7 @@ std::optional<Scorer> fit_scorer(Cpu& host, Embedder<B>& embedder,
   ranks.finish_sums();
   ranks.sum(fitted);
   if (fitted[0] == 0) return std::nullopt;
-  // Sizes that the players cannot fill take the fusion of the next smaller ones.
-  for (Index cell = 1; cell < fusions.count(); ++cell) {
-    const bool smaller_query = cell / Calibration::count > cell % Calibration::count;
-    if (fitted[cell] == 0)
-      std::ranges::copy(fusions[cell - (smaller_query ? Calibration::count : 1)], fusions[cell].begin());
-  }
+  Calibration::fill_gaps(fusions, [&](Index cell) { return fitted[cell] > 0; });
   return scorer;
 }
 

@@ -29,6 +29,7 @@ class Gallery {
   [[nodiscard]] std::span<const PatternCount> patterns(Index player) const {
     return std::span(patterns_).subspan(first_pattern_[player], counts_[player].patterns);
   }
+  [[nodiscard]] std::span<const ChoiceCount> choices(Index player) const { return choices_[player]; }
   /// Of the games that the player was enrolled from; empty in a gallery of release 0.1.
   [[nodiscard]] std::span<const std::uint32_t> marks(Index player) const { return marks_[player]; }
   void read_dense(Index player, std::span<float> values) const {
@@ -41,6 +42,7 @@ class Gallery {
     names_.push_back(printable(to_utf8(name)));
     digests_.push_back(digest);
     marks_.push_back(profile.marks);
+    choices_.push_back(profile.choices);
     counts_.push_back(
         {static_cast<std::uint32_t>(profile.games), static_cast<std::uint32_t>(profile.patterns.size())});
     first_pattern_.push_back(std::ssize(patterns_));
@@ -62,6 +64,7 @@ class Gallery {
         names_[kept] = std::move(names_[player]);
         digests_[kept] = digests_[player];
         marks_[kept] = std::move(marks_[player]);
+        choices_[kept] = std::move(choices_[player]);
         counts_[kept] = counts_[player];
         first_pattern_[kept] = kept_patterns;
       }
@@ -70,6 +73,7 @@ class Gallery {
     names_.resize(kept);
     digests_.resize(kept);
     marks_.resize(kept);
+    choices_.resize(kept);
     counts_.resize(kept);
     first_pattern_.resize(kept);
     dense_.resize(kept * width_);
@@ -78,7 +82,7 @@ class Gallery {
   }
 
   void save(const io::Path& path) const {
-    require(!patterns_.empty(), "not saving ", io::display(path), ": the gallery would be empty");
+    require(size() > 0, "not saving ", io::display(path), ": the gallery would be empty");
     std::string names;
     for (const std::string& name : names_) names += name + '\n';
     io::TensorFile file{{{"kind", "gallery"}, {"encoder", encoder_}, {"k", format_number(k_)}}, {}};
@@ -86,10 +90,16 @@ class Gallery {
     file.tensors["counts"] = {"U32", {size(), 2}, std::string(io::bytes_of(counts_))};
     file.tensors["digests"] = {"U32", {size(), 2}, std::string(io::bytes_of(digests_))};
     file.tensors["dense"] = {"F16", {size(), width_}, std::string(io::bytes_of(dense_))};
-    file.tensors["patterns"] = {"U16", {std::ssize(patterns_), 2}, std::string(io::bytes_of(patterns_))};
-    std::string marks;
-    for (const std::vector<std::uint32_t>& own : marks_) io::append_sized(marks, io::bytes_of(own));
-    file.tensors["marks"] = {"U8", {std::ssize(marks)}, std::move(marks)};
+    if (!patterns_.empty())
+      file.tensors["patterns"] = {"U16", {std::ssize(patterns_), 2}, std::string(io::bytes_of(patterns_))};
+    const auto put_lists = [&](const char* name, const auto& lists) {
+      if (std::ranges::all_of(lists, std::ranges::empty)) return;
+      std::string bytes;
+      for (const auto& own : lists) io::append_sized(bytes, io::bytes_of(own));
+      file.tensors[name] = {"U8", {std::ssize(bytes)}, std::move(bytes)};
+    };
+    put_lists("marks", marks_);
+    put_lists("choices", choices_);
     io::write_tensor_file(path, std::move(file));
   }
 
@@ -112,7 +122,8 @@ class Gallery {
     gallery.counts_ = io::values_of<Counts>(take("counts", "U32"));
     gallery.digests_ = io::values_of<std::uint64_t>(take("digests", "U32"));
     gallery.dense_ = io::values_of<std::uint16_t>(take("dense", "F16"));
-    gallery.patterns_ = io::values_of<PatternCount>(take("patterns", "U16"));
+    if (file.tensors.contains("patterns"))
+      gallery.patterns_ = io::values_of<PatternCount>(take("patterns", "U16"));
     check(std::ssize(gallery.counts_) == gallery.size() && std::ssize(gallery.digests_) == gallery.size() &&
           file.tensors["dense"].shape.rows() == gallery.size());
     check(std::ranges::none_of(gallery.dense_, [](std::uint16_t half) { return (half & 0x7c00) == 0x7c00; }));
@@ -122,14 +133,18 @@ class Gallery {
       gallery.first_pattern_.push_back(std::exchange(patterns, patterns + counts.patterns));
     }
     check(patterns == std::ssize(gallery.patterns_));
-    const std::string marks = file.tensors.contains("marks") ? take("marks", "U8") : "";
-    for (std::string_view rest = marks; !rest.empty();) {
-      const std::string_view own = io::take_sized(rest);
-      check(own.size() % 4 == 0);
-      gallery.marks_.push_back(io::values_of<std::uint32_t>(own));
-    }
-    check(marks.empty() || std::ssize(gallery.marks_) == gallery.size());
-    gallery.marks_.resize(gallery.size());
+    const auto take_lists = [&]<class T>(const char* name, std::vector<std::vector<T>>& lists) {
+      const std::string bytes = file.tensors.contains(name) ? take(name, "U8") : "";
+      for (std::string_view rest = bytes; !rest.empty();) {
+        const std::string_view own = io::take_sized(rest);
+        check(own.size() % sizeof(T) == 0);
+        lists.push_back(io::values_of<T>(own));
+      }
+      check(bytes.empty() || std::ssize(lists) == gallery.size());
+      lists.resize(gallery.size());
+    };
+    take_lists("marks", gallery.marks_);
+    take_lists("choices", gallery.choices_);
     return gallery;
   }
 
@@ -145,6 +160,7 @@ class Gallery {
   std::vector<std::string> names_;
   std::vector<std::uint64_t> digests_;
   std::vector<std::vector<std::uint32_t>> marks_;
+  std::vector<std::vector<ChoiceCount>> choices_;
   std::vector<Counts> counts_;
   std::vector<Index> first_pattern_;
   /// In half precision.

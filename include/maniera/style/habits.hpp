@@ -79,12 +79,12 @@ inline int threat(const chess::Board& board, chess::Color owner, chess::Square s
   return dearest;
 }
 
+/// Of a `move` that is or could have been played at `ply`, and leads to `next`.
 inline void count_move(Histograms& counts, const chess::History& history, const chess::Game& game, Index ply,
-                       Index first_ply) {
+                       Index first_ply, chess::Move move, const chess::History::Entry& next) {
   const chess::Board& before = history[ply].board;
-  const chess::Board& after = history[ply + 1].board;
+  const chess::Board& after = next.board;
   const chess::Color us = before.turn;
-  const chess::Move move = game.moves[ply];
   const chess::Piece piece = before.piece_at(move.from());
   const chess::Piece victim = before.piece_at(move.to());
   const chess::Square from = square_seen_by(us, move.from());
@@ -109,7 +109,7 @@ inline void count_move(Histograms& counts, const chess::History& history, const 
   counts.add(piece, threat(after, us, move.to()), 5);
   counts.add(king_distance(move.to(), their_king) - 1, 7);
   counts.add(material(after, us) - material(after, opponent(us)) + 4, 9);
-  counts.add(history[ply + 1].repeated + 2 * before.in_check(us), 3);
+  counts.add(next.repeated + 2 * before.in_check(us), 3);
   for (const chess::Piece kind : {chess::knight, chess::bishop, chess::rook, chess::queen}) {
     // Whether like faces like, and if so whether the player traded.
     bool offered = false;
@@ -131,7 +131,8 @@ inline std::vector<float> habits(const chess::PlayedGame& game, const chess::His
   for (Index ply = game.ply_of_own_move(k); ply < game.plies(); ply += 2) {
     // Between a sum and a mean: the shares of a short game are noisy, so it weighs less.
     counts.restart(1 / static_cast<float>(moves + 10));
-    detail::count_move(counts, history, game, ply, game.ply_of_own_move(k));
+    detail::count_move(counts, history, game, ply, game.ply_of_own_move(k), game.moves[ply],
+                       history[ply + 1]);
   }
   const chess::Board& end = history.board();
   const int ours = detail::material(end, game.side);
@@ -144,7 +145,7 @@ inline std::vector<float> habits(const chess::PlayedGame& game, const chess::His
   return counts.take();
 }
 
-inline constexpr Index habit_count =
-    6 * (12 + 9 + 4 + 8 + 8 + 3 + 4 + 4 + 5) + 7 + 9 + 3 + 4 * 3 + 14 + 13 + 10 + 6;
+inline constexpr Index move_habit_count = 6 * (12 + 9 + 4 + 8 + 8 + 3 + 4 + 4 + 5) + 7 + 9 + 3 + 4 * 3;
+inline constexpr Index habit_count = move_habit_count + 14 + 13 + 10 + 6;
 
 }  // namespace maniera::style

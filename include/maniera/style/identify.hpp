@@ -2,10 +2,13 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "maniera/style/calibration.hpp"
+#include "maniera/style/base.hpp"
+#include "maniera/style/open_scorer.hpp"
 
 namespace maniera::style {
 
@@ -27,24 +30,33 @@ struct Identification {
   [[nodiscard]] bool found() const { return ranking[0].score > threshold; }
 };
 
+inline Identification rank_by_scores(std::vector<double> scores, double threshold) {
+  Identification result{std::vector<Match>(scores.size()), threshold};
+  scores.push_back(threshold);
+  const double log_sum = log_sum_exp(scores);
+  result.probability_of_none = std::exp(threshold - log_sum);
+  for (Index player = 0; player < std::ssize(result.ranking); ++player)
+    result.ranking[player] = {player, scores[player], std::exp(scores[player] - log_sum)};
+  std::ranges::stable_sort(result.ranking, std::greater(), &Match::score);
+  return result;
+}
+
 /// From the query's cosines with each player of the gallery. The one numbered `absent` is given no chance.
 inline Identification identify(const Gallery& gallery, std::span<const Similarity> cosines,
                                const Calibration& calibration, Index query_games, Index absent = -1) {
-  std::vector<double> scores(gallery.size() + 1, evidence_of_none(gallery.size()));
+  std::vector<double> scores(gallery.size());
   double sharpness = 0;
   for (Index player = 0; player < gallery.size(); ++player) {
     const Fusion fusion = calibration.at(query_games, gallery.games(player));
     scores[player] = player == absent ? -HUGE_VAL : evidence(fusion, cosines[player], gallery.size());
     sharpness += fusion[sharpness_term] / static_cast<double>(gallery.size());
   }
-  sharpen(std::span(scores).first(gallery.size()), sharpness);
-  const double log_sum = log_sum_exp(scores);
-  Identification result{std::vector<Match>(gallery.size()), scores.back(), std::exp(scores.back() - log_sum)};
-  for (Index player = 0; player < gallery.size(); ++player)
-    result.ranking[player] = {player, scores[player], std::exp(scores[player] - log_sum)};
-  std::ranges::stable_sort(result.ranking, std::greater(), &Match::score);
-  return result;
+  sharpen(scores, sharpness);
+  return rank_by_scores(std::move(scores), evidence_of_none(gallery.size()));
 }
+
+/// Answers a query against one gallery, as if the player numbered `absent` were not in it; -1 is nobody.
+using Judge = std::function<Identification(const Profile& query, Index absent)>;
 
 /// A trained encoder at work on games without the player's first k moves.
 template <Backend B>
@@ -53,37 +65,96 @@ class Identifier {
   Identifier(B& device, const Weights& weights, Index k)
       : encoder_(device, weights),
         embedder_(device, encoder_.network, encoder_.config),
-        scorer_(Scorer::of(weights, k)),
         id_(weights.metadata.contains("checksum") ? weights.text("checksum") : "unsaved"),
-        k_(k) {}
+        k_(k) {
+    if (OpenScorer::is_in(weights)) {
+      open_.emplace(device, weights, k);
+    } else {
+      scorer_ = Scorer::of(weights, k);
+    }
+  }
 
   [[nodiscard]] Index k() const { return k_; }
-  [[nodiscard]] const Scorer& scorer() const { return scorer_; }
-  [[nodiscard]] Gallery empty_gallery() const { return {id_, k_, scorer_.width()}; }
+  /// Whether a candidate's score is the same whoever else is enrolled. That takes an encoder with a base.
+  [[nodiscard]] bool is_open_set() const { return open_.has_value(); }
+  [[nodiscard]] const Scorer& scorer() const {
+    precondition(!open_, "this encoder has an open_scorer() and no scorer(); judge() serves both kinds");
+    return scorer_;
+  }
+  [[nodiscard]] const OpenScorer& open_scorer() const {
+    require(is_open_set(),
+            "this encoder can only rank candidates against each other; use the shipped one, or train with ",
+            Setting{"base", "a base"});
+    return open_->scorer;
+  }
+  /// The matrix that whitens the transformer's vectors.
+  [[nodiscard]] Rows whitening() const {
+    return open_ ? open_->scorer.backgrounds[0].whitening() : scorer_.whitening.vectors;
+  }
+  [[nodiscard]] Gallery empty_gallery() const { return {id_, k_, width()}; }
 
   /// Fails unless the gallery, which messages call `name`, was made by this encoder and k.
   void check(const Gallery& gallery, const std::string& name) const {
-    require(gallery.encoder() == id_ && gallery.width() == scorer_.width(), name,
-            " was made by another encoder; give that one as ", Setting{"encoder", "the encoder"},
-            ", or enroll the players again");
+    const auto require_same = [&](bool is_same) {
+      require(is_same, name, " was made by another encoder; give that one as ",
+              Setting{"encoder", "the encoder"}, ", or enroll the players again");
+    };
+    require_same(gallery.encoder() == id_);
     require(gallery.k() == k_, name, " was enrolled with k = ", gallery.k(), ", not ", k_);
+    require_same(gallery.width() == width());
   }
 
-  Descriptions describe(Games games) { return style::describe(embedder_, games, k_); }
+  Descriptions describe(Games games) {
+    return open_ ? style::describe(embedder_, open_->observer, games, k_)
+                 : style::describe(embedder_, games, k_);
+  }
+  /// Of the games that `picks` names.
+  [[nodiscard]] Profile profile(const Descriptions& described, std::span<const Index> picks) const {
+    return open_ ? open_->scorer.profile(described, picks)
+                 : make_profile(described, picks, scorer_.whitening);
+  }
   Profile profile(Games games) {
-    Profile made = make_profile(describe(games), first_numbers(std::ssize(games)), scorer_.whitening);
+    Profile made = profile(describe(games), first_numbers(std::ssize(games)));
     for (const chess::PlayedGame* game : games) made.marks.push_back(mark_of(*game));
     return made;
   }
 
-  Identification operator()(const Gallery& gallery, const Profile& query) const {
+  /// For many queries. This and the gallery must outlive it, and the gallery must not change.
+  [[nodiscard]] Judge judge(const Gallery& gallery) const {
     check(gallery, "the gallery");
-    return identify(gallery, Comparer(gallery)(query), scorer_.calibration, query.games);
+    if (!open_) {
+      return [this, &gallery, compare = Comparer(gallery)](const Profile& query, Index absent) {
+        return identify(gallery, compare(query), scorer_.calibration, query.games, absent);
+      };
+    }
+    require(gallery.size() > 0, "identification needs a candidate, and there is none");
+    return [this, &gallery](const Profile& query, Index absent) {
+      std::vector<double> scores = open_->compare(query, gallery, first_numbers(gallery.size()));
+      if (absent >= 0) scores[absent] = -HUGE_VAL;
+      return rank_by_scores(scores, open_->scorer.threshold(scores));
+    };
+  }
+
+  Identification operator()(const Gallery& gallery, const Profile& query) const {
+    return judge(gallery)(query, -1);
   }
 
  private:
+  struct Open {
+    Open(B& device, const Weights& weights, Index k)
+        : scorer(OpenScorer::of(weights, k)), base(device, base_in(weights)) {}
+
+    OpenScorer scorer;
+    Maia<B> base;
+    OpenComparer compare{scorer};
+    Observer<B> observer{base};
+  };
+
+  [[nodiscard]] Index width() const { return open_ ? open_->scorer.width() : scorer_.width(); }
+
   StyleEncoder<B> encoder_;
   Embedder<B> embedder_;
+  std::optional<Open> open_;
   Scorer scorer_;
   std::string id_;
   Index k_;

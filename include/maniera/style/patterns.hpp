@@ -12,6 +12,9 @@ namespace maniera::style {
 
 inline constexpr Index pattern_buckets = 1 << 16;
 
+/// The paper's "without the opening": the player's first 15 moves are left out.
+inline constexpr Index paper_k = 15;
+
 /// Whether moves from k on still show the opening itself rather than what it left behind.
 constexpr bool shows_opening(Index k) { return k < 5; }
 

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "maniera/style/choices.hpp"
 #include "maniera/style/embed.hpp"
 #include "maniera/style/habits.hpp"
 #include "maniera/style/patterns.hpp"
@@ -23,6 +24,9 @@ struct Descriptions {
   Rows vectors;
   Rows habits{0, habit_count};
   std::vector<std::vector<std::uint16_t>> patterns{};
+  /// These are for an OpenScorer, which has no use for `habits`.
+  Rows play{}, setup{};
+  std::vector<std::vector<ExpectedChoice>> choices{};
 
   [[nodiscard]] Index count() const { return std::ssize(patterns); }
 };
@@ -51,11 +55,14 @@ struct PatternCount {
 
 struct Profile {
   Index games = 0;
-  /// The whitened mean vector, then the whitened mean habits.
+  /// What the encoder's scorer makes of the means of the games' rows.
   std::vector<float> dense;
   std::vector<PatternCount> patterns;
   /// One for each game, if they are known.
   std::vector<std::uint32_t> marks{};
+  /// In ascending order, and the base's probability for each.
+  std::vector<ChoiceCount> choices{};
+  std::vector<float> expected{};
 };
 
 /// Tells a game of one player's from others, by its moves and their side.
@@ -63,13 +70,10 @@ inline std::uint32_t mark_of(const chess::PlayedGame& game) {
   return static_cast<std::uint32_t>(hash(game.identity(), game.side));
 }
 
-/// Of the games that `picks` names.
-inline Profile make_profile(const Descriptions& described, std::span<const Index> picks,
-                            const Whitening& whitening) {
+/// A profile of the games that `picks` names, with only their patterns counted.
+inline Profile count_patterns(const Descriptions& described, std::span<const Index> picks) {
   require(!picks.empty() && std::ssize(picks) <= most_games, "a profile needs 1 to ", most_games, " games");
-  Profile profile{std::ssize(picks), mapped(mean_row(described.vectors, picks), whitening.vectors), {}};
-  const std::vector<float> habits = mapped(mean_row(described.habits, picks), whitening.habits);
-  profile.dense.insert(profile.dense.end(), habits.begin(), habits.end());
+  Profile profile{std::ssize(picks), {}, {}};
   std::vector<std::uint16_t> buckets;
   for (const Index game : picks)
     buckets.insert(buckets.end(), described.patterns[game].begin(), described.patterns[game].end());
@@ -79,6 +83,16 @@ inline Profile make_profile(const Descriptions& described, std::span<const Index
       profile.patterns.push_back({bucket, 0});
     ++profile.patterns.back().games;
   }
+  return profile;
+}
+
+/// For a Scorer: the whitened mean vector, then the whitened mean habits.
+inline Profile make_profile(const Descriptions& described, std::span<const Index> picks,
+                            const Whitening& whitening) {
+  Profile profile = count_patterns(described, picks);
+  profile.dense = mapped(mean_row(described.vectors, picks), whitening.vectors);
+  const std::vector<float> habits = mapped(mean_row(described.habits, picks), whitening.habits);
+  profile.dense.insert(profile.dense.end(), habits.begin(), habits.end());
   return profile;
 }
 

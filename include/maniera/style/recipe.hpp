@@ -38,8 +38,35 @@ struct Recipe {
   bool adamw = false;
   double rate = 0.01;
   double weight_decay = 0;
+  /// Whether a player's games in a batch come from as many periods, in alternating colours, each with a
+  /// window start of its own. Then no one repertoire or phase of the game tells the player.
+  bool spreads_games = false;
+  /// The share of a batch's players that comes from the corpus's crowd, if it has one.
+  double crowd_share = 1.0 / 3;
+  /// The weight of a loss for telling, square by square, how the game opened.
+  double square_weight = 0;
+  /// With `adamw`: whether the network's matrices take Muon's steps.
+  bool muon = false;
+  /// Steps of move prediction that adapt a base to the training games, before its tower is taken.
+  Index base_steps = 0;
 
   static Recipe paper() { return {}; }
+  static Recipe compact() {
+    return {.steps = 3200,
+            .players = 24,
+            .games = 8,
+            .opening_weight = 1,
+            .window_starts = {0, 0, 8, 13, 15, 15, 15, 15, 15, 17},
+            .norm_players = 3,
+            .recompute = false,
+            .adamw = true,
+            .rate = 3e-3,
+            .weight_decay = 0.1,
+            .spreads_games = true,
+            .square_weight = 5,
+            .muon = true,
+            .base_steps = 7000};
+  }
   static Recipe small() {
     return {.steps = 8000,
             .players = 32,

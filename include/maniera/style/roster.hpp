@@ -24,6 +24,8 @@ struct RosterOptions {
   double validation = 0.12;
   /// Games of each training player that are kept back to evaluate on; at most half of theirs.
   Index reserved_games = 250;
+  /// None of a player's first so many is kept back, so that one with few trains on them all.
+  Index unreserved_games = 0;
 };
 
 enum class Exposure : std::uint8_t { unseen, validation, seen };
@@ -52,7 +54,7 @@ class Roster {
             " for validation");
     for (Index rank = 0; const auto& [key, player] : order) {
       if (rank >= held_out)
-        reserved_below_[key] = rank < kept_out ? 1 : reserve(fingerprints(player), options.reserved_games);
+        reserved_below_[key] = rank < kept_out ? 1 : reserve(fingerprints(player), options);
       if (rank++ < held_out) held_out_.insert(key);
     }
   }
@@ -131,14 +133,18 @@ class Roster {
     return hash(seed_, hash_text(io::name_key(name)));
   }
 
-  [[nodiscard]] double reserve(std::span<const std::uint64_t> fingerprints, Index games) const {
+  [[nodiscard]] double reserve(std::span<const std::uint64_t> fingerprints,
+                               const RosterOptions& options) const {
     std::vector<double> positions;
     positions.reserve(fingerprints.size());
     for (const std::uint64_t fingerprint : fingerprints)
       positions.push_back(split_position(fingerprint, seed_));
-    const auto bound = positions.begin() + std::min(games, std::ssize(positions) / 2);
+    const Index all = std::ssize(positions);
+    if (all <= options.unreserved_games) return 0;
+    const auto bound =
+        positions.begin() + std::min({options.reserved_games, all / 2, all - options.unreserved_games});
     std::ranges::nth_element(positions, bound);
-    return positions.empty() ? 0 : *bound;
+    return *bound;
   }
 
   std::uint64_t seed_ = 0;

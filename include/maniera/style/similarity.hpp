@@ -12,6 +12,21 @@ namespace maniera::style {
 /// The cosines of the transformer's vectors, of the habits and of the patterns.
 using Similarity = std::array<float, 3>;
 
+/// Weighted inner products of a sparse vector. The centred cosine follows from them without a dense copy.
+struct PatternSums {
+  double with_itself = 0, with_centre = 0, with_query = 0;
+};
+
+inline double centred_cosine(const PatternSums& query, const PatternSums& other, double centre_square) {
+  // The floor is above the rounding left when a profile is the centre itself.
+  const auto length = [&](const PatternSums& sums) {
+    return std::sqrt(
+        std::max(sums.with_itself - 2 * sums.with_centre + centre_square, 1e-3 * centre_square + 1e-9));
+  };
+  return (other.with_query - other.with_centre - query.with_centre + centre_square) /
+         (length(query) * length(other));
+}
+
 /// Everything is measured from the mean of the candidates, so what they all share, such as their level or
 /// their era, does not make them look alike. The gallery must outlive this.
 class Comparer {
@@ -71,9 +86,8 @@ class Comparer {
         return dot(part, std::span(dense).subspan(first, count)) / std::sqrt(dot(part, part) + 1e-12F);
       };
       const PatternSums theirs = pattern_sums(gallery_.patterns(player), gallery_.games(player), shares);
-      const double shared = theirs.with_query - theirs.with_centre - own.with_centre + centre_square_;
       similarities.push_back({cosine(0, split), cosine(split, habit_count),
-                              static_cast<float>(shared / (length(own) * length(theirs)))});
+                              static_cast<float>(centred_cosine(own, theirs, centre_square_))});
     }
     return similarities;
   }
@@ -86,11 +100,6 @@ class Comparer {
     float mean;
     /// 1 / the variance among the candidates.
     float weight;
-  };
-
-  /// Weighted inner products of a sparse vector. The centred cosine follows from them without a dense copy.
-  struct PatternSums {
-    double with_itself = 0, with_centre = 0, with_query = 0;
   };
 
   static float percent(PatternCount count, Index games) {
@@ -108,12 +117,6 @@ class Comparer {
       sums.with_query += weighted * query[count.bucket];
     }
     return sums;
-  }
-
-  /// The floor is above the rounding left when a profile is the centre itself.
-  [[nodiscard]] double length(const PatternSums& sums) const {
-    return std::sqrt(
-        std::max(sums.with_itself - 2 * sums.with_centre + centre_square_, 1e-3 * centre_square_ + 1e-9));
   }
 
   const Gallery& gallery_;

@@ -2,78 +2,22 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "maniera/models/style.hpp"
-#include "maniera/nn/ge2e.hpp"
 #include "maniera/optim/gradient_sum.hpp"
-#include "maniera/style/batch.hpp"
+#include "maniera/optim/muon.hpp"
+#include "maniera/style/objective.hpp"
 #include "maniera/train/prefetch.hpp"
 #include "maniera/train/running_loss.hpp"
 
 namespace maniera::style {
 
-/// From a batch's vectors to its loss. Its parameters are not saved with the encoder.
-template <Backend B>
-class Objective {
- public:
-  Objective(const Scope<B>& scope, const Recipe& recipe, Index embedding, Index players) : recipe_(recipe) {
-    if (recipe.loss == Recipe::ge2e) {
-      ge2e_.emplace(scope);
-    } else {
-      player_vectors_.emplace(scope / "players", embedding, players, Bias::no);
-    }
-    if (recipe.opening_weight > 0)
-      openings_.emplace(scope / "openings", embedding, std::ssize(opening_moves) * opening_classes);
-  }
-
-  /// The loss that couples all the games. vectors: [players * games, embedding].
-  Var<B> of_players(const Var<B>& vectors, const Batch& batch) {
-    if (ge2e_) return (*ge2e_)(vectors.reshaped({recipe_.players, recipe_.games, vectors.shape()[1]}));
-    const Var<B> means =
-        unit_rows(segment_mean(vectors, Segments::uniform(vectors.shape()[0], recipe_.games)));
-    return cross_entropy((*player_vectors_)(10 * means), batch.players);
-  }
-
-  [[nodiscard]] bool has_openings() const { return openings_.has_value(); }
-
-  /// What these games, with a vector each, add to the loss of telling how a game opened.
-  Var<B> of_openings(const Var<B>& vectors, std::span<const Batch::Window> windows) {
-    const Index games = vectors.shape()[0];
-    const Var<B> logits = (*openings_)(std::sqrt(vectors.shape()[1]) * vectors);
-    const double share = static_cast<double>(games) / static_cast<double>(recipe_.players * recipe_.games);
-    return recipe_.opening_weight * share *
-           cross_entropy(logits.reshaped({games * std::ssize(opening_moves), opening_classes}),
-                         opening_labels(windows));
-  }
-
- private:
-  /// A game's opening is the positions after these own moves, each hashed to one of so many classes.
-  static constexpr std::array<Index, 4> opening_moves{1, 3, 5, 8};
-  static constexpr Index opening_classes = 1024;
-
-  static std::vector<std::int32_t> opening_labels(std::span<const Batch::Window> windows) {
-    std::vector<std::int32_t> labels;
-    for (const auto& [game, first] : windows) {
-      chess::Board board = game->start();
-      for (Index ply = 0; const Index move : opening_moves) {
-        for (; ply <= game->ply_of_own_move(move) && ply < game->plies(); ++ply) board.play(game->moves[ply]);
-        labels.push_back(static_cast<std::int32_t>(board.key() % opening_classes));
-      }
-    }
-    return labels;
-  }
-
-  Recipe recipe_;
-  std::optional<Ge2eLoss<B>> ge2e_;
-  std::optional<Linear<B>> player_vectors_, openings_;
-};
-
-/// The state of a run, advanced a step at a time. The players must outlive it.
-template <Backend B>
+/// The state of a run, advanced a step at a time. The players must outlive it. A recipe's `muon` takes a Muon
+/// as the Stepper.
+template <Backend B, class Stepper = Optimizer<B>>
 class Trainer {
  public:
   Trainer(B& device, const StyleConfig& config, const Recipe& recipe, const TrainingPlayers& players,
@@ -84,11 +28,19 @@ class Trainer {
         parameters_(device),
         network_({parameters_}, config),
         objective_({parameters_, loss_prefix}, recipe, config.embedding, players.count),
-        optimizer_((parameters_.initialise(seed), parameters_), recipe.optimizer()),
+        optimizer_((parameters_.initialise(seed), make_optimizer())),
         gradient_sum_(parameters_),
         tape_(device),
         loss_tape_(device),
         loss_(device) {}
+
+  /// Before the first step: these tensors replace the random ones of their names.
+  void start_from(const Weights& some) {
+    Weights all = parameters_.to_weights();
+    all.source = some.source;
+    for (const auto& [name, tensor] : some.tensors) all.tensors[name] = tensor;
+    parameters_.load(all);
+  }
 
   /// It does not wait for the device.
   void step() {
@@ -126,7 +78,7 @@ class Trainer {
   [[nodiscard]] const BatchSampler& sampler() const { return sampler_; }
   [[nodiscard]] const StyleNetwork<B>& network() const { return network_; }
   Parameters<B>& parameters() { return parameters_; }
-  Optimizer<B>& optimizer() { return optimizer_; }
+  Stepper& optimizer() { return optimizer_; }
 
   /// The encoder alone: nothing that stands for a particular player leaves the run.
   [[nodiscard]] Weights encoder_weights() const {
@@ -149,6 +101,16 @@ class Trainer {
     Batch batch;
     Input input;
   };
+
+  Stepper make_optimizer() {
+    if constexpr (std::same_as<Stepper, Muon<B>>) {
+      return {parameters_, recipe_.optimizer(),
+              [](const Parameter<B>& entry) { return !entry.name.starts_with(loss_prefix); }};
+    } else {
+      precondition(!recipe_.muon, "this recipe needs a Trainer<B, Muon<B>>");
+      return {parameters_, recipe_.optimizer()};
+    }
+  }
 
   /// `ready` is the input of the only pass, if another thread has made it.
   void backward(const Batch& batch, const Input* ready) {
@@ -267,7 +229,7 @@ class Trainer {
   Parameters<B> parameters_;
   StyleNetwork<B> network_;
   Objective<B> objective_;
-  Optimizer<B> optimizer_;
+  Stepper optimizer_;
   GradientSum<B> gradient_sum_;
   Tape<B> tape_, loss_tape_;
   RunningLoss<B> loss_;

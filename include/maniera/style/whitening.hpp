@@ -9,6 +9,7 @@
 #include "maniera/autograd/operations.hpp"
 #include "maniera/backend/cpu.hpp"
 #include "maniera/core/matrix.hpp"
+#include "maniera/core/weights.hpp"
 
 namespace maniera::style {
 
@@ -74,6 +75,12 @@ inline Var<Cpu> inverse_root(const Var<Cpu>& square) {
 }
 
 }  // namespace detail
+
+inline Rows rows_in(const Weights& weights, const std::string& name, Index count, Index width) {
+  Rows rows(0, width);
+  rows.values = weights.tensor(name, {count, width}).values;
+  return rows;
+}
 
 inline Rows centred(Rows rows) {
   const std::vector<float> mean = mean_row(rows);

@@ -53,8 +53,7 @@ class Checkpoints {
     prefix_ = concat(++stage_, '.');
     saved_at_ = Clock::now();
     if (!file_.metadata.contains(prefix_ + "step")) return std::nullopt;
-    return Weights{file_.source, without_prefix(file_.metadata, prefix_),
-                   without_prefix(file_.tensors, prefix_)};
+    return file_.part(prefix_);
   }
 
   /// Whether one should be saved, now that the steps after `from` up to `to` are done.
@@ -88,15 +87,6 @@ class Checkpoints {
  private:
   using Clock = std::chrono::steady_clock;
   static constexpr const char* run_prefix = "run.";
-
-  template <class Map>
-  static Map without_prefix(const Map& entries, const std::string& prefix) {
-    Map part;
-    for (const auto& [key, value] : entries) {
-      if (key.starts_with(prefix)) part[key.substr(prefix.size())] = value;
-    }
-    return part;
-  }
 
   void check_same(Metadata now) const {
     Metadata then = without_prefix(file_.metadata, run_prefix);
