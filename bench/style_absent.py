@@ -1,7 +1,7 @@
 """How often `maniera identify` names someone when the player is absent from a lopsided gallery.
 
-The gallery is a folder of players and one more of another kind, such as amateurs and a master. The players who
-ask are of that other kind, so the lone one is the nearest to all of them.
+The gallery is a folder of players and one more of another kind, such as amateurs and a master. Those who ask
+are of that other kind, so the lone one is the nearest to all of them.
 """
 
 import argparse

@@ -91,10 +91,8 @@ struct IdentifyCommand {
                             sampling);
     }
     screen.finish(print_note);
-    if (!identifier.is_open_set())
-      print_note(
-          "this encoder's scores depend on who else is a candidate, and it often names someone when the "
-          "player is absent; the default encoder does so less");
+    const std::optional<std::string> caveat = identifier.caveat(player);
+    if (caveat) print_note(*caveat);
 
     const style::Identification answer = identifier(gallery, query);
     const std::span<const style::Match> ranking = std::span(answer.ranking).first(shown(gallery.size()));
@@ -111,6 +109,7 @@ struct IdentifyCommand {
                          {"probability_of_none", answer.probability_of_none},
                          {"threshold", answer.threshold},
                          {"open_set", identifier.is_open_set()},
+                         {"caveat", caveat ? Json(*caveat) : Json()},
                          {"candidates", gallery.size()},
                          {"games", query.games},
                          {"k", identifier.k()}});

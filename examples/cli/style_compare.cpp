@@ -35,20 +35,22 @@ struct StyleCompareCommand {
                                                             {max_games, compute.seed}, print_note);
     if (const Index fewer = std::min(result.first_games, result.second_games); fewer < 10)
       std::cerr << "only " << fewer << " usable games; expect a weak answer\n";
+    if (result.caveat) print_note(*result.caveat);
     if (compute.json) {
       return print_json({{"same", result.is_same()},
                          {"score", result.score},
                          {"threshold", result.threshold},
                          {"probability", result.probability},
+                         {"caveat", result.caveat ? Json(*result.caveat) : Json()},
                          {"games", {result.first_games, result.second_games}},
                          {"k", identifier.k()}});
     }
     std::cout << result.first_games << " and " << result.second_games << " games at k = " << identifier.k()
               << ": score " << fixed(result.score, 2) << ", threshold " << fixed(result.threshold, 2)
               << ", probability " << fixed(result.probability, 3) << "\nanswer: "
-              << (result.is_same()                   ? "probably the same player"
-                  : result.score < -result.threshold ? "probably different players"
-                                                     : "too close to say")
+              << (result.is_same()   ? "probably the same player"
+                  : result.score < 0 ? "probably different players"
+                                     : "too close to say")
               << '\n';
   }
 

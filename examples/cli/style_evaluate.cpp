@@ -33,8 +33,11 @@ struct StyleEvaluateCommand {
     const bool future = split == "future";
     if (future && draws.value_or(1) > 1) throw CLI::ValidationError("--draws", "a future split has only one");
     const style::Protocol protocol{reference_games.value_or(future ? 50 : 100),
-                                   query_games.value_or(future ? 30 : 100), draws.value_or(future ? 1 : 10),
-                                   compute.seed, future};
+                                   query_games.value_or(future ? 30 : 100),
+                                   draws.value_or(future ? 1 : 10),
+                                   compute.seed,
+                                   future,
+                                   true};
     Device device = compute.open_device();
     const Weights weights = encoder.load();
     Identifier identifier(device, weights, encoder.k.value_or(0));
@@ -56,6 +59,8 @@ struct StyleEvaluateCommand {
                "only candidates, since the encoder trained on their games: ", "");
     note_count(std::ranges::count(results, true, &style::PlayerResult::is_undated), "the games of ",
                " have no dates, and are taken to run from the oldest to the newest");
+    note_count(std::ranges::count(results, true, &style::PlayerResult::lost_undated),
+               "left out some games without a date of ", "");
 
     Json groups;
     for (const style::Exposure exposure :
@@ -84,16 +89,19 @@ struct StyleEvaluateCommand {
       std::ranges::transform(members, values.begin(), value_of);
       return style::bootstrap(values, compute.seed);
     };
-    const auto top1_of = [&](const char* key) {
-      return over_players([&](const style::PlayerResult& result) { return result.accuracy.at(key); });
-    };
     Json group{{"players", members.size()}};
     for (const char* method : methods) {
-      const style::Interval top1 = top1_of(method);
+      const style::Interval top1 =
+          over_players([&](const style::PlayerResult& result) { return result.accuracy.at(method); });
       group["accuracy"][method] = top1.mean;
       group["interval"][method] = {top1.low, top1.high};
     }
-    for (const char* key : colours) group[key] = top1_of(key).mean;
+    for (const chess::Color side : {chess::white, chess::black}) {
+      std::vector<double> hits;
+      for (const style::PlayerResult& result : members)
+        hits.insert(hits.end(), result.by_colour[side].begin(), result.by_colour[side].end());
+      group[colours[side]] = hits.empty() ? Json() : Json(style::bootstrap(hits, compute.seed).mean);
+    }
     group["confidence"] = over_players(&style::PlayerResult::confidence).mean;
     group["named_when_present"] = over_players(&style::PlayerResult::named).mean;
     group["none_when_absent"] = over_players(&style::PlayerResult::rejected).mean;
@@ -133,7 +141,9 @@ struct StyleEvaluateCommand {
     std::cout << "The default method:\n";
     for (const char* key : {"confidence", "named_when_present", "none_when_absent", "named_among_few",
                             "none_among_few", "equal_error_rate", colours[0], colours[1]}) {
-      row(key, [&](const std::string&, const Json& group) { return fixed(group[key], 3); });
+      row(key, [&](const std::string&, const Json& group) {
+        return group[key].is_null() ? "-" : fixed(group[key], 3);
+      });
     }
   }
 };

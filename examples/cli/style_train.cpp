@@ -127,7 +127,14 @@ struct StyleTrainCommand {
     if (!crowd.empty()) corpus.add_crowd(PlayerFolders{{crowd}, folders.strict}.read(bar), chosen.games);
     if (corpus.left_out() > 0)
       std::cerr << "left out " << count_of(corpus.left_out(), "player") << " with too few games"
-                << (crowd.empty() ? "" : ", or who are in the crowd and have a name or a game of the others'") << '\n';
+                << (crowd.empty() ? "" : ", or who are in the crowd and have a name or a game of the others'")
+                << '\n';
+    const auto validating = std::ranges::count_if(corpus.sample(), [&](const chess::Player& player) {
+      return corpus.roster().exposure(player.name) == style::Exposure::validation;
+    });
+    if (base_weights && validating < 10)
+      std::cerr << "only " << count_of(validating, "validation player")
+                << ": the encoder's probabilities will be too sure; add players or raise --validation\n";
     const Index seen = corpus.training_players().count;
     if (!players) chosen.players = std::min(chosen.players, seen);
     join_ranks(device);

@@ -61,7 +61,7 @@ def encoder(tmp_path_factory, players):
         "--out",
         out,
     )
-    assert "training on 9 players" in result.stderr
+    assert "training on 9 players" in result.stderr and "will be too sure" in result.stderr
     return ["--encoder", out]
 
 
@@ -117,6 +117,18 @@ def test_compare_tells_one_player_from_two(tmp_path, players, unknown, encoder):
     assert "only rank candidates" in refusal("style", "compare", unknown, players / "sim-3.pgn", *SMALL)
 
 
+def test_an_answer_says_when_its_scores_are_not_calibrated(tmp_path, players, unknown, encoder):
+    def caveats(games, *options):
+        commands = [["identify", games, "--candidates", players], ["style", "compare", unknown, games]]
+        return [answer(*command, *encoder, *options)["caveat"] for command in commands]
+
+    assert caveats(players / "sim-4.pgn") == [None, None]
+    assert all("at k = 6 strangers" in text for text in caveats(players / "sim-4.pgn", "--k", 6))
+    short = write(tmp_path, "Y", plies=20)
+    assert all("end by move 15" in text for text in caveats(short))
+    assert "end by move 15" in run("style", "compare", short, unknown, *encoder).stderr
+
+
 def test_a_future_split_asks_with_the_latest_games_whatever_the_files_order(tmp_path):
     """Each player ends with the next one's habit, and the files have the years in no order."""
     for number in range(4):
@@ -131,6 +143,12 @@ def test_a_future_split_asks_with_the_latest_games_whatever_the_files_order(tmp_
     future = answer("style", "evaluate", tmp_path, *sizes, "--split", "future")
     assert (future["split"], future["draws"], future["accuracy"]["default"]) == ("future", 1, 0)
     assert answer("style", "evaluate", tmp_path, *sizes, "--draws", 3)["accuracy"]["default"] > 0.5
+    with (tmp_path / "p0.pgn").open("a") as file:
+        file.write("\n" + simulated_pgn("p0", 8, 24, "h1", 7))
+    assert answer("style", "evaluate", tmp_path, *sizes, "--split", "future") == future
+    assert (
+        "without a date of 1 player" in run("style", "evaluate", tmp_path, *sizes, "--split", "future").stderr
+    )
     assert "only one" in refusal("style", "evaluate", tmp_path, "--split", "future", "--draws", 2, status=2)
 
 
@@ -144,6 +162,11 @@ def test_white_against_black_fails_for_players_with_a_habit_for_each_colour(tmp_
     sizes = ["--reference-games", 10, "--query-games", 10, "--draws", 2]
     group = answer("style", "evaluate", tmp_path, *SMALL, *sizes)["groups"]["unseen"]
     assert group["white_against_white"] > 0.8 and group["white_against_black"] < 0.3
+    for number in range(4):
+        games = simulated_pgn(f"p{number}", 20, 24).split("\n\n[Event")
+        (tmp_path / f"p{number}.pgn").write_text("\n\n[Event".join(games[::2]))
+    group = answer("style", "evaluate", tmp_path, *SMALL, *sizes)["groups"]["unseen"]
+    assert group["white_against_white"] > 0.8 and group["white_against_black"] is None
 
 
 def test_what_the_small_encoder_made_goes_on_with_it_unasked(tmp_path, players, unknown):

@@ -68,12 +68,15 @@ TEST_CASE("a spread batch has a game of each period, both colours, and its share
   CHECK(firsts == std::set<Index>{0, 12});
 }
 
-TEST_CASE("a crowd leaves out whoever has a game of the corpus, and players with few games keep none back") {
-  const std::vector<chess::Player> all = simulated_players(13, 10, 12);
+TEST_CASE(
+    "a crowd leaves out whoever has a name or game of the corpus, and players with few games keep none "
+    "back") {
+  const std::vector<chess::Player> all = simulated_players(14, 10, 12);
   style::Corpus corpus({all.begin(), all.begin() + 10}, {.unreserved_games = 8}, 2, 0);
   CHECK(corpus.training_sample()[0].games.size() == 8);
   std::vector<chess::Player> crowd(all.begin() + 10, all.end());
   crowd[1].games.push_back(all[4].games[3]);
+  crowd[3].name = all[2].name;
   const Index before = corpus.training_players().count;
   corpus.add_crowd(crowd, 2);
   CHECK((corpus.training_players().count == before + 2 &&

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <span>
 #include <string>
@@ -25,6 +26,8 @@ struct Protocol {
   std::uint64_t seed = 0;
   /// Whether a player is known by their first games and asks with their last. That is one draw.
   bool future = false;
+  /// Whether a training player who has too few games kept back is a candidate all the same, and does not ask.
+  bool keeps_trained = false;
 };
 
 /// One player's results, each a mean over the draws.
@@ -43,10 +46,14 @@ struct PlayerResult {
   double named_among_few = 0, rejected_among_few = 0;
   /// Of the player's queries: against their own reference, and against others'.
   std::vector<double> own_scores{}, other_scores{};
-  /// False for a training player who is only a candidate, for want of games that were not trained on.
+  /// Knowing only games with White: whether each query of one colour was answered rightly.
+  std::array<std::vector<double>, 2> by_colour{};
+  /// False for one who is only a candidate; see Protocol::keeps_trained.
   bool asks = true;
   /// Whether a future split had to go by the file's order, since most games have no date.
   bool is_undated = false;
+  /// Whether it left out a few games that have none.
+  bool lost_undated = false;
 };
 
 struct Interval {
@@ -103,15 +110,13 @@ class Benchmark {
                      [&](const chess::Game& game) { return roster_.is_reserved(player.name, game); });
     PlayerResult result{player.name, roster_.exposure(player.name)};
     result.asks = std::ssize(games) >= least;
-    if (!result.asks) games = usable_games(player.games, identifier_.k(), most, protocol_.seed);
+    if (!result.asks && protocol_.keeps_trained)
+      games = usable_games(player.games, identifier_.k(), most, protocol_.seed);
+    if (protocol_.future) put_in_order(games, result);
     const Index used = std::min(wanted, std::ssize(games));
     if (used < least) return false;
     const Index queries = std::clamp<Index>(used * protocol_.query_games / wanted, 1, used - 1);
-    if (protocol_.future) {
-      result.is_undated = 2 * std::ranges::count(games, 0, &chess::Game::date) > std::ssize(games);
-      if (!result.is_undated) sort_by_date(games);
-      games.erase(games.begin() + used - queries, games.end() - queries);
-    }
+    if (protocol_.future) games.erase(games.begin() + used - queries, games.end() - queries);
     Pool& pool = pools_.emplace_back(
         Pool{identifier_.describe(games), {games, identifier_.k()}, used - queries, queries});
     for (const chess::PlayedGame* game : games) pool.sides.push_back(game->side);
@@ -145,6 +150,14 @@ class Benchmark {
     std::vector<Index> reference{}, query{};
     std::vector<chess::Color> sides{};
   };
+
+  static void put_in_order(std::vector<const chess::PlayedGame*>& games, PlayerResult& result) {
+    const auto has_no_date = [](const chess::Game* game) { return game->date == 0; };
+    result.is_undated = 2 * std::ranges::count_if(games, has_no_date) > std::ssize(games);
+    if (result.is_undated) return;
+    result.lost_undated = std::erase_if(games, has_no_date) > 0;
+    sort_by_date(games);
+  }
 
   void draw(Index number) {
     Random random(protocol_.seed, number);
@@ -262,8 +275,7 @@ class Benchmark {
     }
   }
 
-  /// The default method, knowing only the reference games with White, and asked with those of one colour. A
-  /// player who lacks such games in a draw is missed.
+  /// The default method, knowing only the reference games with White, and asked with those of one colour.
   void score_colours() {
     const auto profile = [&](const Pool& pool, std::vector<Index> games, chess::Color side) {
       std::erase_if(games, [&](Index game) { return pool.sides[game] != side; });
@@ -277,15 +289,13 @@ class Benchmark {
       gallery.add("", *known);
       owners.push_back(player);
     }
-    const Judge judge = gallery.size() < 2 ? Judge() : identifier_.judge(gallery);
-    for (Index player = 0; player < std::ssize(pools_); ++player) {
+    if (gallery.size() < 2) return;
+    const Judge judge = identifier_.judge(gallery);
+    for (const Index player : owners) {
       for (const chess::Color side : {chess::white, chess::black}) {
-        const auto query = judge && results_[player].asks
-                               ? profile(pools_[player], pools_[player].query, side)
-                               : std::nullopt;
-        credit(
-            results_[player].accuracy[side == chess::white ? "white_against_white" : "white_against_black"],
-            query && owners[judge(*query, -1).ranking[0].player] == player);
+        const std::optional<Profile> query = profile(pools_[player], pools_[player].query, side);
+        if (query && results_[player].asks)
+          results_[player].by_colour[side].push_back(owners[judge(*query, -1).ranking[0].player] == player);
       }
     }
   }

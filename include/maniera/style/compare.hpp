@@ -15,6 +15,8 @@ struct Comparison {
   /// That it is one player, with the same caution as in naming a candidate.
   double probability;
   Index first_games, second_games;
+  /// See Identifier::caveat().
+  std::optional<std::string> caveat;
 
   [[nodiscard]] bool is_same() const { return score > threshold; }
 };
@@ -39,8 +41,9 @@ Comparison compare_players(Identifier<B>& identifier, chess::Player first, chess
   known.add("", profile_player(identifier, first, sampling));
   const Profile query = profile_player(identifier, second, sampling);
   const Identification answer = identifier(known, query);
-  return {answer.ranking[0].score, answer.threshold, answer.ranking[0].probability, known.games(0),
-          query.games};
+  const std::optional<std::string> caveat = identifier.caveat(first);
+  return {answer.ranking[0].score, answer.threshold, answer.ranking[0].probability,
+          known.games(0),          query.games,      caveat ? caveat : identifier.caveat(second)};
 }
 
 }  // namespace maniera::style

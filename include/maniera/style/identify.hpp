@@ -104,6 +104,23 @@ class Identifier {
     require_same(gallery.width() == width());
   }
 
+  /// Why an answer about this player may name a stranger more often than it should, or nothing.
+  [[nodiscard]] std::optional<std::string> caveat(const chess::Player& player) const {
+    if (!open_)
+      return "this encoder's scores depend on who else is a candidate, and it often names someone when the "
+             "player is absent; the default encoder does so less";
+    if (!OpenScorer::holds_at(k_))
+      return concat("scores are calibrated for k = 0 and ", paper_k, "; at k = ", k_,
+                    " strangers can look alike");
+    const auto lasting_beyond = [&](Index moves) {
+      return std::ranges::count_if(player.games, [=](const auto& game) { return game.own_moves() > moves; });
+    };
+    const Index usual_end = std::max(paper_k, k_ + 5);
+    if (2 * lasting_beyond(usual_end) >= lasting_beyond(k_)) return std::nullopt;
+    return concat("most games of ", in_quotes(player.name), " end by move ", usual_end,
+                  "; such short games look alike whoever played them");
+  }
+
   Descriptions describe(Games games) {
     return open_ ? style::describe(embedder_, open_->observer, games, k_)
                  : style::describe(embedder_, games, k_);
