@@ -110,11 +110,12 @@ def test_compare_tells_one_player_from_two(tmp_path, players, unknown, encoder):
     both = tmp_path / "both.pgn"
     both.write_text(unknown.read_text() + "\n" + (players / "sim-4.pgn").read_text().replace("sim-4", "X"))
     assert compare(both, unknown) == other
-    assert "share 24 games" in refusal("style", "compare", unknown, unknown, *encoder)
+    named = ["style", "compare", "--player", "X", unknown]
+    assert "share 24 games" in refusal(*named, unknown, "--second-player", "X", *encoder)
     both.write_text(unknown.read_text() + "\n" + (players / "sim-4.pgn").read_text())
-    assert "--second-player" in refusal("style", "compare", unknown, both, *encoder)
+    assert "--second-player" in refusal(*named, both, *encoder)
     assert compare(unknown, both, "--second-player", "sim-4")["games"] == [24, 24]
-    assert "only rank candidates" in refusal("style", "compare", unknown, players / "sim-3.pgn", *SMALL)
+    assert "only rank candidates" in refusal(*named, players / "sim-3.pgn", "--second-player", "sim-3", *SMALL)
 
 
 def test_an_answer_says_when_its_scores_are_not_calibrated(tmp_path, players, unknown, encoder):
@@ -183,5 +184,6 @@ def test_what_the_small_encoder_made_goes_on_with_it_unasked(tmp_path, players, 
 
 def test_a_base_that_does_not_fit_is_refused_before_the_work(tmp_path, players):
     train = ["style", "train", players, "--out", tmp_path / "e"]
-    assert "cannot start from" in refusal(*train, "--preset", "compact", "--channels", 8)
+    result = run(*train, "--preset", "compact", "--channels", 8)
+    assert result.returncode == 1 and "cannot start from" in result.stderr
     assert "requires --base" in refusal(*train, "--base-steps", 5, status=2)
