@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 from go_oracle import as_sgf, random_moves
-from support import PROGRAM, ROOT, answer, run
+from support import PROGRAM, ROOT, answer, run, simulated_pgn
 from training_support import launcher
 
 pytestmark = pytest.mark.slow
@@ -43,7 +43,8 @@ def shortened(words):
         for flag, value in options.items() if " ".join(words).startswith(name) else ():
             place = words.index(flag) if flag in words else len(words)
             words[place : place + 2] = flag, value
-    return words
+    # The shipped encoder's recipe also trains its base.
+    return [*words, "--base-steps", "1", "--players", "2", "--games", "2"] if "compact" in words else words
 
 
 @pytest.fixture(scope="module")
@@ -59,6 +60,10 @@ def desk(tmp_path_factory, model):
         ("amateur-03.pgn.zst", "amateur-03"),
     ):
         (folder / name).write_text(text.replace('"simulated-1"', f'"{player}"'))
+    # Other players, as the docs' second folder and crowd.
+    (folder / "online").mkdir()
+    for name in ("online/a.pgn", "online/b.pgn", "population.pgn.zst"):
+        (folder / name).write_text(simulated_pgn(name.split("/")[-1].split(".")[0], 24, 36))
     for name in ("masters", "club"):
         (folder / name).symlink_to("players")
     for name in ("maia/maia-1500.pb.gz", "maia-1500.pb.gz", "maia-1300.pb.gz"):
