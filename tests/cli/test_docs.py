@@ -53,6 +53,7 @@ def desk(tmp_path_factory, model):
     folder = tmp_path_factory.mktemp("desk")
     answer("simulate", "--out", folder, "--players", 13, "--games", 60, "--unknown-games", 10)
     text = (folder / "players/simulated-1.pgn").read_text()
+    shutil.copy(folder / "players/simulated-2.pgn", folder / "known.pgn")
     for name, player in (
         ("games.pgn", "NAME"),
         ("unknown.pgn", "X"),

@@ -14,7 +14,7 @@ from support import ROOT, answer, simulated_pgn
 
 pytestmark = pytest.mark.slow
 BIN = ROOT / "build/bin"
-ENCODER = ROOT / "examples/models/style-small.safetensors"
+ENCODER = ROOT / "examples/models/style-compact.safetensors"
 
 
 @pytest.fixture(scope="module")

@@ -107,7 +107,7 @@ def test_the_installed_program_runs_the_main_job_with_its_own_models(tmp_path, g
     assert result["personal"]["nll"] < result["base"]["nll"]
     assert json.loads(output(*embed, "--json", cwd=tmp_path))["width"] == 256
 
-    for name, command in ("base-small", finetune), ("style-small", embed):
+    for name, command in ("base-small", finetune), ("style-compact", embed):
         installed = prefix / f"share/maniera/models/{name}.safetensors"
         installed.write_bytes(installed.read_bytes()[:-10])
         result = call(*command, cwd=tmp_path)

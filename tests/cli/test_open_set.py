@@ -115,7 +115,9 @@ def test_compare_tells_one_player_from_two(tmp_path, players, unknown, encoder):
     both.write_text(unknown.read_text() + "\n" + (players / "sim-4.pgn").read_text())
     assert "--second-player" in refusal(*named, both, *encoder)
     assert compare(unknown, both, "--second-player", "sim-4")["games"] == [24, 24]
-    assert "only rank candidates" in refusal(*named, players / "sim-3.pgn", "--second-player", "sim-3", *SMALL)
+    assert "only rank candidates" in refusal(
+        *named, players / "sim-3.pgn", "--second-player", "sim-3", *SMALL
+    )
 
 
 def test_an_answer_says_when_its_scores_are_not_calibrated(tmp_path, players, unknown, encoder):

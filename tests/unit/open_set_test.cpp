@@ -62,10 +62,11 @@ TEST_CASE("a spread batch has a game of each period, both colours, and its share
       const auto& [game, first] = batch.windows[i];
       CHECK(static_cast<std::size_t>(game->date - 2000) / 4 == i % 4);
       CHECK((i % 4 == 0 || game->side != batch.windows[i - 1].game->side));
+      CHECK((first == 0 || first == game->own_moves() - 3));
       firsts.insert(first);
     }
   }
-  CHECK(firsts == std::set<Index>{0, 12});
+  CHECK((firsts.contains(0) && firsts.contains(12)));
 }
 
 TEST_CASE(
@@ -108,8 +109,9 @@ TEST_CASE("surprises average to nothing over a base's own choices, and nothing b
   history.replay(opening, 4);
   std::vector<float> mean(style::surprise_count), sizes = mean;
   for (const MoveProbability& option : predict(base, chess::History(history.board())).policy) {
-    chess::PlayedGame game{
-        {.setup = std::make_shared<chess::Board>(history.board()), .moves = {option.move}}};
+    chess::PlayedGame game;
+    game.setup = std::make_shared<chess::Board>(history.board());
+    game.moves = {option.move};
     const style::Descriptions one = described(game, 0);
     add_to(mean, one.setup[0], static_cast<float>(option.probability()));
     add_to(sizes, one.setup[0]);
