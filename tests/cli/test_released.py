@@ -24,6 +24,7 @@ RELEASE = "0b425c6"
 NOT_PUBLIC = (
     r".*_|.*<B>|.*::B|.*detail::.*|.*\(.*|"
     r"maniera::(GradientSum::kernels|PopulationSampler::none_left|ThreadPool::announce|"
+    r"Checkpoints::without_prefix|style::(Benchmark::score_model|Comparer::(PatternSums.*|length))|"
     r"reporting::StyleStudy::key_of|Predictor::rank_legal_moves|Finetuner::(T|freeze|compute_step))"
 )
 ALIASES = {"MaiaBatch": "PolicyBatch", "ResidualState": "Kept"} | {

@@ -12,7 +12,8 @@
 
 namespace maniera::style {
 
-inline constexpr Index surprise_count = move_habit_count + 6 * (8 + 16 + 5 + 7 + 7) + 32 + 18 + 32 + 65 + 8;
+inline constexpr Index surprise_count =
+    move_habit_count + Index{6} * (8 + 16 + 5 + 7 + 7) + 32 + 18 + 32 + 65 + 8;
 inline constexpr Index board_count = Index{2} * 12 * 64;
 
 namespace detail {
