@@ -126,7 +126,7 @@ def test_an_answer_says_when_its_scores_are_not_calibrated(tmp_path, players, un
         return [answer(*command, *encoder, *options)["caveat"] for command in commands]
 
     assert caveats(players / "sim-4.pgn") == [None, None]
-    assert all("at k = 6 strangers" in text for text in caveats(players / "sim-4.pgn", "--k", 6))
+    assert all("at k = 10 strangers" in text for text in caveats(players / "sim-4.pgn", "--k", 10))
     short = write(tmp_path, "Y", plies=20)
     assert all("end by move 15" in text for text in caveats(short))
     assert "end by move 15" in run("style", "compare", short, unknown, *encoder).stderr

@@ -109,9 +109,10 @@ class Identifier {
     if (!open_)
       return "this encoder's scores depend on who else is a candidate, and it often names someone when the "
              "player is absent; the default encoder does so less";
-    if (!OpenScorer::holds_at(k_))
+    // At any other k, everyone lies off the backgrounds in the same direction.
+    if (k_ != 0 && k_ != paper_k)
       return concat("scores are calibrated for k = 0 and ", paper_k, "; at k = ", k_,
-                    " strangers can look alike");
+                    " strangers are often named, so trust only the order");
     const auto lasting_beyond = [&](Index moves) {
       return std::ranges::count_if(player.games, [=](const auto& game) { return game.own_moves() > moves; });
     };

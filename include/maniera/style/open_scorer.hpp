@@ -88,9 +88,6 @@ struct OpenScorer {
     return made;
   }
 
-  /// Whether games from move k on look as those that the backgrounds were fitted to.
-  static bool holds_at(Index k) { return shows_opening(k) || std::abs(k - paper_k) <= 5; }
-
   static std::string name_for(Index k) { return shows_opening(k) ? "open.opening." : "open.later."; }
 
   /// Whether an encoder has one, rather than a Scorer.
