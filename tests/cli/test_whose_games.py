@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from support import answer, run, simulated_pgn
+from support import ROOT, answer, run, simulated_pgn
 
 
 def ranked(*arguments):
@@ -81,11 +81,18 @@ def test_a_query_among_the_candidates_does_not_name_itself(folder, candidates_of
 def test_the_map_of_many_players_holds_the_most_alike(tmp_path, model):
     answer("simulate", "--out", tmp_path, "--players", 260, "--games", 4)
     page = ["--model", model, "--base", model, "--all-games", "--out", tmp_path / "page.html"]
-    found = answer("report", tmp_path / "unknown.pgn", *page, "--candidates", tmp_path / "players")
+    # The default encoder would take half a minute to read so many.
+    others = [
+        "--candidates",
+        tmp_path / "players",
+        "--encoder",
+        ROOT / "examples/models/style-small.safetensors",
+    ]
+    found = answer("report", tmp_path / "unknown.pgn", *page, *others)
     assert (len(found["map"]), found["left_off_map"]) == (250, 11)
     assert (
         found["identifiability"][0]["candidates"] == 261
         and "leaves off 11" in (tmp_path / "page.html").read_text()
     )
-    nearest = ranked(tmp_path / "unknown.pgn", "--candidates", tmp_path / "players")[0][0]
+    nearest = ranked(tmp_path / "unknown.pgn", *others)[0][0]
     assert nearest in found["map"][-1]["neighbours"]
