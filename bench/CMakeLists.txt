@@ -27,7 +27,7 @@ add_executable(maniera_bench benchmarks.cpp)
 target_link_libraries(maniera_bench PRIVATE maniera_kernels benchmark::benchmark_main)
 
 # Measurements that need real games are built on request.
-foreach(name personal_identification personal_gains search_bench go_bench)
+foreach(name personal_identification personal_gains usual_pace search_bench go_bench)
   add_executable(${name} EXCLUDE_FROM_ALL ${name}.cpp)
   target_link_libraries(${name} PRIVATE maniera_kernels maniera::io)
 endforeach()

@@ -1,12 +1,11 @@
-// Measures the default recipe beside the one-pass recipe, and prints a JSON line for each player and size.
-// personal_gains.py makes the tables of docs/finetuning.md from them.
+// Measures fine-tuning on one player, and prints a JSON line for each number of games and each way to train.
+// personal_gains.py makes the tables and the plot of the docs from them.
 #include <iostream>
 
 #include "maniera/backend/cpu.hpp"
 #include "maniera/io/players.hpp"
 #include "maniera/maia/choose_base.hpp"
-#include "maniera/maia/personalise.hpp"
-#include "maniera/maia/selection.hpp"
+#include "maniera/maia/tune.hpp"
 
 namespace {
 
@@ -16,20 +15,14 @@ using Games = std::span<const chess::PlayedGame>;
 /// A tenth of a few hundred games would be too noisy, so every player has the same number.
 constexpr Index test_games = 200;
 
-/// By accuracy, which is what the gain is in. A base has seen none of the games, so training games can judge
-/// it.
-Weights best_base(Cpu& device, const io::Path& folder, Games games, std::string& name) {
-  Index most = -1;
-  Weights best;
-  for (const io::Path& file : io::model_files(folder)) {
-    const Weights weights = io::load_weights(file);
-    const Index matches =
-        total(evaluate_games(Maia(device, weights), games.last(std::min<std::size_t>(games.size(), 200))))
-            .matches;
-    if (matches > most)
-      std::tie(most, best, name) = std::tuple(matches, weights, io::model_name(file).value_or(""));
-  }
-  return best;
+/// By accuracy, which is what the gain is in, on more games than a small run may use to pick its own base.
+io::Path best_maia(Cpu& device, std::span<const io::Path> files, Games games) {
+  games = games.last(std::min<std::size_t>(games.size(), 200));
+  return std::ranges::max(files, {}, [&, known = std::map<io::Path, Index>()](const io::Path& file) mutable {
+    if (!known.contains(file))
+      known[file] = total(evaluate_games(Maia(device, io::load_weights(file)), games)).matches;
+    return known[file];
+  });
 }
 
 std::string json_of(const std::vector<MoveMatching>& before, const std::vector<MoveMatching>& after) {
@@ -38,54 +31,79 @@ std::string json_of(const std::vector<MoveMatching>& before, const std::vector<M
                 g.nll.low, ',', g.nll.high, ']');
 }
 
-/// `rest` ends with the validation games, and the training games come before them.
-void measure(Cpu& device, const std::string& label, const Weights& base, Games rest, Games test, Index size,
-             bool with_one_pass) {
-  const Index validation = std::min(size / 8, std::ssize(rest) - size);
-  const Games train = rest.last(size + validation).first(size);
-  const TestSet judge(test, train, default_min_ply);
-  const TestScores before = judge(Maia(device, base));
-  Personal personal;
-  const double seconds = Cpu::seconds([&] {
-    personal = personalise(device, base, train, rest.last(validation), FinetuneRecipe::blended(train), 0);
-  });
-  const TestScores after = judge(Maia(device, personal.weights));
-  std::cout << '{' << label << R"(,"games":)" << size << R"(,"seconds":)" << seconds << R"(,"blend":)"
-            << personal.blend << R"(,"base_accuracy":)" << total(before.from_min_ply).accuracy()
-            << R"(,"default":)" << json_of(before.from_min_ply, after.from_min_ply) << R"(,"with_openings":)"
-            << json_of(before.with_openings, after.with_openings) << R"(,"unseen":)"
-            << json_of(before.unseen, after.unseen);
-  if (with_one_pass) {
-    Maia model(device, base);
-    finetune(model, train, FinetuneRecipe::one_pass(train), 0);
-    std::cout << R"(,"one_pass":)" << json_of(before.from_min_ply, judge(model).from_min_ply);
+/// GAMES, and then any of +distil, +alone (no teacher), +search4, +vector, +rank8 and +whole.
+TuneOptions options_of(std::string_view run) {
+  TuneOptions options;
+  const std::vector<std::string_view> words = split(run, "+");
+  options.train_games = words.empty() ? std::nullopt : parse_number<Index>(words[0]);
+  require(options.train_games >= 8, in_quotes(run), " does not start with a number of games");
+  for (const std::string_view word : std::span(words).subspan(1)) {
+    const std::size_t digits = std::min(word.find_first_of("0123456789"), word.size());
+    const std::string_view name = word.substr(0, digits);
+    const int number = parse_number<int>(word.substr(digits)).value_or(0);
+    if (name == "distil" || name == "alone") {
+      options.teacher = name == "distil" ? TuneOptions::Teacher::distil : TuneOptions::Teacher::none;
+    } else if (name == "search") {
+      options.search_depth = number;
+    } else {
+      require(name == "vector" || name == "rank" || name == "whole", "unknown way ", in_quotes(word));
+      options.adapter = {name == "vector" ? AdapterChoice::vector
+                         : name == "rank" ? AdapterChoice::low_rank
+                                          : AdapterChoice::whole,
+                         number};
+    }
   }
+  return options;
+}
+
+void print(const std::string& label, const TestScores& best, const TuneReport& report) {
+  std::cout << '{' << label << R"(,"blend":)" << report.blend << R"(,"strength":)" << report.tilt.strength
+            << R"(,"best_accuracy":)" << total(best.from_min_ply).accuracy();
+  for (const auto& [name, scores] : {std::pair{"base", &report.before},
+                                     {"model", &report.after},
+                                     {"without_book", &report.without_book},
+                                     {"network", &report.network_alone}}) {
+    std::cout << ",\"" << name << "\":" << json_of(best.from_min_ply, scores->from_min_ply) << ",\"" << name
+              << "_with_openings\":" << json_of(best.with_openings, scores->with_openings);
+  }
+  if (!std::isnan(report.pace.correlation + report.pace.of_clock_alone))
+    std::cout << R"(,"pace":[)" << report.pace.correlation << ',' << report.pace.of_clock_alone << ']';
   std::cout << "}\n" << std::flush;
 }
 
 }  // namespace
 
 int main(int argc, char** argv) try {
-  require(argc >= 5, "usage: personal_gains MAIA_FOLDER GAMES_FILE random|future SIZE...");
-  Cpu device(0);
-  const std::string player = io::stem_if(argv[2], {".pgn"}).value_or("");
-  const bool future = std::string_view(argv[3]) == "future";
-  io::ReadReport report;
-  std::vector<chess::PlayedGame> games = io::read_player({player, {argv[2]}}, report).games;
+  require(argc >= 6, "usage: personal_gains MAIA_FOLDER BASE_OR_FOLDER GAMES_FILE random|future RUN...");
+  Cpu device(0, cpu::Precision::automatic);
+  const std::string player = io::stem_if(argv[3], {".pgn"}).value_or("");
+  const bool future = std::string_view(argv[4]) == "future";
+  io::ReadReport read;
+  std::vector<chess::PlayedGame> games = io::read_player({player, {argv[3]}}, read).games;
   require(std::ssize(games) > test_games, player, " has too few games");
+  remember_sequence(games);
   std::ranges::stable_sort(
       games, {}, [&](const chess::Game& game) { return future ? game.date : -split_position(game, 0); });
-  const Games rest = Games(games).first(games.size() - test_games);
-  std::string base_name;
-  const Weights base = best_base(device, argv[1], rest, base_name);
-  const std::string label =
-      concat(R"("player":)", io::detail::json_string(player), R"(,"split":")", future ? "future" : "random",
-             R"(","base":)", io::detail::json_string(base_name));
-  for (const char* word : std::span(argv + 4, argv + argc)) {
-    const Index size = parse_number<Index>(word).value_or(0);
-    require(size >= 8, in_quotes(word), " is not a number of games");
-    if (size + size / 16 <= std::ssize(rest))
-      measure(device, label, base, rest, Games(games).last(test_games), size, !future);
+  const Games rest = Games(games).first(games.size() - test_games), test = Games(games).last(test_games);
+  const io::Path maia = best_maia(device, io::model_files(argv[1]), rest);
+  const TestScores best = TestSet(test, {}, default_min_ply)(Maia(device, io::load_weights(maia)));
+
+  const std::vector<io::Path> bases = io::model_files(argv[2]);
+  for (const char* run : std::span(argv + 5, argv + argc)) {
+    const TuneOptions options = options_of(run);
+    const Index size = *options.train_games, validation = std::min(size / 8, std::ssize(rest) - size);
+    if (validation < std::max<Index>(1, size / 16)) continue;
+    const Split parts{{rest.end() - validation - size, rest.end() - validation},
+                      {rest.end() - validation, rest.end()},
+                      {test.begin(), test.end()}};
+    const io::Path base = choose_base(device, bases, games_for_base(parts));
+    const Weights teacher =
+        options.wants_teacher() ? choose_teacher(device, base, bases, games_for_base(parts)) : Weights();
+    const auto text = io::detail::json_string;
+    print(concat(R"("player":)", text(player), R"(,"split":)", text(argv[4]), R"(,"run":)", text(run),
+                 R"(,"best":)", text(io::model_name(maia).value_or("")), R"(,"from":)",
+                 text(io::model_name(base).value_or(""))),
+          best, tune(device, io::load_weights(base), "", parts, options, {}, teacher).report);
   }
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -3,6 +3,7 @@
 #include "maniera/chess/line.hpp"
 #include "maniera/maia/evaluator.hpp"
 #include "maniera/maia/provenance.hpp"
+#include "model_options.hpp"
 #include "study_options.hpp"
 
 namespace cli {
@@ -10,11 +11,11 @@ namespace {
 
 class ChessAnalyst {
  public:
-  ChessAnalyst(Device& device, std::span<const io::Path> files, const search::StudyOptions& options,
-               std::uint64_t seed, Index positions)
+  ChessAnalyst(Device& device, std::span<const io::Path> files, const ModelOptions& model_options,
+               const search::StudyOptions& options, std::uint64_t seed, Index positions)
       : seed_(seed) {
     for (const io::Path& file : files)
-      evaluators_.emplace_back(networks_.emplace_back(device, io::load_weights(file)));
+      evaluators_.emplace_back(networks_.emplace_back(device, model_options.load(file)));
     analyst_.emplace(evaluators_, options, positions);
   }
 
@@ -37,6 +38,7 @@ struct AnalyseCommand {
   std::optional<Index> game_number, max_ply;
   Index min_ply = 0;
   search::StudyOptions options;
+  ModelOptions model_options;
   ComputeOptions compute;
 
   void declare(CLI::App& app) {
@@ -58,6 +60,7 @@ struct AnalyseCommand {
     add_number(app, "--rollout-plies", options.search.rollout_plies, 0, search::Options::longest_rollout,
                "Where the value head takes over from a rollout");
     app.add_option("--out", out, "Also write annotated PGN to this file");
+    model_options.declare(app);
     compute.declare(app);
     app.get_option("--seed")->description("Seed of the noise and the rollouts");
   }
@@ -91,7 +94,8 @@ struct AnalyseCommand {
     require(!chess::legal_moves(board).empty(),
             "there is no move to analyse: ", board.in_check(board.turn) ? "checkmate" : "stalemate", " in ",
             chess::to_fen(board));
-    const analysis::Study study = ChessAnalyst(device, format.models, options, compute.seed, 1)(history);
+    const analysis::Study study =
+        ChessAnalyst(device, format.models, model_options, options, compute.seed, 1)(history);
     if (compute.json) {
       document.update(format.position_json(board, study));
     } else {
@@ -137,7 +141,7 @@ struct AnalyseCommand {
 
   void note_seen(std::span<const io::Path> models, std::vector<chess::PlayedGame> games) const {
     for (const io::Path& file : models) {
-      const Weights model = io::load_weights(file);
+      const Weights model = model_options.load(file);
       const GameSet trained(model);
       for (chess::PlayedGame& game : games) {
         if (player.empty() && !trained.contains(game)) game.side = chess::opponent(game.side);
@@ -153,7 +157,7 @@ struct AnalyseCommand {
     require(total > 0, "the games have no moves to analyse from ply ", min_ply,
             max_ply ? concat(" to ", *max_ply) : " on");
     note_seen(format.models, games);
-    ChessAnalyst analyst(device, format.models, options, compute.seed, total);
+    ChessAnalyst analyst(device, format.models, model_options, options, compute.seed, total);
     if (!compute.json) std::cout << format.method() << '\n';
     std::string pgn;
     for (const chess::PlayedGame& game : games) {

@@ -1,7 +1,6 @@
 // maniera evaluate: how well a model, or an engine, predicts one player's moves.
 #include "engine_options.hpp"
-#include "maniera/io/model_file.hpp"
-#include "maniera/maia/provenance.hpp"
+#include "model_options.hpp"
 #include "progress_bar.hpp"
 #include "selection_options.hpp"
 
@@ -14,6 +13,7 @@ struct EvaluateCommand {
   Index min_ply = default_min_ply;
   Selection selection;
   EngineOptions engine_options;
+  ModelOptions model_options;
   ComputeOptions compute;
 
   void declare(CLI::App& app) {
@@ -23,6 +23,7 @@ struct EvaluateCommand {
     engine_options.declare(app, "whose best moves are scored in place of a MODEL's");
     add_count(app, "--min-ply", min_ply, 0, "Score moves from this ply on; plies count from 0");
     add_filters(app, selection);
+    model_options.declare(app);
     compute.declare(app);
   }
 
@@ -30,7 +31,7 @@ struct EvaluateCommand {
     if (engine_options.command) return evaluate_engine();
     if (games.inputs.arguments.empty()) throw CLI::RequiredError(model_path.empty() ? "MODEL" : "GAMES");
     Device device = compute.open_device();
-    const Weights weights = io::load_weights(model_path);
+    const Weights weights = model_options.load(model_path);
     const Maia model(device, weights);
     const std::vector<chess::PlayedGame> scored = selected(games);
     ProgressBar bar;

@@ -1,26 +1,31 @@
 // maniera export: a model from either format to the other.
-#include "maniera/io/model_file.hpp"
 #include "maniera/maia/drift.hpp"
-#include "options.hpp"
+#include "model_options.hpp"
 
 namespace cli {
 namespace {
 
 struct ExportCommand {
   std::string model_path, out;
+  ModelOptions model_options;
   ComputeOptions compute;
 
   void declare(CLI::App& app) {
     add_model_argument(app, model_path);
     app.add_option("--out", out, "Where to save it: .pb.gz or .pb for lc0, or .safetensors")->required();
+    model_options.declare(app);
     compute.declare(app);
   }
 
   void run() const {
     const bool is_rounded = io::format_by_extension(out) != io::ModelFormat::safetensors;
-    io::check_output_spares_games(out, std::vector<io::Path>{model_path});
+    io::check_output_spares_games(out, std::vector<io::Path>{model_path, model_options.base});
     Device device = compute.open_device(Work::light);
-    Weights weights = io::load_weights(model_path);
+    Weights weights = model_options.load(model_path);
+    const std::vector<std::string> lost = is_rounded ? parts_of(weights) : std::vector<std::string>();
+    if (is_rounded) weights = weights.without(persona::all).without(adapter::pool);
+    for (const std::string& part : lost)
+      std::cerr << "lc0's format cannot carry the " << part << ", so it is left out\n";
     const Maia original(device, weights);
     if (const auto ignored = weights.metadata.extract("ignored"))
       std::cerr << "left out the " << printable(ignored.mapped()) << ", which does not affect the moves\n";
@@ -32,16 +37,26 @@ struct ExportCommand {
       drift = play::measure_drift(original, rounded, compute.seed);
     }
     io::save_weights(out, weights);
-    print(drift);
+    print(drift, lost);
   }
 
-  void print(const std::optional<play::Drift>& drift) const {
+  static std::vector<std::string> parts_of(const Weights& model) {
+    std::vector<std::string> parts;
+    for (const char* part : ModelOptions::parts) {
+      if (model.has_part(concat(persona::all, part))) parts.emplace_back(part);
+    }
+    if (model.has_part(adapter::pool)) parts.emplace_back("players' vectors");
+    return parts;
+  }
+
+  void print(const std::optional<play::Drift>& drift, const std::vector<std::string>& lost) const {
     if (compute.json) {
       Json document{{"out", out}, {"format", drift ? "lc0" : "safetensors"}};
       if (drift) {
         document["drift"] = {
             {"positions", drift->positions}, {"median", drift->median}, {"largest", drift->largest}};
       }
+      if (!lost.empty()) document["left_out"] = lost;
       return print_json(document);
     }
     std::cout << "wrote " << io::display(out) << '\n';
@@ -55,7 +70,7 @@ struct ExportCommand {
 }  // namespace
 
 void add_export(CLI::App& app) {
-  add_command<ExportCommand>(app, "export", "Convert a model to or from lc0's format");
+  add_command<ExportCommand>(app, "export", "Convert a model to or from lc0's format, or merge an adapter");
 }
 
 }  // namespace cli

@@ -9,7 +9,8 @@ namespace {
 
 struct FinetuneCommand : TuneOptions {
   PlayerGames games;
-  std::string base, out, split_name = "random", recipe_word = "default", learn_from_word = "auto";
+  std::string base, out, split_name = "random", recipe_word = "default", learn_from_word = "auto",
+                         teacher_word = "keep";
   std::optional<Index> side_by_side;
   RunOptions run_options;
   ComputeOptions compute;
@@ -23,7 +24,17 @@ struct FinetuneCommand : TuneOptions {
     app.add_option("--out", out,
                    "Where to save the personal model (.safetensors), or a folder for those of many players")
         ->required();
-    add_word(app, "--recipe", recipe_word, {"default", "one-pass", "paper"}, "How to train");
+    add_word(app, "--recipe", recipe_word, {"default", "blended", "one-pass", "paper"},
+             "How to train; all but the default give a network alone");
+    add_word(app, "--teacher", teacher_word, {"keep", "distil", "none"},
+             "Whether the model holds the other bases' networks, learns from them, or does without");
+    add_number(app, "--search", search_depth, 0, SearchTilt::deepest,
+               "Tilt the policy by a search of so many plies, as strongly as the validation games say; try 4 "
+               "for a master");
+    app.add_option_function<std::string>(
+        "--adapter", [this](const std::string& word) { adapter = adapter_of(word); },
+        "Save a small file against the base: auto, vector, a rank from 0 to 16, or none (default: auto with "
+        "a shared base and under 300 games)");
     add_word(app, "--split", split_name, {"random", "future"}, "Which games to hold out: any, or the latest");
     add_word(app, "--learn-from", learn_from_word, {"auto", "train", "all"},
              "The saved model's games: the training games (as auto), or all, after which no report is fair");
@@ -41,12 +52,32 @@ struct FinetuneCommand : TuneOptions {
     compute.declare(app);
   }
 
+  static AdapterChoice adapter_of(const std::string& word) {
+    for (const auto kind : {AdapterChoice::whole, AdapterChoice::by_games, AdapterChoice::vector}) {
+      if (AdapterChoice{kind}.name() == word) return {kind};
+    }
+    const std::optional<Index> rank = NumberRange<Index>{0, adapter::highest_rank}.parse(word);
+    if (!rank)
+      throw CLI::ValidationError(
+          "--adapter",
+          concat(in_quotes(word), " is not auto, vector, none, or a rank from 0 to ", adapter::highest_rank));
+    return {AdapterChoice::low_rank, *rank};
+  }
+
   void run() {
     job::start();
-    recipe = recipe_word == "paper" ? paper : recipe_word == "one-pass" ? one_pass : blended;
+    recipe = recipe_word == "paper"      ? paper
+             : recipe_word == "one-pass" ? one_pass
+             : recipe_word == "blended"  ? blended
+                                         : complete;
+    teacher = teacher_word == "keep"     ? Teacher::keep
+              : teacher_word == "distil" ? Teacher::distil
+                                         : Teacher::none;
     learn_from = learn_from_word == "all" ? all : learn_from_word == "train" ? train : automatic;
     if (train_games && learn_from == all)
       throw CLI::ValidationError("--train-games excludes --learn-from all");
+    if (const std::optional<Error> error = catch_error([&] { check(); }))
+      throw CLI::ValidationError(error->what());
     selection.seed = compute.seed;
     selection.future = split_name == "future";
     Device device = compute.open_device(Work::training);

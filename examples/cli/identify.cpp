@@ -1,6 +1,7 @@
 // maniera identify: who played these games, by style, by personal models or by centipawn loss.
 #include "engine_options.hpp"
 #include "maniera/style/rankings.hpp"
+#include "model_options.hpp"
 #include "style_options.hpp"
 
 namespace cli {
@@ -14,6 +15,7 @@ struct IdentifyCommand {
   Index min_ply = 0;
   std::optional<Index> top;
   bool others = false, blunders = false, centipawn_loss = false;
+  std::string base;
   EngineOptions engine_options;
   ComputeOptions compute;
 
@@ -34,6 +36,7 @@ struct IdentifyCommand {
         ->needs(by_models);
     add_count(app, "--min-ply", min_ply, 0, "With --models: score moves from this ply on")->needs(by_models);
     app.add_flag("--blunders", blunders, "With --models: score only the player's blunders")->needs(by_models);
+    add_adapter_base(app, base)->needs(by_models);
     engine_options.declare(app, "to judge moves that have no [%eval]");
     app.add_flag(
         "--others", others,
@@ -55,7 +58,8 @@ struct IdentifyCommand {
 
   [[nodiscard]] style::RankingOptions ranking_options(const chess::Player& player,
                                                       io::EngineClient* engine) const {
-    style::RankingOptions options{max_games, compute.seed, {}, engine, min_ply, blunders, by == "matches"};
+    style::RankingOptions options{max_games, compute.seed,    {},  engine, min_ply,
+                                  blunders,  by == "matches", base};
     if (!others) return options;
     (options.left_out = games.aliases).push_back(player.name);
     // Tal.pgn is what a folder calls "Tal, Mihail".

@@ -58,6 +58,7 @@ int run(int argc, char** argv) {
   cli::add_evaluate(app);
   cli::add_finetune(app);
   cli::add_pretrain(app);
+  cli::add_pool(app);
   cli::add_prepare(app);
   cli::add_simulate(app);
   cli::add_uci(app);

@@ -22,6 +22,7 @@ void add_predict(CLI::App& app);
 void add_evaluate(CLI::App& app);
 void add_finetune(CLI::App& app);
 void add_pretrain(CLI::App& app);
+void add_pool(CLI::App& app);
 void add_prepare(CLI::App& app);
 void add_simulate(CLI::App& app);
 void add_identify(CLI::App& app);

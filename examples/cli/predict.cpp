@@ -5,8 +5,7 @@
 
 #include "maniera/chess/line.hpp"
 #include "maniera/io/lines.hpp"
-#include "maniera/io/model_file.hpp"
-#include "options.hpp"
+#include "model_options.hpp"
 
 namespace cli {
 namespace {
@@ -68,6 +67,7 @@ Json prediction_json(const Prediction& prediction) {
 
 struct PredictCommand {
   std::string model_path, fen, moves, positions;
+  ModelOptions model_options;
   ComputeOptions compute;
 
   void declare(CLI::App& app) {
@@ -78,12 +78,13 @@ struct PredictCommand {
                    "A file of JSON lines with fen and moves, or -; answers a line each")
         ->excludes(start)
         ->excludes(line);
+    model_options.declare(app);
     compute.declare(app);
   }
 
   void run() const {
     Device device = compute.open_device(positions.empty() ? Work::light : Work::heavy);
-    const Maia model(device, io::load_weights(model_path));
+    const Maia model(device, model_options.load(model_path));
     if (!positions.empty()) return answer_lines(model);
     const chess::History history = chess::history_of_line(fen, moves);
     const Prediction prediction = predict(model, history);

@@ -1,6 +1,6 @@
 // maniera report: one HTML page on how a player plays.
 #include "engine_options.hpp"
-#include "maniera/maia/find_base.hpp"
+#include "maniera/maia/model_files.hpp"
 #include "maniera/report/page.hpp"
 #include "report_json.hpp"
 #include "style_options.hpp"
@@ -38,8 +38,8 @@ struct ReportCommand {
 
   void run() const {
     Device device = compute.open_device();
-    const Weights personal = io::load_weights(model);
-    const auto [base_file, is_its_base] = find_base(personal, base, print_note);
+    const Weights personal = load_model(model, base);
+    const auto [base_file, is_its_base] = find_base_of(personal, model, base, print_note);
     check_output(base_file);
     const Maia personal_model(device, personal);
     const Weights base_weights = io::load_weights(base_file);

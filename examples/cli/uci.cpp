@@ -3,8 +3,7 @@
 
 #include <cstdlib>
 
-#include "maniera/io/model_file.hpp"
-#include "options.hpp"
+#include "model_options.hpp"
 
 namespace cli {
 namespace {
@@ -12,6 +11,7 @@ namespace {
 struct UciCommand {
   std::string model_path;
   play::UciOptions options;
+  ModelOptions model_options;
   ComputeOptions compute;
   const CLI::Option* seed_flag = nullptr;
 
@@ -24,6 +24,7 @@ struct UciCommand {
                "0 plays the likeliest move, 1 each as often as the player would");
     app.add_flag("--human-pause", options.human_pause, "Wait before moving, as far as the clock allows");
     app.add_flag("--search", options.searches, "Search with the model as the prior, within the limits of go");
+    model_options.declare(app);
     compute.declare(app);
     app.remove_option(app.get_option("--json"));
     seed_flag =
@@ -44,7 +45,7 @@ struct UciCommand {
     if (seed_flag->count() > 0) start.seed = static_cast<int>(compute.seed & play::UciOptions::largest_seed);
     play::UciEngine engine(device, std::cout, "maniera " MANIERA_VERSION, start,
                            [this](const std::string& file) {
-                             return io::load_weights(file.empty() ? default_model() : io::Path(file));
+                             return model_options.load(file.empty() ? default_model() : io::Path(file));
                            });
     // Without a MODEL it must stay up, since the GUI has yet to send WeightsFile.
     require(model_path.empty() || engine.model_problem().empty(), engine.model_problem());

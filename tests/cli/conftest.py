@@ -4,8 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from lc0_oracle import random_network, serialise
-from support import ROOT, simulated_pgn
-from training_support import commands, write_players
+from support import ROOT, answer, simulated_pgn
+from training_support import TINY_MAIA, commands, write_players
 
 # The same results on any machine; bench/gpu_check.sh is what tests a real GPU.
 os.environ["CUDA_VISIBLE_DEVICES"] = ""
@@ -56,3 +56,26 @@ def few_players(tmp_path_factory):
 @pytest.fixture(scope="session")
 def training(games, few_players, model):
     return commands(games, few_players, model)
+
+
+@pytest.fixture(scope="session")
+def maias(tmp_path_factory):
+    """Three networks that are about as good as each other, since each has learnt from random moves."""
+    folder, games = tmp_path_factory.mktemp("maias"), simulated_pgn("anyone", 60, devotion=0)
+    for seed in range(3):
+        out = folder / f"{seed}.safetensors"
+        answer(
+            "pretrain",
+            "-",
+            *TINY_MAIA,
+            "--steps",
+            60,
+            "--batch-size",
+            64,
+            "--seed",
+            seed,
+            "--out",
+            out,
+            stdin=games,
+        )
+    return folder

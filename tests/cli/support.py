@@ -1,10 +1,13 @@
 import json
 import random
 import subprocess
+import zlib
 from pathlib import Path
 
 import chess
 import chess.pgn
+from safetensors import safe_open
+from safetensors.numpy import save_file
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = ROOT / "build/bin/maniera"
@@ -25,6 +28,23 @@ def refusal(*arguments, status=1, stdin=None):
     assert (result.returncode, result.stdout) == (status, ""), result.stderr
     assert result.stderr.startswith("maniera: ") and result.stderr.count("\n") == 1, result.stderr
     return result.stderr
+
+
+def policy(model, moves, *flags):
+    return answer("predict", model, "--moves", moves, *flags)["policy"]
+
+
+def settings(path):
+    with safe_open(path, "numpy") as file:
+        return file.metadata()
+
+
+def save_with_checksum(tensors, metadata, path):
+    content = b"".join(
+        f"{key}\0{value}\0".encode() for key, value in sorted(metadata.items()) if key != "checksum"
+    )
+    content += b"".join(f"{name}\0".encode() + tensor.tobytes() for name, tensor in sorted(tensors.items()))
+    save_file(tensors, path, metadata | {"checksum": str(zlib.crc32(content))})
 
 
 def simulated_pgn(player, games, plies=30, habit=None, seed=0, devotion=0.8):

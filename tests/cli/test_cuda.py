@@ -31,7 +31,12 @@ def test_the_real_libraries_have_every_function_that_we_call():
     assert report["missing_library"] is None
 
 
-def test_finetune_on_the_device_gives_what_the_cpu_gives(tmp_path, model):
+@pytest.mark.parametrize(
+    "way",
+    [["--recipe", "paper", "--rate", 0.01], ["--adapter", 1, "--rate", 0.0001]],
+    ids=["paper", "adapter"],
+)
+def test_finetune_on_the_device_gives_what_the_cpu_gives(tmp_path, model, way):
     (tmp_path / "games.pgn").write_text(simulated_pgn("sim", games=25, plies=14))
     command = [
         "finetune",
@@ -43,7 +48,7 @@ def test_finetune_on_the_device_gives_what_the_cpu_gives(tmp_path, model):
         "--out",
         tmp_path / "out",
     ]
-    command += ["--recipe", "paper", "--steps", 3, "--batch-size", 2, "--rate", 0.01]
+    command += [*way, "--steps", 3, "--batch-size", 2]
     result, expected = emulated(*command, "--device", "cuda"), answer(*command)
     assert "disagree" not in result.stderr and expected["personal"]["nll"] != expected["base"]["nll"]
     for which in ("base", "personal"):

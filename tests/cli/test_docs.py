@@ -17,7 +17,7 @@ TRAINING = ("pretrain", "style train")
 # Later options cannot override earlier ones, so these replace a command's own.
 SHORTCUTS = {
     **dict.fromkeys(TRAINING, {"--steps": "2"}),
-    "finetune": {"--steps": "2", "--recipe": "one-pass"},
+    **dict.fromkeys(("finetune", "pool"), {"--steps": "2"}),
     "style evaluate": {"--draws": "1", "--query-games": "3", "--reference-games": "3"},
     "analyse": {"--nodes": "8", "--searches": "2"},
     **dict.fromkeys(("go train", "go finetune", "go rollout"), {"--steps": "1", "--batch-size": "2"}),

@@ -2,9 +2,8 @@ import json
 
 import numpy as np
 import pytest
-from safetensors import safe_open
 from safetensors.numpy import load_file
-from support import answer, refusal, run, simulated_pgn
+from support import answer, refusal, run, settings, simulated_pgn
 
 
 @pytest.fixture(scope="module")
@@ -20,11 +19,6 @@ def tune(tmp_path, base, games):
         return ["finetune", source, "--player", "sim", "--base", start, "--out", tmp_path / "out", *options]
 
     return arguments
-
-
-def settings(path):
-    with safe_open(path, "numpy") as file:
-        return file.metadata()
 
 
 def changed_layers(a, b):
@@ -45,14 +39,18 @@ def texts():
     ]
 
 
-def test_the_default_blends_what_was_trained_with_the_base(tmp_path, tune, base):
+@pytest.mark.parametrize("recipe", ["default", "blended"])
+def test_what_was_trained_is_blended_with_the_base(tmp_path, tune, base, recipe):
     options = ["--rate", 0.003, "--steps", 30, "--learn-from", "train"]
     answer(*tune(*options, "--recipe", "one-pass"))
     trained = load_file(tmp_path / "out")
-    result = answer(*tune(*options))
-    assert result["blend"] == 0.6 and not result["kept_base"]
+    result = answer(*tune(*options, "--recipe", recipe))
+    blend = 0.6 if recipe == "blended" else 0.1 + 0.2 * np.log10(result["games"]["train"])
+    assert result["blend"] == pytest.approx(blend) and not result["kept_base"]
     for name, start in load_file(base).items():
-        assert load_file(tmp_path / "out")[name] == pytest.approx(0.4 * start + 0.6 * trained[name], abs=1e-6)
+        assert load_file(tmp_path / "out")[name] == pytest.approx(
+            start + blend * (trained[name] - start), abs=1e-6
+        )
     low, high = result["gain_interval"]
     assert low < result["gain"] == pytest.approx(result["personal"]["accuracy"] - result["base"]["accuracy"])
     assert result["gain"] < high
@@ -64,7 +62,7 @@ def test_the_default_blends_what_was_trained_with_the_base(tmp_path, tune, base)
 
 def test_harmful_training_leaves_the_base_and_says_so(tmp_path, tune, base):
     result = run(*tune("--rate", 1, "--steps", 2))
-    assert "the saved model is the base" in result.stdout and "   0.00 points" in result.stdout
+    assert "the saved network is the base's" in result.stdout and "   0.00 points" in result.stdout
     assert changed_layers(base, tmp_path / "out") == set()
 
 

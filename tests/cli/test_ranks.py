@@ -34,9 +34,13 @@ def assert_same_run(weights, expected, early):
     assert distance(weights, expected) < 0.02 * distance(early, expected)
 
 
-@pytest.mark.parametrize("name", ["finetune", "finetune paper", "pretrain", "style small", "style paper"])
+@pytest.mark.parametrize(
+    "name", ["finetune", "pool", "finetune paper", "pretrain", "style small", "style paper"]
+)
 def test_ranks_match_one_process_after_40_steps(tmp_path, training, name):
     command = training[name]
+    if name == "pool":
+        command = [*command[:4], "--batch-size", 256, "--rate", 0.0001]
     if name == "finetune":
         # Adam makes whole steps of the rounding noise in a zero gradient, which other chunks would change.
         command = [*command[:6], "--batch-size", 256, "--rate", 0.0001, "--learn-from", "train"]

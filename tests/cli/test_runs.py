@@ -24,7 +24,10 @@ def disturbed(command, out, number):
     return checkpoint, finish(process, -number if number == signal.SIGKILL else 128 + number)[1]
 
 
-@pytest.mark.parametrize("name", ["finetune", "finetune paper", "pretrain", "style small", "style paper"])
+@pytest.mark.parametrize(
+    "name",
+    ["finetune", "finetune adapter", "pool", "finetune paper", "pretrain", "style small", "style paper"],
+)
 def test_a_disturbed_run_ends_on_the_same_bits(tmp_path, training, name):
     command = [*training[name], "--steps", 40 if name == "finetune paper" else 240]
     calm, out = tmp_path / "calm", tmp_path / "out"

@@ -24,6 +24,8 @@ def commands(games, players, model):
     style = ["style", "train", players, *TINY_STYLE, "--store", "single"]
     return {
         "finetune": [*finetune, "--batch-size", 16, "--rate", 0.003],
+        "finetune adapter": [*finetune, "--adapter", 1, "--batch-size", 16, "--rate", 0.001],
+        "pool": ["pool", players, "--base", model, "--batch-size", 16, "--rate", 0.001],
         "finetune paper": [*finetune, "--recipe", "paper", "--batch-size", 128, "--rate", 0.001],
         "pretrain": ["pretrain", games, *TINY_MAIA, "--batch-size", 128, "--rate", 0.0003],
         "style small": [*style, "--rate", 0.0003],

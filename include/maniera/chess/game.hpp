@@ -57,6 +57,8 @@ struct PlayedGame : Game {
   Color side = white;
   /// The fingerprint from before its last moves were dropped; 0 if none were.
   std::uint64_t uncut = 0;
+  /// Its place among the player's games of its day, where a split has had to remember that.
+  Index sequence = 0;
 
   /// What it is known by in the files that it came from.
   [[nodiscard]] std::uint64_t identity() const { return uncut != 0 ? uncut : fingerprint(); }

@@ -1,8 +1,11 @@
 // A model at rest, in host memory: what every file format reads into and writes from.
 #pragma once
 
+#include <algorithm>
+#include <iterator>
 #include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "maniera/core/tensor.hpp"
@@ -61,6 +64,29 @@ struct Weights {
   /// The settings and tensors whose names start with `prefix`, under the rest of their names.
   [[nodiscard]] Weights part(const std::string& prefix) const {
     return {source, without_prefix(metadata, prefix), without_prefix(tensors, prefix)};
+  }
+
+  [[nodiscard]] bool has_part(const std::string& prefix) const {
+    const auto holds = [&](const auto& entries) {
+      const auto first = entries.lower_bound(prefix);
+      return first != entries.end() && first->first.starts_with(prefix);
+    };
+    return holds(metadata) || holds(tensors);
+  }
+
+  /// All but that part.
+  [[nodiscard]] Weights without(const std::string& prefix) const {
+    Weights rest{source, {}, {}};
+    const auto stays = [&](const auto& entry) { return !entry.first.starts_with(prefix); };
+    std::ranges::copy_if(metadata, std::inserter(rest.metadata, rest.metadata.end()), stays);
+    std::ranges::copy_if(tensors, std::inserter(rest.tensors, rest.tensors.end()), stays);
+    return rest;
+  }
+
+  /// The inverse of part().
+  void add(Weights part, const std::string& prefix = "") {
+    for (auto& [key, value] : part.metadata) metadata[prefix + key] = std::move(value);
+    for (auto& [name, tensor] : part.tensors) tensors[prefix + name] = std::move(tensor);
   }
 
   /// Fails unless this holds `kind`, such as "maia".

@@ -81,11 +81,13 @@ class Lc0Writer {
   }
 
  private:
-  /// lc0 passes over them. Those that describe a safetensors file are left out.
+  /// lc0 passes over them. Those that describe a safetensors file, or a part beside the network, are left
+  /// out.
   [[nodiscard]] std::string remarks() const {
     std::string text(lc0::our_remarks);
     for (const auto& [key, value] : weights_.metadata) {
-      if (key != "checksum" && !key.starts_with("format")) text += printable(concat(key, '=', value)) + '\n';
+      if (key != "checksum" && !key.starts_with("format") && key.find('.') == std::string::npos)
+        text += printable(concat(key, '=', value)) + '\n';
     }
     return text;
   }

@@ -191,12 +191,21 @@ inline HostTensor decode(const RawTensor& raw, const std::string& where) {
   return tensor;
 }
 
-/// `matrices` is the precision of tensors with two or more axes; vectors are always single.
+/// `matrices` is the precision of tensors with two or more axes; vectors are always single. A part whose
+/// setting `precision` is `half` has its matrices so in any case.
 inline void save_safetensors(const Path& path, const Weights& weights,
                              Precision matrices = Precision::single) {
   TensorFile file{weights.metadata, {}};
+  std::vector<std::string> halved;
+  for (const auto& [key, value] : weights.metadata) {
+    if (key.ends_with(".precision") && value == "half") halved.push_back(key.substr(0, key.rfind('.') + 1));
+  }
   for (const auto& [name, tensor] : weights.tensors) {
-    file.tensors[name] = encode(tensor, tensor.shape.rank() >= 2 ? matrices : Precision::single);
+    const bool is_halved =
+        std::ranges::any_of(halved, [&name = name](const auto& part) { return name.starts_with(part); });
+    file.tensors[name] = encode(tensor, tensor.shape.rank() < 2 ? Precision::single
+                                        : is_halved             ? Precision::half
+                                                                : matrices);
     decode(file.tensors[name], concat("not saving ", display(path), ": ", in_quotes(name)));
   }
   write_tensor_file(path, std::move(file));

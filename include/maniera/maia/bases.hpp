@@ -35,7 +35,8 @@ class Bases {
       if (!is_personal(model)) named_.push_back(file);
       trained_[file] = GameSet(model);
     }
-    if (named_.empty()) named_ = files;
+    are_personal_ = named_.empty();
+    if (are_personal_) named_ = files;
   }
 
   /// Empty if the base is to be downloaded.
@@ -57,6 +58,20 @@ class Bases {
     if (!fetched_.contains(level))
       fetched_[level] = ranks.exchange(ranks.is_first() ? fetch(official_maias[level], note) : "")[0];
     return {fetched_[level].empty() ? io::shipped_base() : io::Path(fetched_[level])};
+  }
+
+  /// The models that a teacher may be made of, given those that for_player() gave: the same from a folder,
+  /// and else all the official Maias that can be had.
+  std::vector<io::Path> teachers_beside(const std::vector<io::Path>& bases, Ranks& ranks,
+                                        const OnNote& note) {
+    if (are_personal_) return {};
+    if (!named_.empty() || bases[0] == io::shipped_base()) return bases;
+    if (!official_) {
+      const std::string list = ranks.exchange(ranks.is_first() ? fetch_all(note) : "")[0];
+      const std::vector<std::string_view> paths = split(list, "\n");
+      official_.emplace(paths.begin(), paths.end());
+    }
+    return *official_;
   }
 
   /// Of the files' bytes, each of which it reads only once.
@@ -88,26 +103,47 @@ class Bases {
     return ratings.empty() ? 1500 : ratings[ratings.size() / 2];
   }
 
+  static io::Path download(const OfficialMaia& maia, const OnNote& note) {
+    const io::Path folder = io::cache_folder();
+    io::Path path = folder / maia.file_name();
+    require(!folder.empty(), ErrorKind::file, "there is no cache folder to download into; set MANIERA_CACHE");
+    if (io::sha256_of(path) == maia.sha256) return path;
+    io::make_folder(folder);
+    const std::string mirror = io::detail::environment("MANIERA_MAIA_URL");
+    tell(note, "downloading ", maia.file_name(), " to ", io::display(folder));
+    io::download((mirror.empty() ? OfficialMaia::origin : mirror) + '/' + maia.file_name(), maia.sha256,
+                 path);
+    return path;
+  }
+
   /// The file's path, or nothing if it cannot be had.
   static std::string fetch(const OfficialMaia& maia, const OnNote& note) {
-    const io::Path folder = io::cache_folder(), path = folder / maia.file_name();
-    const std::optional<Error> error = catch_error([&] {
-      require(!folder.empty(), ErrorKind::file,
-              "there is no cache folder to download into; set MANIERA_CACHE");
-      if (io::sha256_of(path) == maia.sha256) return;
-      io::make_folder(folder);
-      const std::string mirror = io::detail::environment("MANIERA_MAIA_URL");
-      tell(note, "downloading ", maia.file_name(), " to ", io::display(folder));
-      io::download((mirror.empty() ? OfficialMaia::origin : mirror) + '/' + maia.file_name(), maia.sha256,
-                   path);
-    });
+    io::Path path;
+    const std::optional<Error> error = catch_error([&] { path = download(maia, note); });
     if (!error) return path.string();
     tell(note, error->what());
     tell(note, "offline or without ", maia.file_name(), ", so the base is maniera's own, which is weaker");
     return "";
   }
 
+  /// A line for each path. After one failure it takes only what is in the cache, so it waits at most once.
+  static std::string fetch_all(const OnNote& note) {
+    std::string paths;
+    std::optional<Error> error;
+    for (const OfficialMaia& maia : official_maias) {
+      if (!error) error = catch_error([&] { download(maia, note); });
+      const io::Path path = io::cache_folder() / maia.file_name();
+      if (io::sha256_of(path) == maia.sha256) paths += path.string() + '\n';
+    }
+    if (error) tell(note, error->what());
+    if (error)
+      tell(note, "the teacher can choose among only ", split(paths, "\n").size(), " of the official Maias");
+    return paths;
+  }
+
   std::vector<io::Path> named_;
+  bool are_personal_ = false;
+  std::optional<std::vector<io::Path>> official_;
   std::map<io::Path, GameSet> trained_;
   std::optional<int> rating_;
   std::map<int, std::string> fetched_;

@@ -36,30 +36,45 @@ struct Guess {
   [[nodiscard]] MoveMatching matching() const { return {1, is_right() ? 1 : 0, played.log_probability}; }
 };
 
-/// One for each of `places`.
-template <class = void, Policy Model>
-std::vector<Guess> guess_moves(const Model& model, std::span<const chess::PlayedGame> games,
-                               std::span<const MovePlace> places, const OnProgress& progress = {}) {
-  std::vector<Guess> guesses;
+/// Calls visit(place, board, prediction, the entry of the move played) for each of `places` in turn.
+template <Policy Model, class Visit>
+void for_each_prediction(const Model& model, std::span<const chess::PlayedGame> games,
+                         std::span<const MovePlace> places, const OnProgress& progress, Visit visit) {
   Predictor predictor(model);
+  predictor.ignore_habits();
   chess::History history;
-  Index replayed = -1;
+  std::vector<chess::Board> boards;
+  Index replayed = -1, done = 0;
   for (const MovePlace& place : places) {
     const chess::PlayedGame& current = games[place.game];
     if (std::exchange(replayed, place.game) != place.game || place.ply < history.plies())
       history.replay(current, 0);
     while (history.plies() < place.ply) history.play(current.moves[history.plies()]);
     predictor.add(history);
+    boards.push_back(history.board());
     if (!predictor.is_full() && &place != &places.back()) continue;
-    for (const Prediction& prediction : predictor.run()) {
-      const auto [game, ply] = places[guesses.size()];
+    for (auto board = boards.begin(); const Prediction& prediction : predictor.answer()) {
+      const MovePlace& asked = places[done++];
       const auto played =
-          std::ranges::find(prediction.policy, games[game].moves[ply], &MoveProbability::move);
-      require(played != prediction.policy.end(), "game ", game + 1, " has an illegal move");
-      guesses.push_back({prediction.policy[0], *played});
+          std::ranges::find(prediction.policy, games[asked.game].moves[asked.ply], &MoveProbability::move);
+      require(played != prediction.policy.end(), "game ", asked.game + 1, " has an illegal move");
+      visit(asked, *board++, prediction, *played);
     }
-    report(progress, {"evaluating", std::ssize(guesses), std::ssize(places)});
+    boards.clear();
+    report(progress, {"evaluating", done, std::ssize(places)});
   }
+}
+
+/// One for each of `places`.
+template <class = void, Policy Model>
+std::vector<Guess> guess_moves(const Model& model, std::span<const chess::PlayedGame> games,
+                               std::span<const MovePlace> places, const OnProgress& progress = {}) {
+  std::vector<Guess> guesses;
+  for_each_prediction(
+      model, games, places, progress,
+      [&](MovePlace, const chess::Board&, const Prediction& prediction, const MoveProbability& played) {
+        guesses.push_back({prediction.policy[0], played});
+      });
   return guesses;
 }
 

@@ -38,6 +38,12 @@ inline std::uint64_t digest(std::span<const chess::PlayedGame> games, std::uint6
 
 struct Split {
   std::vector<chess::PlayedGame> train, validation, test;
+
+  [[nodiscard]] std::vector<chess::PlayedGame> all() const {
+    std::vector<chess::PlayedGame> games = train;
+    for (const auto* part : {&validation, &test}) games.insert(games.end(), part->begin(), part->end());
+    return games;
+  }
 };
 
 /// About 80 : 10 : 10, by game.

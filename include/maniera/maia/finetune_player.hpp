@@ -8,6 +8,7 @@
 #include "maniera/io/player_games.hpp"
 #include "maniera/maia/bases.hpp"
 #include "maniera/maia/choose_base.hpp"
+#include "maniera/maia/model_files.hpp"
 #include "maniera/maia/tune.hpp"
 #include "maniera/train/run_files.hpp"
 
@@ -39,6 +40,10 @@ inline Metadata describe(const TuneOptions& options) {
   if (options.overrides.steps) settings["steps"] = format_number(*options.overrides.steps);
   if (options.overrides.batch_size) settings["batch_size"] = format_number(*options.overrides.batch_size);
   if (options.overrides.rate) settings["rate"] = format_number(*options.overrides.rate);
+  if (options.teacher != TuneOptions::Teacher::keep)
+    settings["teacher"] = options.teacher == TuneOptions::Teacher::distil ? "distil" : "none";
+  if (options.search_depth > 0) settings["search_depth"] = format_number(options.search_depth);
+  if (options.adapter.kind != AdapterChoice::automatic) settings["adapter"] = options.adapter.name();
   return settings;
 }
 
@@ -56,6 +61,7 @@ class PlayerRun {
   PlayerRun(std::vector<chess::PlayedGame> games, Bases& bases, const FinetuneOptions& options, Ranks& ranks,
             const OnNote& note)
       : options_(options), identity_(options.run.described_as.value_or(describe(options.tuning))) {
+    options.tuning.check();
     // Of the games before the split, so that another seed is not told as other data.
     identity_["the data"] = concat(count_of(std::ssize(games), "game"), ' ', short_digest(digest(games)));
     options.tuning.selection.note_clockless(games, note);
@@ -66,6 +72,8 @@ class PlayerRun {
     bases_ = bases.for_player(split_.train, ranks, note);
     identity_["the base"] =
         concat(count_of(std::ssize(bases_), "model"), ' ', short_digest(bases.digest(bases_)));
+    if (options.tuning.wants_teacher()) teachers_ = bases.teachers_beside(bases_, ranks, note);
+    if (options.tuning.adds_persona()) persona_digest_ = hash(bases.digest(teachers_), 1);
   }
 
   /// Whether the model in `out` is what this run would make.
@@ -83,17 +91,30 @@ class PlayerRun {
     Checkpoints checkpoints = open_checkpoints(device, out, identity_, options_.run, supervision.note);
     supervision.checkpoints = &checkpoints;
     const io::Path base = choose_base<B, Model>(device, bases_, games_for_base(split_), supervision.progress);
-    Tuned tuned = tune<B, Model>(device, io::load_weights(base), base.filename().string(), split_,
-                                 options_.tuning, supervision);
+    Weights start = io::load_weights(base), teacher;
+    if (HasPersona<Model> && !start.has_part(persona::teacher) && !is_personal(start))
+      teacher =
+          choose_teacher<B, Model>(device, base, teachers_, games_for_base(split_), supervision.progress);
+    if (options_.tuning.wants_teacher() && teachers_.size() < 2 && is_official_maia(start) &&
+        !start.has_part(persona::teacher))
+      tell(supervision.note, "one Maia makes no teacher; with a folder of them as ",
+           Setting{"base", "the base"}, " the model gains more");
+    TuneOptions tuning = options_.tuning;
+    if (tuning.distilling.cache.empty() && !io::cache_folder().empty())
+      tuning.distilling.cache = io::cache_folder() / "teachers";
+    Tuned tuned = tune<B, Model>(device, std::move(start), base.filename().string(), split_, tuning,
+                                 supervision, std::move(teacher));
     tuned.weights.metadata["run"] = run_digest();
-    if (ranks_of(device).is_first()) io::save_safetensors(out, tuned.weights);
+    if (ranks_of(device).is_first())
+      tuned.report.adapter.is_demanded() ? save_adapter(out, tuned.weights)
+                                         : io::save_safetensors(out, tuned.weights);
     checkpoints.remove();
     return {std::move(tuned.report), base, checkpoints.resumed_steps()};
   }
 
  private:
   [[nodiscard]] std::string run_digest() const {
-    std::uint64_t value = 0;
+    std::uint64_t value = persona_digest_;
     for (const auto& [key, text] : identity_) value = hash(value, hash_text(key), hash_text(text));
     return short_digest(value);
   }
@@ -101,7 +122,9 @@ class PlayerRun {
   const FinetuneOptions& options_;
   Metadata identity_;
   Split split_;
-  std::vector<io::Path> bases_;
+  std::vector<io::Path> bases_, teachers_;
+  /// Apart from the identity, since a checkpoint from before models had personas serves as well.
+  std::uint64_t persona_digest_ = 0;
 };
 
 }  // namespace detail

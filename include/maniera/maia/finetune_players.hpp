@@ -23,11 +23,14 @@ namespace detail {
 /// All of a report but its base, for sending it between ranks.
 template <class Report, class Visit, class VisitScores>
 void for_each_field(Report& r, Visit visit, VisitScores visit_scores) {
-  for (auto* count : {&r.train_games, &r.validation_games, &r.test_games, &r.steps, &r.resumed_steps})
+  for (auto* count : {&r.train_games, &r.validation_games, &r.test_games, &r.steps, &r.resumed_steps,
+                      &r.teachers, &r.pace.moves, &r.adapter.rank})
     visit(*count);
-  visit(r.blend);
+  for (auto* value : {&r.blend, &r.tilt.strength, &r.pace.correlation, &r.pace.of_clock_alone}) visit(*value);
+  visit(r.tilt.depth);
+  visit(r.adapter.kind);
   visit(r.learnt_from_all);
-  for (auto* scores : {&r.before, &r.after}) {
+  for (auto* scores : {&r.before, &r.after, &r.without_book, &r.network_alone}) {
     for (auto* moves : {&scores->from_min_ply, &scores->with_openings, &scores->unseen}) visit_scores(*moves);
   }
 }

@@ -24,6 +24,8 @@ struct FinetuneRecipe {
   /// Whether personalise() moves the result part of the way back to the base.
   bool blends = false;
   Index frozen_depth = 0;
+  /// Taken if the validation games are too few to choose a blend, unless they clearly prefer the base.
+  std::optional<double> expected_blend{};
 
   operator PolicyRecipe() const {
     return {steps, batch_size, optimizer, train_batch_norm, mask_illegal_moves, frozen_depth, norm_momentum};
@@ -57,7 +59,7 @@ struct FinetuneRecipe {
         .mask_illegal_moves = true};
   }
 
-  /// The default: two such passes. The second overfits, and blending with the base undoes more of that than
+  /// Two such passes. The second overfits, and blending with the base undoes more of that than
   /// of what was learned.
   static FinetuneRecipe blended(std::span<const chess::PlayedGame> games, RecipeOverrides overrides = {}) {
     const double rate =

@@ -2,10 +2,11 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <span>
 #include <vector>
 
-#include "maniera/maia/finetune.hpp"
+#include "maniera/maia/adapter_training.hpp"
 #include "maniera/maia/gain.hpp"
 #include "maniera/maia/race.hpp"
 
@@ -26,18 +27,28 @@ inline Weights blend_weights(const Weights& base, Weights trained, double blend)
   return trained;
 }
 
-/// Watches a sample of the validation games, from before the first step.
+/// Watches a sample of the validation games, from before the first step. If `start` has an adapter's tensors,
+/// it trains only those.
 template <Backend B, TunablePolicy Model = Maia<B>>
 Weights train_watched(B& device, const Weights& start, std::span<const chess::PlayedGame> train,
                       std::span<const chess::PlayedGame> validation, const FinetuneRecipe& recipe,
                       std::uint64_t seed, Index min_ply, const Supervision& supervision) {
   Model model(device, start);
-  Finetuner trainer(model, train, recipe, seed);
   TrainingPlan plan = watched_plan(model, recipe.steps,
                                    validation.first(std::min<std::size_t>(validation.size(), 100)), min_ply);
   plan.validates_at_start = true;
+  if (!start.has_part(adapter::all)) {
+    Finetuner trainer(model, train, recipe, seed);
+    run_training(trainer, plan, supervision);
+    return model.to_weights();
+  }
+  using Trainer = AdapterTrainer<B, Model>;
+  Trainer trainer(model, Trainer::paced(device, PositionSampler(train, seed), recipe), recipe,
+                  adapter_plan<B>(start));
   run_training(trainer, plan, supervision);
-  return model.to_weights();
+  Weights trained = model.to_weights();
+  trained.add(trainer.optimizer().numbers());
+  return trained;
 }
 
 namespace detail {
@@ -66,9 +77,19 @@ Personal personalise(B& device, const Weights& base, std::span<const chess::Play
     };
     return blends[race(std::ssize(blends), validation, 300, score).winner];
   };
-  const double blend = validation.size() < detail::games_to_choose_a_blend
-                           ? detail::usual_blend
-                           : best_of({0.55, 0.7, 0.85, 1.0}, min_ply);
+  const bool are_few = validation.size() < detail::games_to_choose_a_blend;
+  if (are_few && recipe.expected_blend) {
+    Personal personal{blend_weights(base, trained, *recipe.expected_blend), *recipe.expected_blend};
+    const auto score = [&](const Weights& weights) {
+      return total(evaluate_games(Model(device, weights), validation, 0));
+    };
+    const MoveMatching before = score(base), after = score(personal.weights);
+    // A sound run changes a move's log probability by about 0.3, so this is two standard errors.
+    const double noise = 0.6 * std::sqrt(static_cast<double>(before.positions));
+    if (after.log_likelihood > before.log_likelihood - noise) return personal;
+    return {blend_weights(base, trained, 0), 0};
+  }
+  const double blend = are_few ? detail::usual_blend : best_of({0.55, 0.7, 0.85, 1.0}, min_ply);
   const double best = best_of({0, blend}, 0);
   return {blend_weights(base, trained, best), best};
 }

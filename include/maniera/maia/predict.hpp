@@ -1,4 +1,4 @@
-// A policy's answer for positions: a probability for each legal move, and for the result.
+// Runs a policy on positions, with all that its persona adds.
 #pragma once
 
 #include <algorithm>
@@ -9,49 +9,11 @@
 
 #include "maniera/chess/encoding.hpp"
 #include "maniera/chess/moves.hpp"
+#include "maniera/maia/adjust.hpp"
 #include "maniera/maia/policy.hpp"
 #include "maniera/models/maia.hpp"
 
 namespace maniera {
-
-struct MoveProbability {
-  chess::Move move;
-  double log_probability;
-
-  [[nodiscard]] double probability() const { return std::exp(log_probability); }
-};
-
-struct Prediction {
-  /// Likeliest first; empty at mate and stalemate.
-  std::vector<MoveProbability> policy;
-  /// Win, draw and loss for the side to move.
-  std::array<double, 3> wdl{};
-};
-
-/// The place of a move drawn in proportion to probability^(1 / temperature); 0 takes the likeliest. `policy`
-/// has the likeliest first.
-inline Index draw_move(std::span<const MoveProbability> policy, double temperature, Random& random) {
-  require(!policy.empty(), "there is no legal move to choose");
-  require(temperature >= 0, "the temperature must be 0 or more, not ", temperature);
-  if (temperature == 0) return 0;
-  const auto weight = [&](Index place) {
-    return std::exp((policy[place].log_probability - policy[0].log_probability) / temperature);
-  };
-  double total = 0;
-  for (Index place = 0; place < std::ssize(policy); ++place) total += weight(place);
-  const double target = random.uniform() * total;
-  Index place = 0;
-  for (double sum = weight(0); sum < target && place + 1 < std::ssize(policy);) sum += weight(++place);
-  return place;
-}
-
-/// log(sum(exp(values))), without overflow.
-inline double log_sum_exp(std::span<const double> values) {
-  const double largest = values.empty() ? 0 : std::ranges::max(values);
-  double sum = 0;
-  for (const double value : values) sum += std::exp(value - largest);
-  return largest + std::log(sum);
-}
 
 /// Answers positions: one by calling it, or many in one pass with add() and then answer(). After a pass of
 /// the largest size, neither allocates. A predictor is for one thread at a time; a model can have any number.
@@ -65,6 +27,9 @@ class Predictor {
     precondition(device.memory().allocate == model.device().memory().allocate,
                  "a predictor's device must be of the same kind as its model's");
   }
+
+  /// A persona's habits are taken from the held-out games too, so a score must not rest on them.
+  void ignore_habits() { follows_habits_ = false; }
 
   /// Whether there are enough to keep the kernels busy.
   [[nodiscard]] bool is_full() const { return pending() >= (tape_.device().is_asynchronous() ? 1024 : 96); }
@@ -84,23 +49,19 @@ class Predictor {
     asked_inputs_ = inputs_;
     boards_.clear();
     inputs_.clear();
-    tape_.reset();
-    const Index count = std::ssize(asked_);
     while (answers_.size() < asked_.size()) answers_.emplace_back().policy.reserve(most_legal_moves);
     const op::Wanted legal = list_legal_moves();
-    const auto output = forward(legal);
-    precondition(output.policy.size() == count * Encoding::moves && output.value.size() == count * 3, "for ",
-                 count, " positions and ", Index{Encoding::moves}, " moves, the model gave the policy ",
-                 output.policy.shape(), " and the value ", output.value.shape());
-    const ScalarOf<B>* policy = on_host(output.policy);
-    const ScalarOf<B>* value = on_host(output.value);
-    for (Index i = 0; i < count; ++i) {
-      rank_moves(legal.of(i), policy + i * Encoding::moves, answers_[i].policy);
+    const ScalarOf<B>* value = on_host(add_logits(model_, 1, legal));
+    for (std::size_t i = 0; i < asked_.size(); ++i) {
       std::array<double, 3>& wdl = answers_[i].wdl;
       std::copy_n(value + i * 3, 3, wdl.begin());
       const double log_sum = log_sum_exp(wdl);
       for (double& logit : wdl) logit = std::exp(logit - log_sum);
     }
+    if constexpr (HasPersona<Model>) {
+      for (const auto& [network, exponent] : model_.persona().teachers) add_logits(*network, exponent, legal);
+    }
+    for (std::size_t i = 0; i < asked_.size(); ++i) finish(answers_[i].policy, asked_[i]);
     return {answers_.data(), asked_.size()};
   }
 
@@ -144,33 +105,40 @@ class Predictor {
     return {starts_.data(), indices_.data()};
   }
 
-  auto forward([[maybe_unused]] const op::Wanted& legal) {
-    if constexpr (TakesLegalMoves<Model>) {
-      return model_(tape_, asked_inputs_, NormMode{}, legal);
+  template <class Network>
+  auto forward(const Network& network, [[maybe_unused]] const op::Wanted& legal) {
+    if constexpr (TakesLegalMoves<Network>) {
+      return network(tape_, asked_inputs_, NormMode{}, legal);
     } else {
-      return model_(tape_, asked_inputs_);
+      return network(tape_, asked_inputs_);
     }
   }
 
-  /// By insertion, since stable_sort allocates.
-  static void rank_moves(std::span<const std::int32_t> indices, const ScalarOf<B>* logits,
-                         std::vector<MoveProbability>& policy) {
-    for (auto next = policy.begin(); const std::int32_t index : indices) {
-      const double logit = next->log_probability = logits[index];
-      require(std::isfinite(logit),
-              "the model's output is not finite: its weights are unusable, or training diverged and needs a "
-              "lower rate");
-      std::rotate(std::ranges::upper_bound(policy.begin(), next, logit, std::greater(),
-                                           &MoveProbability::log_probability),
-                  next, next + 1);
-      ++next;
+  /// Adds a multiple of a network's logits to the answers', and gives those of its value.
+  template <class Network>
+  Var<B> add_logits(const Network& network, double factor, const op::Wanted& legal) {
+    const Index count = std::ssize(asked_);
+    tape_.reset();
+    const auto output = forward(network, legal);
+    precondition(output.policy.size() == count * Encoding::moves && output.value.size() == count * 3, "for ",
+                 count, " positions and ", Index{Encoding::moves}, " moves, the model gave the policy ",
+                 output.policy.shape(), " and the value ", output.value.shape());
+    const ScalarOf<B>* logits = on_host(output.policy);
+    for (Index i = 0; i < count; ++i) {
+      for (auto entry = answers_[i].policy.begin(); const std::int32_t index : legal.of(i))
+        entry++->log_probability += factor * logits[i * Encoding::moves + index];
     }
-    if (policy.empty()) return;
-    double sum = 0;
-    for (const MoveProbability& entry : policy)
-      sum += std::exp(entry.log_probability - policy[0].log_probability);
-    const double log_sum = policy[0].log_probability + std::log(sum);
-    for (MoveProbability& entry : policy) entry.log_probability -= log_sum;
+    return output.value;
+  }
+
+  void finish(std::span<MoveProbability> policy, [[maybe_unused]] const chess::Board& board) const {
+    rank_moves(policy);
+    if constexpr (HasPersona<Model>) {
+      const auto& persona = model_.persona();
+      tilt_by_search(policy, board, persona.tilt);
+      mix_with_book(policy, persona.book.at(board));
+      if (follows_habits_) put_habit_first(policy, persona.habits.at(board));
+    }
   }
 
   const Model& model_;
@@ -179,6 +147,7 @@ class Predictor {
   std::vector<chess::Board> boards_, asked_;
   std::vector<Prediction> answers_;
   std::vector<std::int32_t> starts_, indices_;
+  bool follows_habits_ = true;
 };
 
 template <Policy Model>

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <charconv>
 #include <cstdint>
 #include <iomanip>
 #include <set>
@@ -11,7 +10,9 @@
 #include <string>
 
 #include "maniera/chess/game.hpp"
+#include "maniera/core/hex.hpp"
 #include "maniera/core/progress.hpp"
+#include "maniera/maia/adapter.hpp"
 #include "maniera/maia/official.hpp"
 
 namespace maniera {
@@ -29,15 +30,7 @@ class GameSet {
 
   /// Empty if the model has no such setting.
   explicit GameSet(const Weights& model, const std::string& key = trained_games_key) {
-    if (!model.metadata.contains(key)) return;
-    const std::string& text = model.text(key);
-    require(text.size() % digits == 0 && text.find_first_not_of("0123456789abcdef") == std::string::npos,
-            model.source, " has a malformed list of games as ", key);
-    for (std::size_t start = 0; start < text.size(); start += digits) {
-      std::uint64_t mark = 0;
-      std::from_chars(&text[start], &text[start + digits], mark, 16);
-      marks_.insert(marks_.end(), mark);
-    }
+    for (const std::uint64_t mark : hex_list(model, key, digits, "games")) marks_.insert(marks_.end(), mark);
   }
 
   void add(std::span<const chess::PlayedGame> games) {
@@ -57,10 +50,7 @@ class GameSet {
 
   [[nodiscard]] std::string text() const {
     std::string all;
-    for (const std::uint64_t mark : marks_) {
-      for (int shift = 4 * digits - 4; shift >= 0; shift -= 4)
-        all += "0123456789abcdef"[(mark >> shift) & 15];
-    }
+    for (const std::uint64_t mark : marks_) append_hex(all, mark, digits);
     return all;
   }
 
@@ -86,7 +76,7 @@ inline std::string checksum_of_values(const Weights& model) {
 inline bool is_personal(const Weights& model) {
   return model.metadata.contains("trained_on") ||
          (model.metadata.contains("license") && model.text("license") == OfficialMaia::license &&
-          !is_official_maia(model));
+          !is_official_maia(model) && !model.has_part(adapter::pool));
 }
 
 /// Warns if scores on these games would flatter the model. Returns how many of them it lists.

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,8 +27,37 @@ void sort_by_date(std::vector<GameOrPointer>& games) {
   std::ranges::stable_sort(games, {}, date);
 }
 
+/// Numbers the games, so that oldest_first() can put them in order again after any split.
+inline void remember_sequence(std::span<chess::PlayedGame> games) {
+  std::vector<chess::PlayedGame*> order;
+  for (chess::PlayedGame& game : games) order.push_back(&game);
+  sort_by_date(order);
+  for (Index next = 0; chess::PlayedGame * game : order) game->sequence = next++;
+}
+
+inline std::vector<chess::PlayedGame> oldest_first(std::vector<chess::PlayedGame> games) {
+  std::ranges::stable_sort(games, {},
+                           [](const chess::PlayedGame& game) { return std::pair(game.date, game.sequence); });
+  return games;
+}
+
 inline constexpr std::array<std::string_view, 5> speeds{"bullet", "blitz", "rapid", "classical",
                                                         "correspondence"};
+
+/// In seconds.
+struct ClockSetting {
+  double start, increment;
+};
+
+/// Of the first period of a TimeControl tag.
+inline std::optional<ClockSetting> clock_of(std::string_view time_control) {
+  const std::string_view period = time_control.substr(0, time_control.find(':'));
+  const std::vector<std::string_view> parts = split(period.substr(period.find('/') + 1), "+");
+  const auto start = parts.empty() ? std::nullopt : parse_number<int>(parts[0]);
+  const auto increment = parts.size() < 2 ? 0 : parse_number<double>(parts[1]);
+  if (!start || !increment) return std::nullopt;
+  return ClockSetting{static_cast<double>(*start), *increment};
+}
 
 /// By Lichess's rule, on the time for 40 moves. Empty if the TimeControl tag does not say.
 inline std::string_view speed_of(std::string_view time_control) {
@@ -35,13 +65,10 @@ inline std::string_view speed_of(std::string_view time_control) {
   if (const auto* named = std::ranges::find(speeds, to_lower(std::string(time_control)));
       named != speeds.end())
     return *named;
-  const std::string_view period = time_control.substr(0, time_control.find(':'));
-  const std::vector<std::string_view> parts = split(period.substr(period.find('/') + 1), "+");
-  const auto start = parts.empty() ? std::nullopt : parse_number<int>(parts[0]);
-  const auto increment = parts.size() < 2 ? 0 : parse_number<double>(parts[1]);
-  if (!start || !increment) return "";
-  const double seconds = *start + 40.0 * *increment;
-  return speeds[(seconds >= 180) + (seconds >= 480) + (seconds >= 1500) + (*start >= 86'400)];
+  const std::optional<ClockSetting> clock = clock_of(time_control);
+  if (!clock) return "";
+  const double seconds = clock->start + 40 * clock->increment;
+  return speeds[(seconds >= 180) + (seconds >= 480) + (seconds >= 1500) + (clock->start >= 86'400)];
 }
 
 struct Selection {

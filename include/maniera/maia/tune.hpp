@@ -2,79 +2,15 @@
 // It reads no files; finetune_player.hpp adds those.
 #pragma once
 
-#include <array>
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "maniera/backend/in_fp32.hpp"
+#include "maniera/maia/learner.hpp"
 #include "maniera/maia/personalise.hpp"
 #include "maniera/maia/provenance.hpp"
-#include "maniera/maia/selection.hpp"
 
 namespace maniera {
-
-struct TuneOptions {
-  enum Recipe : std::uint8_t { blended, one_pass, paper };
-  /// The saved model's games. `automatic` is `train`, so that the model can be tested again.
-  enum LearnFrom : std::uint8_t { automatic, train, all };
-
-  Recipe recipe = blended;
-  LearnFrom learn_from = automatic;
-  RecipeOverrides overrides{};
-  Selection selection{};
-  /// Test moves are scored from this ply on.
-  Index min_ply = default_min_ply;
-  /// Layers that stay as they are: the stem, then blocks.
-  Index frozen_depth = 0;
-  /// Train on at most this many.
-  std::optional<Index> train_games{};
-  /// Takes only the base's sizes.
-  bool random_start = false;
-
-  [[nodiscard]] const char* recipe_name() const { return std::array{"default", "one-pass", "paper"}[recipe]; }
-
-  [[nodiscard]] Split split(std::vector<chess::PlayedGame> games) const {
-    precondition(!train_games || (*train_games > 0 && learn_from != all), Setting{"train_games"},
-                 " must be positive, and excludes learning from all the games");
-    Split parts = selection(std::move(games));
-    ensure_scored_game(parts, parts.test, min_ply, selection);
-    if (recipe == blended) ensure_scored_game(parts, parts.validation, min_ply, selection);
-    require(!parts.train.empty() && !parts.test.empty() && (!parts.validation.empty() || recipe != blended),
-            "too few games: the split leaves ", parts.train.size(), " to train on, ", parts.validation.size(),
-            " to validate and ", parts.test.size(), " to test on; give more, or another ", Setting{"seed"});
-    if (train_games) keep_training_games(parts, *train_games, selection);
-    return parts;
-  }
-
-  [[nodiscard]] FinetuneRecipe recipe_for(std::span<const chess::PlayedGame> games) const {
-    precondition(overrides.steps.value_or(1) > 0 && overrides.batch_size.value_or(1) > 0 &&
-                     overrides.rate.value_or(1) > 0,
-                 "the steps, the batch size and the rate must be positive");
-    precondition(frozen_depth == 0 || !random_start, "random weights cannot be frozen");
-    FinetuneRecipe chosen = recipe == paper      ? FinetuneRecipe::paper(overrides)
-                            : recipe == one_pass ? FinetuneRecipe::one_pass(games, overrides)
-                                                 : FinetuneRecipe::blended(games, overrides);
-    chosen.frozen_depth = frozen_depth;
-    chosen.blends &= !random_start;
-    return chosen;
-  }
-};
-
-/// What a run did, and the scores on the test games of the base and of the model that had not seen them.
-struct TuneReport {
-  Index train_games = 0, validation_games = 0, test_games = 0;
-  Index steps = 0;
-  /// As in Personal.
-  double blend = 0;
-  /// Whether the model was then trained again, on the held-out games too.
-  bool learnt_from_all = false;
-  TestScores before{}, after{};
-
-  /// From min_ply on.
-  [[nodiscard]] Gain gain() const { return gain_over_games(before.from_min_ply, after.from_min_ply); }
-};
 
 struct Tuned {
   Weights weights;
@@ -114,14 +50,18 @@ inline void record_origin(Tuned& tuned, const Weights& base, const Split& split,
     metadata["held_out_gain"] = with_decimals(
         total(report.after.from_min_ply).accuracy() - total(report.before.from_min_ply).accuracy(), 4);
   if (base.metadata.contains("license")) metadata["license"] = base.text("license");
+  if (report.adapter.is_demanded()) metadata["adapter"] = report.adapter.name();
 }
 
 }  // namespace detail
 
-/// `base_file` is the name under which the model records its base, or empty.
+/// `base_file` is the name under which the model records its base, or empty. `teacher` is from
+/// choose_teacher(); one that the base has already is taken in its place.
 template <Backend B, TunablePolicy Model = Maia<B>>
 Tuned tune(B& device, Weights base, const std::string& base_file, const Split& split,
-           const TuneOptions& options, const Supervision& supervision = {}) {
+           const TuneOptions& options, const Supervision& supervision = {}, Weights teacher = {}) {
+  options.check();
+  precondition(HasPersona<Model> || options.search_depth == 0, "a search needs a model that has a persona()");
   const std::string base_name = base_file.empty() ? base.source : printable(base_file);
   const std::uint64_t seed = options.selection.seed;
   if (!options.random_start && is_official_maia(base)) {
@@ -134,6 +74,15 @@ Tuned tune(B& device, Weights base, const std::string& base_file, const Split& s
   if (!options.random_start) note_seen_games(base, split.test, supervision.note);
   const std::string base_checksum = checksum_of_values(base);
   TuneReport report{std::ssize(split.train), std::ssize(split.validation), std::ssize(split.test)};
+  const bool adds_persona = HasPersona<Model> && options.adds_persona();
+  if (base.has_part(persona::teacher)) teacher = base.part(persona::teacher);
+  if (!adds_persona || !options.wants_teacher()) teacher = {};
+  report.teachers = std::ranges::count_if(
+      teacher.metadata, [](const auto& entry) { return entry.first.ends_with(".exponent"); });
+  require(report.teachers > 0 || options.teacher != TuneOptions::Teacher::distil,
+          "there is no teacher to distil; give ", Setting{"base", "as the base"},
+          " a folder of several general models");
+  report.adapter = options.adapter_for(base, std::ssize(split.train));
   const TestSet test_set(split.test, split.train, options.min_ply);
   const auto test = [&](const Weights& tested) {
     const InFp32 exact(device);  // So that `evaluate` and `report` find the same.
@@ -145,10 +94,14 @@ Tuned tune(B& device, Weights base, const std::string& base_file, const Split& s
           options.selection.min_clock > 0 ? concat(" or ", Setting{"min_clock"}) : "");
 
   if (options.random_start) {
-    Model model(device, base);
+    Model model(device, base.without(persona::all));
     model.parameters().initialise(seed);
     base = model.to_weights();
   }
+  const Weights network = base.without(persona::all).without(adapter::all);
+  Supervision unwatched = supervision;
+  unwatched.measured = {};
+  const detail::Learner<B, Model> learner{device, base, network, teacher, options, report.adapter, unwatched};
   const auto announced_recipe = [&](std::span<const chess::PlayedGame> games) {
     FinetuneRecipe recipe = options.recipe_for(games);
     tell(supervision.note, "fine-tuning ", options.random_start ? "random weights" : base_name, " on ",
@@ -163,22 +116,31 @@ Tuned tune(B& device, Weights base, const std::string& base_file, const Split& s
     if (supervision.measured) supervision.measured(now);
     append_to_curve(curve, now);
   };
-  auto [weights, blend] = personalise<B, Model>(device, base, split.train, split.validation, recipe, seed,
-                                                options.min_ply, watched);
-  report.after = test(weights);
+  auto [weights, blend] = personalise<B, Model>(device, learner.start(split.train), split.train,
+                                                split.validation, recipe, seed, options.min_ply, watched);
+  if (adds_persona) {
+    weights = learner.taught(std::move(weights), split.train);
+    learner.complete(weights, split, test_set, report);
+  } else {
+    report.after = test(weights);
+  }
   report.steps = recipe.steps;
   report.blend = blend;
 
-  report.learnt_from_all = blend > 0 && options.learn_from == TuneOptions::all;
-  if (report.learnt_from_all) {
-    std::vector<chess::PlayedGame> all = split.train;
-    for (const auto* part : {&split.validation, &split.test})
-      all.insert(all.end(), part->begin(), part->end());
-    watched.measured = {};
-    weights = blend_weights(
-        base,
-        train_watched<B, Model>(device, base, all, {}, announced_recipe(all), seed, options.min_ply, watched),
-        blend);
+  report.learnt_from_all = (blend > 0 || adds_persona) && options.learn_from == TuneOptions::all;
+  if (report.learnt_from_all && blend > 0) {
+    const std::vector<chess::PlayedGame> all = split.all();
+    const Weights start = learner.start(all);
+    Weights again = blend_weights(start,
+                                  train_watched<B, Model>(device, start, all, {}, announced_recipe(all), seed,
+                                                          options.min_ply, unwatched),
+                                  blend);
+    weights.tensors = (adds_persona ? learner.taught(std::move(again), all) : std::move(again)).tensors;
+  }
+  if (report.learnt_from_all && adds_persona)
+    weights.metadata[persona::book_counts] = learner.book(split.all()).text();
+  for (const auto& [key, value] : teacher.metadata) {
+    if (key.ends_with(".license")) weights.metadata["license"] = value;
   }
   Tuned tuned{std::move(weights), std::move(report)};
   tuned.weights.metadata["curve"] = curve;

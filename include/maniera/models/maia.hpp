@@ -5,6 +5,7 @@
 #include <string>
 
 #include "maniera/chess/encoding.hpp"
+#include "maniera/models/persona.hpp"
 #include "maniera/nn/residual.hpp"
 
 namespace maniera {
@@ -52,6 +53,7 @@ class Maia {
   }
   Maia(B& device, const Weights& weights) : Maia(device, MaiaConfig::of(weights)) {
     parameters_.load(weights);
+    persona_ = {device, weights};
   }
 
   /// planes: [boards, 8, 8, 112].
@@ -78,6 +80,8 @@ class Maia {
 
   [[nodiscard]] const MaiaConfig& config() const { return config_; }
   [[nodiscard]] B& device() const { return parameters_.device(); }
+  /// A Predictor applies it; a call of the model gives the network's logits alone.
+  [[nodiscard]] const Persona<Maia>& persona() const { return persona_; }
   Parameters<B>& parameters() { return parameters_; }
 
   [[nodiscard]] Weights to_weights() const {
@@ -85,6 +89,7 @@ class Maia {
     weights.metadata["kind"] = "maia";
     MaiaConfig(config_).for_each_size(
         [&](const char* name, Index size) { weights.metadata[name] = format_number(size); });
+    persona_.write_to(weights);
     return weights;
   }
 
@@ -118,6 +123,7 @@ class Maia {
   Scope<B> root() { return {parameters_}; }
 
   MaiaConfig config_;
+  Persona<Maia> persona_;
   Parameters<B> parameters_;
   ResidualTower<B> tower_{root(), chess::maia_planes, config_.channels, config_.blocks, config_.se_channels};
   ConvBlock<B> policy_block_{root() / "policy.block", config_.channels, config_.channels};

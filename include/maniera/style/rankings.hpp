@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "maniera/io/many_players.hpp"
-#include "maniera/io/model_file.hpp"
+#include "maniera/maia/model_files.hpp"
 #include "maniera/maia/provenance.hpp"
 #include "maniera/quality/engine.hpp"
 #include "maniera/quality/loss_histogram.hpp"
@@ -28,6 +28,8 @@ struct RankingOptions {
   bool only_blunders = false;
   /// By top-1 matches, as published, in place of the log-likelihood.
   bool by_matches = false;
+  /// Of the adapters among the models, as load_model() takes it.
+  io::Path base{};
 };
 
 namespace detail {
@@ -55,7 +57,7 @@ inline void make_fair(std::vector<io::Path>& models, chess::Player& player, cons
   Screen screen(player, options.left_out);
   std::vector<chess::PlayedGame> unseen = player.games;
   std::erase_if(models, [&](const io::Path& file) {
-    const Weights model = io::load_weights(file);
+    const Weights model = load_model(file, options.base);
     const GameSet trained(model);
     if (screen.leaves_out(io::player_of_model(file), is_personal(model) ? trained.count(player.games) : 0,
                           trained.size()))
@@ -107,7 +109,7 @@ ModelRanking rank_by_models(B& device, const io::Path& folder, chess::Player pla
   ModelRanking ranking{{}, std::ssize(sample)};
   for (Index done = 0; const io::Path& file : files) {
     report(progress, {"scoring", done++, std::ssize(files)});
-    const MoveMatching matching = match_moves(Model(device, io::load_weights(file)), sample, places);
+    const MoveMatching matching = match_moves(Model(device, load_model(file, options.base)), sample, places);
     ranking.entries.push_back(
         {io::player_of_model(file), matching, options.by_matches ? matching.accuracy() : -matching.nll()});
   }

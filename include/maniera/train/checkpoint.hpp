@@ -67,9 +67,7 @@ class Checkpoints {
   void save(MakeState make_state, bool ends_stage) {
     if (!options_.writes) return;
     const auto start = Clock::now();
-    Weights state = make_state();
-    for (auto& [key, value] : state.metadata) file_.metadata[prefix_ + key] = std::move(value);
-    for (auto& [name, tensor] : state.tensors) file_.tensors[prefix_ + name] = std::move(tensor);
+    file_.add(make_state(), prefix_);
     io::save_safetensors(path_, file_);
     // Only a finished stage has to be written again, with the next.
     if (!ends_stage)

@@ -39,8 +39,9 @@ struct PolicyRecipe {
 };
 
 /// The state of a run, advanced a step at a time. A batch has `planes` for the model, and for each
-/// position one of `moves` and of `results`, and if it `lists_legal`, a row of `legal`; it may add to the
-/// loss in penalised(). The model gives the logits `policy` or `value` or both, and must outlive the trainer.
+/// position one of `moves` and of `results`, and if it `lists_legal`, a row of `legal`; it may have its own
+/// policy_loss(), or add to the loss in penalised(). The model gives the logits `policy` or `value` or both,
+/// and must outlive the trainer.
 template <Backend B, class Model, class BatchOfGame, class Stepper = Optimizer<B>>
 class PolicyTrainer {
  public:
@@ -48,15 +49,18 @@ class PolicyTrainer {
   /// Replaces the batch with the samples [first, first + count).
   using Sampler = std::function<void(Batch&, Index first, Index count)>;
 
-  PolicyTrainer(Model& model, Sampler sampler, const PolicyRecipe& recipe)
+  /// `more` goes to the Stepper, after the parameters and the optimiser's options.
+  template <class... More>
+  PolicyTrainer(Model& model, Sampler sampler, const PolicyRecipe& recipe, const More&... more)
       : model_(model),
         recipe_(recipe),
         sampler_(std::move(sampler)),
-        optimizer_(model.parameters(), recipe.optimizer),
+        optimizer_(model.parameters(), recipe.optimizer, more...),
         gradient_sum_(model.parameters()),
         tape_(model.device()),
         loss_(model.device()) {
     require(recipe.batch_size > 0, "the batch size must be positive");
+    chunk_.lists_legal = recipe.mask_illegal_moves;
     freeze(recipe.frozen_depth);
   }
 
@@ -150,6 +154,14 @@ class PolicyTrainer {
     }
   }
 
+  Var<B> policy_loss(const Var<B>& logits) const {
+    if constexpr (requires { chunk_.policy_loss(logits); }) {
+      return chunk_.policy_loss(logits);
+    } else {
+      return cross_entropy(logits, chunk_.moves, chunk_.legal);
+    }
+  }
+
   /// Ranks take whole groups, and go through them in chunks, so that memory does not grow with the batch.
   void compute_step() {
     const Index size = recipe_.batch_size;
@@ -166,8 +178,8 @@ class PolicyTrainer {
 
       tape_.reset();
       const auto output = forward(mode);
-      const Var<B> loss = output.policy ? cross_entropy(output.policy, chunk_.moves, chunk_.legal)
-                                        : cross_entropy(output.value, chunk_.results);
+      const Var<B> loss =
+          output.policy ? policy_loss(output.policy) : cross_entropy(output.value, chunk_.results);
       Var<B> all = output.policy && output.value ? loss + cross_entropy(output.value, chunk_.results) : loss;
       if constexpr (requires { chunk_.penalised(all, output.policy); })
         all = chunk_.penalised(all, output.policy);
@@ -189,7 +201,7 @@ class PolicyTrainer {
   GradientSum<B> gradient_sum_;
   Tape<B> tape_;
   RunningLoss<B> loss_;
-  Batch chunk_{.lists_legal = recipe_.mask_illegal_moves};
+  Batch chunk_{};
   std::vector<std::int32_t> legal_starts_, legal_indices_;
   std::unique_ptr<Parameters<B>, Thaw> frozen_;
   Replay replay_;

@@ -78,6 +78,7 @@ inline Go parse_go(Words words, chess::Color mover) {
       const Index count = std::max<std::int64_t>(0, number.value_or(0));
       const auto value = static_cast<double>(count);
       if (word == (mover == chess::white ? "wtime" : "btime")) go.time.remaining = value;
+      if (word == (mover == chess::white ? "btime" : "wtime")) go.time.opponent_remaining = value;
       if (word == (mover == chess::white ? "winc" : "binc")) go.time.increment = value;
       if (word == "movestogo") go.time.moves_to_go = value;
       if (word == "movetime") go.time.move_time = value;

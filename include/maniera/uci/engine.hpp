@@ -59,9 +59,10 @@ class UciEngine {
   using Tree = search::Puct<search::Chess, search::MaiaEvaluator<B, Network>>;
 
   struct Model {
-    Model(B& device, const Weights& weights) : network(device, weights) {}
+    Model(B& device, const Weights& weights) : network(device, weights), pace(Pace::of(weights)) {}
 
     Network network;
+    Pace pace;
     Predictor<B, Network> predictor{network};
     search::MaiaEvaluator<B, Network> evaluator{network};
   };
@@ -117,7 +118,7 @@ class UciEngine {
     const std::string_view name = options_.set(option.name, option.value);
     tree_.reset();
     if (name == "Seed") reseed();
-    if (name == "WeightsFile") {
+    if (name == "WeightsFile" || name == "OwnBook") {
       load_model();
       if (!model_) complain(model_problem_);
     }
@@ -136,8 +137,11 @@ class UciEngine {
   void load_model() {
     if (turn_) turn_->interrupt();
     model_.reset();
-    const std::optional<Error> error =
-        catch_error([&] { model_ = std::make_unique<Model>(device_, loader_(options_.weights_file)); });
+    const std::optional<Error> error = catch_error([&] {
+      Weights weights = loader_(options_.weights_file);
+      if (!options_.own_book) weights = weights.without(persona::book);
+      model_ = std::make_unique<Model>(device_, weights);
+    });
     model_problem_ = error ? error->what() : "";
   }
 
@@ -162,7 +166,7 @@ class UciEngine {
     }
   }
 
-  /// Without Search, a move is a single pass of the network, whatever the limits.
+  /// Without Search, a move is a single prediction, whatever the limits.
   void think(const Go& request) {
     if (!game_) fail("no move, because the last position command was bad");
     const chess::Board& board = game_->board();
@@ -177,7 +181,7 @@ class UciEngine {
     Answer answer{chess::to_uci(decision.moves[0].move)};
     if (options_.human_pause && !request.infinite) {
       answer.pause =
-          human_pause(request.time, options_.move_overhead, board.move_number, decision.moves, pause_random_);
+          paced_pause(model_->pace, request.time, options_.move_overhead, board, decision, pause_random_);
       output_.send(concat("info string pause ", answer.pause.count(), " ms"));
     }
     if (options_.searches) return start_search(request, moves, answer);

@@ -29,6 +29,7 @@ struct UciOptions {
   bool searches = false;
   search::Options tree{};
   bool keeps_tree = true;
+  bool own_book = true;
 
   /// The `option` lines, with the present values as defaults.
   [[nodiscard]] std::string declarations() const {
@@ -71,6 +72,7 @@ struct UciOptions {
     visit("BatchSize", tree.batch, 1, search::Options::largest_batch);
     visit("TreeMemory", tree.megabytes, 1, search::Options::most_megabytes);
     visit("KeepTree", keeps_tree);
+    visit("OwnBook", own_book);
   }
 
   static std::string declaration(const std::string& value) {
