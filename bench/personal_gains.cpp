@@ -5,6 +5,7 @@
 #include "maniera/backend/cpu.hpp"
 #include "maniera/io/players.hpp"
 #include "maniera/maia/choose_base.hpp"
+#include "maniera/maia/teacher.hpp"
 #include "maniera/maia/tune.hpp"
 
 namespace {

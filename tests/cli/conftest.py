@@ -4,7 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from lc0_oracle import random_network, serialise
-from support import ROOT, answer, simulated_pgn
+from safetensors.numpy import load_file
+from support import ROOT, answer, save_with_checksum, settings, simulated_pgn
 from training_support import TINY_MAIA, commands, write_players
 
 # The same results on any machine; bench/gpu_check.sh is what tests a real GPU.
@@ -60,22 +61,13 @@ def training(games, few_players, model):
 
 @pytest.fixture(scope="session")
 def maias(tmp_path_factory):
-    """Three networks that are about as good as each other, since each has learnt from random moves."""
-    folder, games = tmp_path_factory.mktemp("maias"), simulated_pgn("anyone", 60, devotion=0)
-    for seed in range(3):
-        out = folder / f"{seed}.safetensors"
-        answer(
-            "pretrain",
-            "-",
-            *TINY_MAIA,
-            "--steps",
-            60,
-            "--batch-size",
-            64,
-            "--seed",
-            seed,
-            "--out",
-            out,
-            stdin=games,
-        )
+    """Three networks that differ, and are about as good as each other."""
+    folder, games = tmp_path_factory.mktemp("maias"), simulated_pgn("anyone", 30, devotion=0)
+    first = folder / "0.safetensors"
+    answer("pretrain", "-", *TINY_MAIA, "--steps", 60, "--batch-size", 64, "--out", first, stdin=games)
+    tensors, metadata, rng = load_file(first), settings(first), np.random.default_rng(0)
+    for number in range(3):
+        weight = tensors["policy.logits.weight"]
+        changed = {"policy.logits.weight": weight + rng.normal(0, 0.02, weight.shape).astype("f4")}
+        save_with_checksum(tensors | changed, metadata, folder / f"{number}.safetensors")
     return folder

@@ -41,9 +41,9 @@ def test_an_adapter_is_a_change_of_its_rank_and_merges_into_a_whole_model(tmp_pa
     assert "persona.teacher.2.stem.conv.weight" in merged
     # Its list of games came back whole, and so did the model that was tested.
     report = answer(
-        "report", path, games, "--player", "sim", "--base", maias, "--out", tmp_path / "page.html"
+        "report", games, "--model", path, "--player", "sim", "--base", maias, "--out", tmp_path / "page.html"
     )
-    assert report["overall"]["personal"] == pytest.approx(result["personal"], rel=1e-5)
+    assert report["personal"] == pytest.approx(result["personal"], rel=1e-5)
 
 
 def test_the_base_is_found_beside_it_and_any_other_is_refused_by_name(tmp_path, adapter, maias, model):
@@ -78,8 +78,9 @@ def test_a_shared_base_holds_no_names_and_gives_newcomers_adapters(tmp_path, sha
         assert ("stem.conv.weight" in tensors) == (not names) and "pool.players" not in tensors
         report = answer(
             "report",
-            tmp_path / "out",
             games,
+            "--model",
+            tmp_path / "out",
             "--player",
             "sim",
             "--base",
@@ -87,7 +88,7 @@ def test_a_shared_base_holds_no_names_and_gives_newcomers_adapters(tmp_path, sha
             "--out",
             tmp_path / "page.html",
         )
-        assert report["overall"]["personal"] == pytest.approx(result["personal"], rel=1e-5)
+        assert report["personal"] == pytest.approx(result["personal"], rel=1e-5)
         assert result["teachers"] == 3
 
 
@@ -119,7 +120,7 @@ def test_contradictions_are_refused(tmp_path, games, maias):
 
 
 def test_an_adapter_of_an_official_maia_is_under_50_kb(tmp_path, data):
-    games = data / "amateurs/amateur-07.pgn.zst"
+    games = data / "amateurs/amateur-15.pgn.zst"
     options = ["--base", data / "maia/maia-1500.pb.gz", "--adapter", "auto", "--steps", 1, "--min-ply", 60]
     answer("finetune", games, *options, "--out", tmp_path / "out")
     assert (tmp_path / "out").stat().st_size < 50_000

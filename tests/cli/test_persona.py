@@ -17,7 +17,7 @@ QUICK = ["--steps", 10, "--rate", 0.001, "--batch-size", 16]
 
 
 def pupil_games(count=80):
-    """White throughout: 2. f4 at first, and 2. d3 in the last 12 games. A capture takes 12 s, any other move 1."""
+    """2. f4 at first, and 2. d3 in the last 12 games. A capture takes 12 s, and any other move 1."""
     dice = random.Random(0)
     for number in range(count):
         game = node = chess.pgn.Game({"White": "pupil", "TimeControl": "300+2"})
@@ -106,7 +106,10 @@ def test_the_printed_figures_are_those_of_the_saved_parts(tmp_path, pupil, maias
     ):
         found = answer("evaluate", out, "-", "--min-ply", 0, "--without", without, stdin=test)
         assert found == pytest.approx(part["with_openings"]["personal"], rel=1e-5)
-    assert result["with_openings"]["gain"] > result["without_book"]["with_openings"]["gain"]
+    assert (
+        result["with_openings"]["personal"]["nll"]
+        < result["without_book"]["with_openings"]["personal"]["nll"]
+    )
     assert result["search"]["depth"] == 2
 
 

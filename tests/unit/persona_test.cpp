@@ -1,3 +1,4 @@
+#include "maniera/backend/cpu.hpp"
 #include "maniera/maia/fit_pace.hpp"
 #include "maniera/maia/fit_tilt.hpp"
 #include "maniera/maia/game_session.hpp"
