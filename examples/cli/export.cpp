@@ -19,9 +19,10 @@ struct ExportCommand {
 
   void run() const {
     const bool is_rounded = io::format_by_extension(out) != io::ModelFormat::safetensors;
-    io::check_output_spares_games(out, std::vector<io::Path>{model_path, model_options.base});
+    io::check_output_spares_games(out, std::vector<io::Path>{model_path});
     Device device = compute.open_device(Work::light);
-    Weights weights = model_options.load(model_path);
+    auto [weights, needed] = model_options.open(model_path);
+    io::check_output(out, needed);
     const std::vector<std::string> lost = is_rounded ? parts_of(weights) : std::vector<std::string>();
     if (is_rounded) weights = weights.without(persona::all).without(adapter::pool);
     for (const std::string& part : lost)

@@ -77,7 +77,8 @@ struct FinetuneResult : FinetuneReport {
       std::cout << "pace      correlation " << fixed(pace.correlation, 2) << " in log time, and "
                 << fixed(pace.of_clock_alone, 2) << " from the clocks and the move's number alone\n";
     if (adapter.is_demanded())
-      std::cout << "It is saved as an adapter, which needs " << io::display(base) << ".\n";
+      std::cout << "It is saved as an adapter of " << (file_size(out) + 500) / 1000 << " KB, which needs "
+                << io::display(base) << (teachers > 0 ? " and its teacher.\n" : ".\n");
   }
 
   [[nodiscard]] Json summary(Moves moves, const TestScores& scores) const {

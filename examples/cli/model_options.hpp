@@ -30,11 +30,12 @@ struct ModelOptions {
         ->allow_extra_args(false);
   }
 
-  [[nodiscard]] Weights load(const io::Path& file) const {
-    Weights model = load_model(file, base);
-    for (const std::string& part : left_out) model = model.without(persona::all + part + '.');
-    return model;
+  [[nodiscard]] OpenedModel open(const io::Path& file) const {
+    std::vector<std::string> prefixes = left_out;
+    for (std::string& part : prefixes) part = concat(persona::all, part, '.');
+    return open_model(file, base, prefixes);
   }
+  [[nodiscard]] Weights load(const io::Path& file) const { return open(file).weights; }
 };
 
 }  // namespace cli

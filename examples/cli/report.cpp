@@ -38,7 +38,8 @@ struct ReportCommand {
 
   void run() const {
     Device device = compute.open_device();
-    const Weights personal = load_model(model, base);
+    const auto [personal, needed] = open_model(model, base);
+    io::check_output(out, needed);
     const auto [base_file, is_its_base] = find_base_of(personal, model, base, print_note);
     check_output(base_file);
     const Maia personal_model(device, personal);

@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 import pytest
 from safetensors.numpy import load_file
-from support import answer, policy, refusal, run, settings
+from support import answer, policy, refusal, run, save_with_checksum, settings
 
 QUICK = ["--player", "sim", "--steps", 20, "--rate", 0.001, "--batch-size", 32]
 
@@ -59,9 +59,41 @@ def test_the_base_is_found_beside_it_and_any_other_is_refused_by_name(tmp_path, 
     assert policy(copy, "") == policy(path, "", "--base", maias)
     teacher = settings(path)["persona.teacher.1.base"]
     (tmp_path / "here" / teacher).unlink()
-    assert f"needs {teacher}" in refusal("predict", copy)
+    assert f"needs {teacher} for its teacher" in refusal("predict", copy)
+    assert policy(copy, "", "--without", "teacher") == policy(
+        path, "", "--base", maias, "--without", "teacher"
+    )
     shutil.copy(model, tmp_path / "here" / teacher)
     assert "but other weights" in refusal("predict", copy)
+
+
+def test_no_output_replaces_what_an_adapter_needs(tmp_path, adapter, maias, games):
+    shutil.copytree(maias, tmp_path, dirs_exist_ok=True)
+    copy = shutil.copy(adapter[0], tmp_path)
+    for file in maias.iterdir():
+        refusal("export", copy, "--out", tmp_path / file.name)
+        refusal("report", games, "--model", copy, "--out", tmp_path / file.name)
+        assert (tmp_path / file.name).read_bytes() == file.read_bytes()
+    assert "first export it" in refusal("finetune", games, "--base", copy, "--out", tmp_path / "out")
+
+
+def test_a_model_that_has_seen_held_out_games_does_not_teach(tmp_path, few_players, maias):
+    shutil.copytree(maias, tmp_path / "maias")
+    games, quick = few_players / "sim-0.pgn", ["--steps", 1, "--rate", 1e-6]
+    answer("finetune", games, *quick, "--base", maias, "--out", tmp_path / "out")
+    seen = settings(maias / "2.safetensors") | {
+        "trained_games": settings(tmp_path / "out")["test_games"][:12]
+    }
+    save_with_checksum(load_file(maias / "2.safetensors"), seen, tmp_path / "maias/2.safetensors")
+    result = answer("finetune", games, *quick, "--base", tmp_path / "maias", "--out", tmp_path / "out")
+    assert result["teachers"] == 2 and not result["base_model"].endswith("2.safetensors")
+
+
+def test_harmful_training_leaves_a_shared_base_as_it_is(tmp_path, shared, games):
+    result = answer("finetune", games, "--base", shared, "--steps", 2, "--rate", 1, "--out", tmp_path / "out")
+    assert result["kept_base"] and policy(
+        tmp_path / "out", "", "--base", shared, "--without", "book"
+    ) == policy(shared, "")
 
 
 def test_a_shared_base_holds_no_names_and_gives_newcomers_adapters(tmp_path, shared, games):
@@ -98,8 +130,10 @@ def test_many_players_get_an_adapter_each_and_are_identified_by_them(tmp_path, f
         "finetune", few_players, *QUICK[2:], "--base", base, "--adapter", "auto", "--out", tmp_path
     )
     assert [player["adapter"] for player in result["players"]] == ["8"] * 8
-    ranking = answer("identify", few_players / "sim-3.pgn", "--models", tmp_path, "--base", base)["ranking"]
-    assert ranking[0]["player"] == "sim-3"
+    command = ["identify", few_players / "sim-3.pgn", "--models", tmp_path]
+    ranking = answer(*command, "--base", base)["ranking"]
+    shutil.copy(base, tmp_path)
+    assert ranking[0]["player"] == "sim-3" and answer(*command)["ranking"] == ranking
 
 
 def test_contradictions_are_refused(tmp_path, games, maias):

@@ -114,3 +114,17 @@ def test_the_official_network_is_fetched_once_and_again_if_damaged(tmp_path, dat
         ).returncode
         == 0
     )
+
+
+def test_the_teacher_is_made_of_the_official_networks_that_can_be_had(tmp_path, data, server, monkeypatch):
+    for rating in 1100, 1200, 1300:
+        server.files[f"maia-{rating}.pb.gz"] = (data / f"maia/maia-{rating}.pb.gz").read_bytes()
+    monkeypatch.setenv("MANIERA_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("MANIERA_MAIA_URL", f"{server.url}/whole")
+    text = subprocess.run(
+        ["zstdcat", data / "amateurs/amateur-15.pgn.zst"], capture_output=True, text=True
+    ).stdout
+    options = ["--base", 1200, "--steps", 1, "--adapter", 0, "--out", tmp_path / "out", "--json"]
+    result = run("finetune", "-", *options, stdin="[Event ".join(text.split("[Event ")[:25]))
+    assert json.loads(result.stdout)["teachers"] == 3 and "among only 3" in result.stderr
+    assert len(server.requests) == 4 and run("predict", tmp_path / "out").returncode == 0

@@ -11,7 +11,7 @@ import chess.pgn
 import numpy as np
 import pytest
 from safetensors.numpy import load_file
-from support import PROGRAM, answer, policy, refusal, run, save_with_checksum, settings
+from support import PROGRAM, answer, policy, refusal, run, save_with_checksum, settings, simulated_pgn
 
 QUICK = ["--steps", 10, "--rate", 0.001, "--batch-size", 16]
 
@@ -198,6 +198,15 @@ def test_going_on_from_a_personal_model_counts_no_game_twice(tmp_path, pupil, ma
     before, after = settings(made[0]), settings(tmp_path / "out")
     for key in "persona.book.counts", "persona.teacher.1.exponent":
         assert before[key] == after[key]
+
+
+def test_habits_and_the_search_go_on_with_newer_games(tmp_path, pupil, model):
+    first, second = tmp_path / "first", tmp_path / "second"
+    answer("finetune", pupil, "--base", model, "--out", first, *QUICK, "--search", 1)
+    result = answer(
+        "finetune", "-", "--base", first, "--out", second, *QUICK, stdin=simulated_pgn("pupil", 20)
+    )
+    assert result["search"]["depth"] == 1 and next(iter(policy(second, "e4 e5"))) == "d2d3"
 
 
 def test_the_released_recipes_give_a_network_alone(tmp_path, pupil, maias):

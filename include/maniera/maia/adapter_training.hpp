@@ -73,6 +73,7 @@ HostTensor neighbours_vector(B& device, const Weights& base, std::span<const che
   constexpr Index neighbours = 5;
   const Index directions = directions_of(base);
   HostTensor mean{{1, directions}, std::vector<float>(directions)};
+  if (games.empty()) return mean;
   Weights start = base;
   start.tensors[adapter::vector] = mean;
   games = games.last(std::min<std::size_t>(games.size(), 40));

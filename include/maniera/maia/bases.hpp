@@ -74,6 +74,10 @@ class Bases {
     return *official_;
   }
 
+  [[nodiscard]] bool has_seen_any(const io::Path& file, std::span<const chess::PlayedGame> games) const {
+    return trained_.contains(file) && trained_.at(file).count(games) > 0;
+  }
+
   /// Of the files' bytes, each of which it reads only once.
   std::uint64_t digest(std::span<const io::Path> files) {
     std::uint64_t value = 0;

@@ -80,20 +80,22 @@ std::vector<chess::PlayedGame> self_played(const Model& model, Index count) {
 /// Rounded as the cache holds them. A file that cannot be read is made again.
 template <Backend B, LoadablePolicy Model>
 std::vector<float> cached_answers(B& device, const Weights& network, std::span<const chess::PlayedGame> games,
-                                  const io::Path& cache, const OnProgress& progress) {
+                                  const io::Path& cache, const Listeners& listeners) {
   const io::Path file = cache / concat(checksum_of_values(network), '-', std::hex, digest(games), ".answers");
   Weights answers;
   if (!cache.empty() && !catch_error([&] { answers = io::load_safetensors(file); }) &&
       answers.tensors.contains("answers"))
     return answers.tensors.at("answers").values;
-  const std::vector<float> exact = log_probabilities(Model(device, network), games, progress);
+  const std::vector<float> exact = log_probabilities(Model(device, network), games, listeners.progress);
   answers.metadata = {{"kind", "teacher's answers"}};
   answers.tensors["answers"] =
       io::decode(io::encode({{1, std::ssize(exact)}, exact}, io::Precision::half), network.source);
-  if (!cache.empty() && ranks_of(device).is_first()) {
+  const std::optional<Error> error = catch_error([&] {
+    if (cache.empty() || !ranks_of(device).is_first()) return;
     io::make_folder(cache);
     io::save_safetensors(file, answers, io::Precision::half);
-  }
+  });
+  if (error) tell(listeners.note, "not cached: ", error->what());
   return answers.tensors.at("answers").values;
 }
 
@@ -114,8 +116,8 @@ Weights distil(B& device, const Weights& personal, std::span<const chess::Played
       detail::self_played(Model(device, personal.part(teachers[0])), options.other_games);
   std::vector<float> logits = detail::log_probabilities(model, all, progress);
   for (const std::string& prefix : teachers) {
-    const std::vector<float> answers =
-        detail::cached_answers<B, Model>(device, personal.part(prefix), all, options.cache, progress);
+    const std::vector<float> answers = detail::cached_answers<B, Model>(
+        device, personal.part(prefix), all, options.cache, {progress, supervision.note});
     require(answers.size() == logits.size(), "the answers in ", io::display(options.cache),
             " are damaged; delete them");
     const auto exponent = personal.number(prefix + "exponent", -1.0F, 1.0F);

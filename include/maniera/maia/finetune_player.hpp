@@ -42,7 +42,7 @@ inline Metadata describe(const TuneOptions& options) {
   if (options.overrides.rate) settings["rate"] = format_number(*options.overrides.rate);
   if (options.teacher != TuneOptions::Teacher::keep)
     settings["teacher"] = options.teacher == TuneOptions::Teacher::distil ? "distil" : "none";
-  if (options.search_depth > 0) settings["search_depth"] = format_number(options.search_depth);
+  if (options.search_depth) settings["search_depth"] = format_number(*options.search_depth);
   if (options.adapter.kind != AdapterChoice::automatic) settings["adapter"] = options.adapter.name();
   return settings;
 }
@@ -51,7 +51,7 @@ inline Metadata describe(const TuneOptions& options) {
 template <class Model, Backend B>
 Bases checked_bases(B& device, const std::string& name) {
   Bases bases(name);
-  if (bases.named().size() == 1) const Model model(device, io::load_weights(bases.named()[0]));
+  if (bases.named().size() == 1) const Model model(device, load_base(bases.named()[0]));
   return bases;
 }
 
@@ -66,13 +66,15 @@ class PlayerRun {
     identity_["the data"] = concat(count_of(std::ssize(games), "game"), ' ', short_digest(digest(games)));
     options.tuning.selection.note_clockless(games, note);
     games = options.tuning.selection.filtered(std::move(games), note);
-    require(games.size() >= 20, "too few games: ", games.size(),
-            " are too few to split; give at least 20, and 100 for a gain");
+    require(games.size() >= 20, "too few games: ", games.size(), " are too few to split; give at least 20");
     split_ = options.tuning.split(std::move(games));
     bases_ = bases.for_player(split_.train, ranks, note);
     identity_["the base"] =
         concat(count_of(std::ssize(bases_), "model"), ' ', short_digest(bases.digest(bases_)));
     if (options.tuning.wants_teacher()) teachers_ = bases.teachers_beside(bases_, ranks, note);
+    std::erase_if(teachers_, [&](const io::Path& file) {
+      return bases.has_seen_any(file, split_.validation) || bases.has_seen_any(file, split_.test);
+    });
     if (options.tuning.adds_persona()) persona_digest_ = hash(bases.digest(teachers_), 1);
   }
 
@@ -91,7 +93,7 @@ class PlayerRun {
     Checkpoints checkpoints = open_checkpoints(device, out, identity_, options_.run, supervision.note);
     supervision.checkpoints = &checkpoints;
     const io::Path base = choose_base<B, Model>(device, bases_, games_for_base(split_), supervision.progress);
-    Weights start = io::load_weights(base), teacher;
+    Weights start = load_base(base), teacher;
     if (HasPersona<Model> && !start.has_part(persona::teacher) && !is_personal(start))
       teacher =
           choose_teacher<B, Model>(device, base, teachers_, games_for_base(split_), supervision.progress);

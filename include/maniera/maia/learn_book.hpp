@@ -86,10 +86,17 @@ inline chess::Book learn_book(std::span<const chess::PlayedGame> oldest_first, I
 /// For each position of 15 games or more, the move that the player has lately made in most. That is the move
 /// of ten of the last 15 visits; else of most visits within a half-life, if they are 15; else of eight of
 /// the 15.
-inline chess::Book learn_habits(std::span<const chess::PlayedGame> oldest_first) {
+/// An `earlier` habit stands in for the visits that are missing to 15.
+inline chess::Book learn_habits(std::span<const chess::PlayedGame> oldest_first,
+                                const chess::Book& earlier = {}) {
   constexpr Index least = 15;
   std::vector<chess::Book::Entry> entries;
-  for (const auto& [position, list] : detail::visits_of(oldest_first)) {
+  auto visits = detail::visits_of(oldest_first);
+  for (const chess::Book::Entry& habit : earlier.entries()) {
+    std::vector<detail::Visit>& list = visits[habit.position];
+    list.resize(std::max(least, std::ssize(list)), {std::ssize(oldest_first), habit.move, {}});
+  }
+  for (const auto& [position, list] : visits) {
     if (std::ssize(list) < least) continue;
     const std::span latest = std::span(list).first(least);
     const Index recent =

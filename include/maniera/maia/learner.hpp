@@ -30,7 +30,7 @@ struct Learner {
     return ranks_of(device).size() == 1 ? supervision.progress : nullptr;
   }
 
-  /// Where training starts: with a shared base, at the player's neighbours.
+  /// Where training starts: with a shared base, at the player's neighbours. Without games, it is the base.
   [[nodiscard]] Weights start(std::span<const chess::PlayedGame> games) const {
     Weights player;
     if (options.adds_persona() && directions_of(network) > 0)
@@ -70,11 +70,10 @@ struct Learner {
   /// Adds the search, the book and the pace to a taught network, and tests the whole.
   void complete(Weights& personal, const Split& split, const TestSet& test_set, TuneReport& report) const {
     const InFp32 exact(device);
-    if (options.search_depth > 0) {
+    if (const int depth = options.search_depth.value_or(SearchTilt::of(base).depth); depth > 0) {
       const std::span games =
           std::span(split.validation).first(std::min<std::size_t>(split.validation.size(), 100));
-      report.tilt =
-          fit_tilt(Model(device, personal), games, options.search_depth, options.min_ply, own_progress());
+      report.tilt = fit_tilt(Model(device, personal), games, depth, options.min_ply, own_progress());
       report.tilt.write_to(personal.metadata);
     }
     const chess::Book counts = book(split.train);
@@ -84,7 +83,8 @@ struct Learner {
                                ? test_set(Model(device, personal.without(persona::all)), supervision.progress)
                                : report.without_book;
     personal.metadata[persona::book_counts] = counts.text();
-    personal.metadata[persona::book_habits] = learn_habits(oldest_first(split.all())).text();
+    personal.metadata[persona::book_habits] =
+        learn_habits(oldest_first(split.all()), chess::Book::of(base, persona::book_habits)).text();
 
     // The trained network knows these games' moves, and would seem surer than it is in new ones.
     const std::vector<TimedMove> timed =

@@ -1,6 +1,8 @@
 // Opens a whole model or an adapter, and saves an adapter as a small file against its base.
 #pragma once
 
+#include <array>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -14,6 +16,10 @@ namespace maniera {
 inline constexpr const char* adapter_kind = "adapter";
 
 namespace detail {
+
+inline bool is_adapter(const Weights& model) {
+  return model.metadata.contains("kind") && model.text("kind") == adapter_kind;
+}
 
 /// An adapter's file has these settings as tensors of bytes, which take half the room.
 inline constexpr std::array packed_settings{trained_games_key, "validation_games", "test_games",
@@ -30,8 +36,9 @@ inline Weights unpack_adapter(io::TensorFile file, const std::string& source) {
 }
 
 /// The file that `needs` names by its settings `base` and `base_checksum`, in the first of `folders` that has
-/// it, or else among the shipped and the downloaded ones.
-inline io::Path find_needed(const Weights& needs, const std::vector<io::Path>& folders) {
+/// it. An empty one stands for the shipped and the downloaded models.
+inline io::Path find_needed(const Weights& needs, std::string_view role,
+                            const std::vector<io::Path>& folders) {
   std::optional<Error> namesake;
   for (const io::Path& folder : folders) {
     io::Path file;
@@ -42,7 +49,7 @@ inline io::Path find_needed(const Weights& needs, const std::vector<io::Path>& f
   }
   if (namesake) fail(*namesake);
   fail(ErrorKind::file, needs.source, " is an adapter, and needs ", printable(needs.text("base")),
-       "; put that beside it, or give its folder as ", Setting{"base", "the base"});
+       " for its ", role, "; put that beside it, or give its folder as ", Setting{"base", "the base"});
 }
 
 }  // namespace detail
@@ -81,35 +88,59 @@ inline void save_adapter(const io::Path& path, const Weights& personal) {
   io::write_tensor_file(path, std::move(file));
 }
 
+struct OpenedModel {
+  Weights weights;
+  /// An adapter's base, and the networks of its teacher.
+  std::vector<io::Path> needed{};
+};
+
 /// A whole model as it is, and an adapter merged into its base. That is `base`, or a model in that folder;
 /// with none, one beside the adapter or among the shipped and the downloaded ones. Any other base is refused.
-inline Weights load_model(const io::Path& path, const io::Path& base = {}) {
+/// `left_out` are the prefixes of parts, such as persona::teacher, whose files are then not needed.
+inline OpenedModel open_model(const io::Path& path, const io::Path& base = {},
+                              std::span<const std::string> left_out = {}) {
   Weights model = io::load_weights(path);
-  if (!model.metadata.contains("kind") || model.text("kind") != adapter_kind) return model;
-  model = detail::unpack_adapter(io::read_tensor_file(path), model.source);
+  const bool is_whole = !detail::is_adapter(model);
+  if (!is_whole) model = detail::unpack_adapter(io::read_tensor_file(path), model.source);
+  for (const std::string& prefix : left_out) model = model.without(prefix);
+  if (is_whole) return {std::move(model)};
+
   const io::Path beside = absolute(path).parent_path();
   const bool is_file = !base.empty() && !io::is_folder(base);
-  const io::Path base_file =
-      is_file ? base
-              : detail::find_needed(model, base.empty() ? std::vector{beside, base} : std::vector{base});
-  Weights merged = io::load_weights(base_file);
+  std::vector needed{
+      is_file
+          ? base
+          : detail::find_needed(model, "base", base.empty() ? std::vector{beside, base} : std::vector{base})};
+  Weights merged = io::load_weights(needed[0]);
   require(checksum_of_values(merged) == model.text("base_checksum"), model.source, " is an adapter for ",
-          printable(model.text("base")), ", and ", io::display(base_file), " has other weights");
+          printable(model.text("base")), ", and ", io::display(needed[0]), " has other weights");
 
   merged = apply_adapter(std::move(merged), model).without(adapter::pool);
+  if (!model.has_part(persona::teacher)) merged = merged.without(persona::teacher);
   for (const std::string& prefix : persona::teachers_in(model)) {
     if (merged.has_part(prefix)) continue;
-    const io::Path file =
-        detail::find_needed(model.part(prefix), {absolute(base_file).parent_path(), beside, {}});
-    merged.add(as_teacher(io::load_weights(file), model.text(prefix + "base")), prefix);
+    needed.push_back(
+        detail::find_needed(model.part(prefix), "teacher", {absolute(needed[0]).parent_path(), beside, {}}));
+    merged.add(as_teacher(io::load_weights(needed.back()), model.text(prefix + "base")), prefix);
   }
-  if (!model.has_part(persona::teacher)) merged = merged.without(persona::teacher);
   model.metadata["kind"] = merged.text("kind");
   std::erase_if(merged.metadata,
                 [](const auto& entry) { return !entry.first.starts_with(persona::teacher); });
   merged.source = model.source;
   merged.add(std::move(model));
-  return merged.without(adapter::all);
+  return {merged.without(adapter::all), std::move(needed)};
+}
+
+inline Weights load_model(const io::Path& path, const io::Path& base = {}) {
+  return open_model(path, base).weights;
+}
+
+/// A model to start from. An adapter is none, since what is made of it could not name its base.
+inline Weights load_base(const io::Path& path) {
+  Weights model = io::load_weights(path);
+  require(!detail::is_adapter(model), model.source,
+          " is an adapter; to start from it, first export it as a whole .safetensors");
+  return model;
 }
 
 }  // namespace maniera

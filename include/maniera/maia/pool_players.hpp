@@ -75,7 +75,7 @@ PoolReport pool_players(B& device, io::ManyPlayers sources, const io::Path& out,
   supervision.checkpoints = &checkpoints;
 
   report.base = choose_base<B, Model>(device, candidates, sample, supervision.progress);
-  const Weights base = io::load_weights(report.base);
+  const Weights base = load_base(report.base);
   tell(supervision.note, "pooling ", count_of(std::ssize(players), "player"), " on ",
        io::display(report.base.filename()), ": ", count_of(recipe.steps, "step"), " of ", recipe.batch_size,
        " positions");

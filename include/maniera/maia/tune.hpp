@@ -38,8 +38,8 @@ inline void record_origin(Tuned& tuned, const Weights& base, const Split& split,
   Metadata& metadata = tuned.weights.metadata;
   const TuneReport& report = tuned.report;
   const GameSet of_base(base);
-  const bool base_saw_test =
-      is_personal(base) && (!base.metadata.contains(trained_games_key) || of_base.count(split.test) > 0);
+  const bool base_saw_test = (is_personal(base) || base.has_part(adapter::pool)) &&
+                             (!base.metadata.contains(trained_games_key) || of_base.count(split.test) > 0);
   record_games(tuned, base, of_base, split);
   metadata["recipe"] = options.recipe_name();
   metadata["steps"] = format_number(report.steps);
@@ -61,7 +61,8 @@ template <Backend B, TunablePolicy Model = Maia<B>>
 Tuned tune(B& device, Weights base, const std::string& base_file, const Split& split,
            const TuneOptions& options, const Supervision& supervision = {}, Weights teacher = {}) {
   options.check();
-  precondition(HasPersona<Model> || options.search_depth == 0, "a search needs a model that has a persona()");
+  precondition(HasPersona<Model> || options.search_depth.value_or(0) == 0,
+               "a search needs a model that has a persona()");
   const std::string base_name = base_file.empty() ? base.source : printable(base_file);
   const std::uint64_t seed = options.selection.seed;
   if (!options.random_start && is_official_maia(base)) {
@@ -70,7 +71,10 @@ Tuned tune(B& device, Weights base, const std::string& base_file, const Split& s
          OfficialMaia::license);
   }
   if (!options.random_start && is_personal(base))
-    tell(supervision.note, "the base ", base.source, " is a personal model");
+    tell(supervision.note, "the base ", base.source, " is a personal model",
+         base.has_part(persona::book) && options.adds_persona()
+             ? "; its book and its pace go on, so it should be the same player's"
+             : "");
   if (!options.random_start) note_seen_games(base, split.test, supervision.note);
   const std::string base_checksum = checksum_of_values(base);
   TuneReport report{std::ssize(split.train), std::ssize(split.validation), std::ssize(split.test)};
@@ -118,6 +122,7 @@ Tuned tune(B& device, Weights base, const std::string& base_file, const Split& s
   };
   auto [weights, blend] = personalise<B, Model>(device, learner.start(split.train), split.train,
                                                 split.validation, recipe, seed, options.min_ply, watched);
+  if (blend == 0) weights = blend_weights(learner.start({}), std::move(weights), 0);
   if (adds_persona) {
     weights = learner.taught(std::move(weights), split.train);
     learner.complete(weights, split, test_set, report);

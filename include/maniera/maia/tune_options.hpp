@@ -73,8 +73,8 @@ struct TuneOptions {
   bool random_start = false;
   Teacher teacher = Teacher::keep;
   DistilOptions distilling{};
-  /// Plies of a search that tilts the policy; 0 for none.
-  int search_depth = 0;
+  /// Plies of a search that tilts the policy; 0 for none, and by default as in the base.
+  std::optional<int> search_depth{};
   AdapterChoice adapter{};
 
   [[nodiscard]] bool adds_persona() const { return recipe == complete && !random_start; }
@@ -83,9 +83,9 @@ struct TuneOptions {
 
   /// Fails if the settings contradict each other.
   void check() const {
-    precondition(
-        adds_persona() || (search_depth == 0 && teacher != Teacher::distil && !adapter.is_demanded()),
-        "a search, distilling and an adapter need the default recipe, and no random start");
+    precondition(adds_persona() ||
+                     (search_depth.value_or(0) == 0 && teacher != Teacher::distil && !adapter.is_demanded()),
+                 "a search, distilling and an adapter need the default recipe, and no random start");
     precondition(!adapter.is_demanded() || !needs_whole_network(),
                  "an adapter leaves the network as it is, so it excludes ", Setting{"freeze"},
                  " and distilling");

@@ -51,19 +51,26 @@ inline std::string lacks_evaluations(const std::string& name) {
                 Setting{"engine", "an engine such as"}, " stockfish");
 }
 
-/// Drops the models that are left out, and the games that any other was trained on.
+/// Drops the models that are left out or that adapters are made from, and the games that any other was
+/// trained on.
 inline void make_fair(std::vector<io::Path>& models, chess::Player& player, const RankingOptions& options,
                       const OnNote& note) {
   Screen screen(player, options.left_out);
   std::vector<chess::PlayedGame> unseen = player.games;
+  std::vector<io::Path> bases;
   std::erase_if(models, [&](const io::Path& file) {
-    const Weights model = load_model(file, options.base);
+    const auto [model, needed] = open_model(file, options.base);
+    bases.insert(bases.end(), needed.begin(), needed.end());
+    if (model.has_part(adapter::pool)) return true;
     const GameSet trained(model);
     if (screen.leaves_out(io::player_of_model(file), is_personal(model) ? trained.count(player.games) : 0,
                           trained.size()))
       return true;
     std::erase_if(unseen, [&](const chess::PlayedGame& game) { return trained.contains(game); });
     return false;
+  });
+  std::erase_if(models, [&](const io::Path& file) {
+    return std::ranges::any_of(bases, [&](const io::Path& base) { return equivalent(file, base); });
   });
   screen.finish(note);
   const Index seen = std::ssize(player.games) - std::ssize(unseen);
