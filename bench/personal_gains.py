@@ -82,7 +82,7 @@ def print_players(rows: list[Row]) -> None:
 
 
 def plot(runs: dict[str, list[Row]]) -> str:
-    """The gain over the base against the adapter's size, with a line for each number of games."""
+    """The network's gain against the adapter's size, with a line for each number of games."""
     parts = ['<rect width="760" height="290" fill="white"/>']
 
     def text(x: float, y: float, words: str, anchor: str = "middle", colour: str = "black") -> None:
@@ -91,7 +91,7 @@ def plot(runs: dict[str, list[Row]]) -> str:
     for left, title, place, factor in (55, "Top-1 gain, points", 0, 100), (435, "Fall in NLL, nats", 3, -1):
         lines: dict[int, list[tuple[int, float]]] = {}
         for run, group in runs.items():
-            gain = factor * (mean_of(group, "model", place) - mean_of(group, "base", place))
+            gain = factor * mean_of(group, "network", place)
             lines.setdefault(games_of(run), []).append((list(SIZES).index(run.split("+")[1]), gain))
         step = 0.5 if place == 0 else 0.02
         values = [0, *(gain for line in lines.values() for _, gain in line)]

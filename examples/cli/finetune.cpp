@@ -34,7 +34,7 @@ struct FinetuneCommand : TuneOptions {
     app.add_option_function<std::string>(
         "--adapter", [this](const std::string& word) { adapter = adapter_of(word); },
         "Save a small file against the base: auto, vector, a rank from 0 to 16, or none (default: auto with "
-        "a shared base and under 300 games)");
+        "a shared base and under 100 training games)");
     add_word(app, "--split", split_name, {"random", "future"}, "Which games to hold out: any, or the latest");
     add_word(app, "--learn-from", learn_from_word, {"auto", "train", "all"},
              "The saved model's games: the training games (as auto), or all, after which no report is fair");

@@ -80,17 +80,16 @@ def test_no_output_replaces_what_an_adapter_needs(tmp_path, adapter, maias, game
 def test_a_model_that_has_seen_held_out_games_does_not_teach(tmp_path, few_players, maias):
     shutil.copytree(maias, tmp_path / "maias")
     games, quick = few_players / "sim-0.pgn", ["--steps", 1, "--rate", 1e-6]
-    answer("finetune", games, *quick, "--base", maias, "--out", tmp_path / "out")
-    seen = settings(maias / "2.safetensors") | {
-        "trained_games": settings(tmp_path / "out")["test_games"][:12]
-    }
-    save_with_checksum(load_file(maias / "2.safetensors"), seen, tmp_path / "maias/2.safetensors")
-    result = answer("finetune", games, *quick, "--base", tmp_path / "maias", "--out", tmp_path / "out")
-    assert result["teachers"] == 2 and not result["base_model"].endswith("2.safetensors")
+    command = ["finetune", games, *quick, "--base", tmp_path / "maias", "--out", tmp_path / "out"]
+    assert answer(*command)["teachers"] == 3
+    made = settings(tmp_path / "out")
+    other = tmp_path / "maias" / made["persona.teacher.2.base"]
+    save_with_checksum(load_file(other), settings(other) | {"trained_games": made["test_games"][:12]}, other)
+    assert answer(*command)["teachers"] == 2
 
 
 def test_harmful_training_leaves_a_shared_base_as_it_is(tmp_path, shared, games):
-    result = answer("finetune", games, "--base", shared, "--steps", 2, "--rate", 1, "--out", tmp_path / "out")
+    result = answer("finetune", games, "--base", shared, "--adapter", 0, "--steps", 2, "--rate", 1, "--out", tmp_path / "out")
     assert result["kept_base"] and policy(
         tmp_path / "out", "", "--base", shared, "--without", "book"
     ) == policy(shared, "")
@@ -98,7 +97,7 @@ def test_harmful_training_leaves_a_shared_base_as_it_is(tmp_path, shared, games)
 
 def test_a_shared_base_holds_no_names_and_gives_newcomers_adapters(tmp_path, shared, games):
     assert b"sim-" not in shared.read_bytes() and load_file(shared)["pool.players"].shape == (8, 4)
-    command = ["finetune", games, *QUICK, "--base", shared, "--out", tmp_path / "out"]
+    command = ["finetune", games, *QUICK, "--train-games", 99, "--base", shared, "--out", tmp_path / "out"]
     for flags, names in (
         ([], {"own", "vector"}),
         (["--adapter", "vector"], {"vector"}),

@@ -113,7 +113,7 @@ def test_a_personal_model_gives_our_outputs_in_the_oracle(personal, network, tmp
     for line in LINES:
         policy, wdl = lc0_oracle.predict(written, board_after(line))
         for path, tolerance in ((tmp_path / "sim.pb.gz", 1e-4), (personal, 1e-3)):
-            ours = answer("predict", path, "--moves", line)
+            ours = answer("predict", path, "--moves", line, "--without", "book")
             assert ours["policy"] == pytest.approx(policy, abs=tolerance)
             assert ours["wdl"] == pytest.approx(wdl, abs=tolerance)
 
@@ -184,7 +184,7 @@ def test_lc0_itself_gives_our_outputs(personal, tmp_path):
     path = exported(personal, tmp_path / "sim.pb.gz")
     for line in LINES:
         policy, value = lc0_outputs(path, line)
-        ours = answer("predict", path, "--moves", line)
+        ours = answer("predict", path, "--moves", line, "--without", "book")
         # lc0 keeps 11 bits of a prior, and prints hundredths of a percent.
         assert policy == pytest.approx(ours["policy"], abs=1e-3)
         assert value == pytest.approx(ours["wdl"][0] - ours["wdl"][2], abs=2e-4)

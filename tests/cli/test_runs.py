@@ -39,7 +39,7 @@ def test_a_disturbed_run_ends_on_the_same_bits(tmp_path, training, name):
         finish(start(*command, "--out", out, "--metrics", tmp_path / "out.log", "--resume"))[0]
     )
     assert result.pop("resumed_from_step") >= 9 and expected.pop("resumed_from_step") == 0
-    assert result == expected and out.read_bytes() == calm.read_bytes()
+    assert result | {"out": 0} == expected | {"out": 0} and out.read_bytes() == calm.read_bytes()
     assert (tmp_path / "out.log").read_text() == (tmp_path / "calm.log").read_text()
     assert sorted(path.name for path in tmp_path.iterdir()) == ["calm", "calm.log", "out", "out.log"]
 

@@ -6,7 +6,7 @@ import struct
 import pytest
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
-from support import ROOT, answer, refusal
+from support import ROOT, answer, policy, refusal
 
 STORED = ROOT / "tests/fixtures/stored"
 STORE, ENCODER = STORED / "games-1.store", ["--encoder", STORED / "encoder-1.safetensors"]
@@ -61,3 +61,9 @@ def test_a_newer_version_is_refused_by_name(tmp_path):
     assert "has format version 2" in refusal(
         "style", "enroll", STORE, *ENCODER, "--gallery", tmp_path / "gallery"
     )
+
+
+def test_an_adapter_with_its_book():
+    adapter = STORED / "adapter-1.safetensors"
+    found = policy(adapter, "e4 e5")["d2d3"], policy(adapter, "d4 d5")["h2h4"]
+    assert found == pytest.approx([0.466524, 0.042924], abs=1e-5)

@@ -40,7 +40,7 @@ struct AdapterChoice {
             " is not a shared base, so it has no vectors for players; pool one, or choose a rank");
     precondition(rank >= 0 && rank <= adapter::highest_rank, "an adapter's rank is from 0 to ",
                  adapter::highest_rank, ", not ", rank);
-    if (kind == automatic && (!is_shared || games >= 300)) return {whole};
+    if (kind == automatic && (!is_shared || games >= 100)) return {whole};
     if (kind != automatic && kind != by_games) return *this;
     // With thousands of games, their list needs the room.
     return {low_rank, games < 2000 ? 8 : 4};
