@@ -71,7 +71,7 @@ struct FinetuneResult : FinetuneReport {
               << "          " << points(&TestScores::from_min_ply, network_alone)
               << " by the network alone, which is all that lc0's format can carry\n";
     if (tilt.depth > 0)
-      std::cout << "search    a pawn won in " << tilt.depth << " plies multiplies a move's odds by "
+      std::cout << "search    a pawn won by ply " << tilt.depth << " multiplies a move's odds by "
                 << fixed(std::exp(tilt.strength), 2) << '\n';
     if (!std::isnan(pace.correlation + pace.of_clock_alone))
       std::cout << "pace      correlation " << fixed(pace.correlation, 2) << " in log time, and "

@@ -155,7 +155,7 @@ def test_distilling_moves_one_network_toward_its_teacher_and_caches(
     def distance(found):
         return sum(share * np.log(share / found[move]) for move, share in wanted.items())
 
-    assert distance(policy(out, "d4 d5 c4 e6")) < 0.7 * distance(
+    assert distance(policy(out, "d4 d5 c4 e6")) < 0.85 * distance(
         policy(made[0], "d4 d5 c4 e6", "--without", "teacher")
     )
     first, cached = out.read_bytes(), sorted((tmp_path / "cache/teachers").iterdir())

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "maniera/io/safetensors.hpp"
-#include "maniera/maia/finetune.hpp"
 #include "maniera/maia/game_session.hpp"
+#include "maniera/maia/personalise.hpp"
 #include "maniera/maia/provenance.hpp"
 
 namespace maniera {
@@ -157,7 +157,8 @@ Weights distil(B& device, const Weights& personal, std::span<const chess::Played
                             .mask_illegal_moves = true};
   PolicyTrainer<B, Model, detail::SoftBatch<Encoding>> trainer(model, sample, recipe);
   run_training(trainer, {steps}, supervision);
-  return model.to_weights();
+  // Most of the change only fits the positions that it was shown.
+  return blend_weights(personal, model.to_weights(), 0.35);
 }
 
 }  // namespace maniera
