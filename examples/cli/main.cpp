@@ -110,6 +110,7 @@ int run(int argc, char** argv) {
 // NOLINTNEXTLINE(bugprone-exception-escape): job::end() calls MPI only once that is loaded.
 int main(int argc, char** argv) {
   maniera::system::reserve_standard_files();
+  maniera::system::return_large_blocks();
 #if defined(SIGXFSZ)
   std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size should be an error like a full disk.
 #endif

@@ -3,6 +3,7 @@
 #include <numeric>
 #include <set>
 
+#include "maniera/backend/prepared.hpp"
 #include "maniera/chess/fen.hpp"
 #include "maniera/core/arena.hpp"
 #include "maniera/core/checksum.hpp"
@@ -117,4 +118,26 @@ TEST_CASE("an error has a kind, and the handler hears only those that the caller
   CHECK(heard == std::vector{passed_on});
   CHECK(catch_error([] { io::InputFile("/absent/file"); }).value().kind == ErrorKind::file);
   CHECK(catch_error([] { chess::from_fen("nonsense"); }).value().kind == ErrorKind::input);
+}
+
+TEST_CASE("models that take turns keep their prepared weights, and a model in training has one place") {
+  Prepared prepared;
+  Index made = 0;
+  const auto use = [&](op::WeightVersion version) {
+    const auto* held = prepared.get<op::WeightVersion>(version, &made, 0, 1, [&](op::WeightVersion* room) {
+      *room = version;
+      ++made;
+    });
+    CHECK(*held == version);
+    return held;
+  };
+  const op::WeightVersion* first = use(100);
+  for (op::WeightVersion step = 101; step < 130; ++step) CHECK(use(step) == first);
+  for (const Index models : {6, 20, 3}) {
+    for (int round = 0; round < 6; ++round) {
+      made = 0;
+      for (Index model = 0; model < models; ++model) use(1000 * models + model);
+    }
+    CHECK(made == (models == 20 ? 20 : 0));
+  }
 }

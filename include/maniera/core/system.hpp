@@ -26,6 +26,9 @@
 #elif defined(__APPLE__)
 #include <mach-o/dyld.h>
 #endif
+#if defined(__GLIBC__)
+#include <malloc.h>
+#endif
 
 namespace maniera::system {
 
@@ -66,6 +69,14 @@ inline constexpr std::size_t huge_page_bytes = std::size_t{2} << 20;
 inline void prefer_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] std::size_t bytes) {
 #if defined(__linux__)
   madvise(start, bytes, MADV_HUGEPAGE);
+#endif
+}
+
+/// For the start of a program. glibc would keep large freed blocks in its heap, which can double the memory
+/// of a job that opens many models in turn.
+inline void return_large_blocks() {
+#if defined(__GLIBC__)
+  mallopt(M_MMAP_THRESHOLD, huge_page_bytes);
 #endif
 }
 
