@@ -64,6 +64,9 @@ const bool steps_are_registered = [] {
                                       {"maia-finetune", 128},
                                       {"maia-predict", 1},
                                       {"maia-predict", 256},
+                                      {"maia3-finetune", 64},
+                                      {"maia3-predict", 1},
+                                      {"maia3-predict", 64},
                                       {"style-small", 256},
                                       {"style-paper", 20},
                                       {"go-train", 128}})

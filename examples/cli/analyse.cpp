@@ -12,23 +12,31 @@ namespace {
 class ChessAnalyst {
  public:
   ChessAnalyst(Device& device, std::span<const io::Path> files, const ModelOptions& model_options,
-               const search::StudyOptions& options, std::uint64_t seed, Index positions)
-      : seed_(seed) {
-    for (const io::Path& file : files)
-      evaluators_.emplace_back(networks_.emplace_back(device, model_options.load(file)));
+               const RatingOptions& ratings, const search::StudyOptions& options, std::uint64_t seed,
+               Index positions)
+      : seed_(seed), ratings_(ratings) {
+    for (const io::Path& file : files) {
+      const Weights weights = model_options.load(file);
+      ratings.check(weights);
+      if (networks_.empty()) scale_ = RatingScale::of(weights);
+      evaluators_.emplace_back(networks_.emplace_back(device, weights));
+    }
     analyst_.emplace(evaluators_, options, positions);
   }
 
   /// The seeds follow from the position, so its study is the same whatever else is analysed.
-  analysis::Study operator()(const chess::History& history) {
+  analysis::Study operator()(chess::History history) {
+    ratings_.assign_both(history.ratings, history.board().turn, scale_);
     return (*analyst_)(search::Chess{history}, hash(seed_, history.board().key()));
   }
 
  private:
   std::uint64_t seed_;
-  std::deque<Maia<Device>> networks_;
-  std::deque<search::MaiaEvaluator<Device>> evaluators_;
-  std::optional<Analyst<search::MaiaEvaluator<Device>>> analyst_;
+  Ratings ratings_;
+  RatingScale scale_;
+  std::deque<AnyMaia<Device>> networks_;
+  std::deque<search::MaiaEvaluator<Device, AnyMaia<Device>>> evaluators_;
+  std::optional<Analyst<search::MaiaEvaluator<Device, AnyMaia<Device>>>> analyst_;
 };
 
 struct AnalyseCommand {
@@ -38,12 +46,13 @@ struct AnalyseCommand {
   std::optional<Index> game_number, max_ply;
   Index min_ply = 0;
   search::StudyOptions options;
+  RatingOptions ratings;
   ModelOptions model_options;
   ComputeOptions compute;
 
   void declare(CLI::App& app) {
     add_model_argument(app, model_path)
-        ->description("A .safetensors model, an lc0 .pb.gz, or a folder of them");
+        ->description("A .safetensors model, an lc0 .pb.gz, a Maia-3, or a folder of them");
     inputs.declare(app);
     CLI::Option* games = app.get_option("GAMES")->required(false);
     add_fen(app, fen)
@@ -60,6 +69,7 @@ struct AnalyseCommand {
     add_number(app, "--rollout-plies", options.search.rollout_plies, 0, search::Options::longest_rollout,
                "Where the value head takes over from a rollout");
     app.add_option("--out", out, "Also write annotated PGN to this file");
+    ratings.declare(app, "that of each game, or of the model's player");
     model_options.declare(app);
     compute.declare(app);
     app.get_option("--seed")->description("Seed of the noise and the rollouts");
@@ -67,7 +77,8 @@ struct AnalyseCommand {
 
   void run() const {
     if (max_ply && *max_ply < min_ply) throw CLI::ValidationError("--max-ply is below --min-ply");
-    const std::vector<io::Path> files = studied_models(model_path, more_models);
+    const std::vector<io::Path> files =
+        studied_models(fetch_if_official(model_path, print_note).string(), more_models);
     if (!out.empty()) {
       std::vector<io::Path> read = io::game_files(inputs.paths());
       read.insert(read.end(), files.begin(), files.end());
@@ -95,7 +106,7 @@ struct AnalyseCommand {
             "there is no move to analyse: ", board.in_check(board.turn) ? "checkmate" : "stalemate", " in ",
             chess::to_fen(board));
     const analysis::Study study =
-        ChessAnalyst(device, format.models, model_options, options, compute.seed, 1)(history);
+        ChessAnalyst(device, format.models, model_options, ratings, options, compute.seed, 1)(history);
     if (compute.json) {
       document.update(format.position_json(board, study));
     } else {
@@ -157,7 +168,7 @@ struct AnalyseCommand {
     require(total > 0, "the games have no moves to analyse from ply ", min_ply,
             max_ply ? concat(" to ", *max_ply) : " on");
     note_seen(format.models, games);
-    ChessAnalyst analyst(device, format.models, model_options, options, compute.seed, total);
+    ChessAnalyst analyst(device, format.models, model_options, ratings, options, compute.seed, total);
     if (!compute.json) std::cout << format.method() << '\n';
     std::string pgn;
     for (const chess::PlayedGame& game : games) {

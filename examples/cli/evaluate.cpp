@@ -13,6 +13,7 @@ struct EvaluateCommand {
   Index min_ply = default_min_ply;
   Selection selection;
   EngineOptions engine_options;
+  RatingOptions ratings;
   ModelOptions model_options;
   ComputeOptions compute;
 
@@ -23,6 +24,8 @@ struct EvaluateCommand {
     engine_options.declare(app, "whose best moves are scored in place of a MODEL's");
     add_count(app, "--min-ply", min_ply, 0, "Score moves from this ply on; plies count from 0");
     add_filters(app, selection);
+    ratings.declare(app, "that of each game");
+    for (const char* flag : {"--rating", "--opponent-rating"}) app.get_option(flag)->excludes("--engine");
     model_options.declare(app);
     compute.declare(app);
   }
@@ -32,8 +35,11 @@ struct EvaluateCommand {
     if (games.inputs.arguments.empty()) throw CLI::RequiredError(model_path.empty() ? "MODEL" : "GAMES");
     Device device = compute.open_device();
     const Weights weights = model_options.load(model_path);
-    const Maia model(device, weights);
-    const std::vector<chess::PlayedGame> scored = selected(games);
+    ratings.check(weights);
+    const AnyMaia model(device, weights);
+    std::vector<chess::PlayedGame> scored = selected(games);
+    for (chess::PlayedGame& game : scored) ratings.assign(game.ratings, game.side);
+    note_unrated(weights, scored, print_note);
     ProgressBar bar;
     const MoveMatching score = total(evaluate_games(model, scored, min_ply, bar.listener()));
     require_moves(score);

@@ -23,18 +23,20 @@ struct ExportCommand {
     Device device = compute.open_device(Work::light);
     auto [weights, needed] = model_options.open(model_path);
     io::check_output(out, needed);
+    require(!is_rounded || !is_maia3(weights),
+            "lc0's format cannot hold a Maia-3; export it as .safetensors");
     const std::vector<std::string> lost = is_rounded ? parts_of(weights) : std::vector<std::string>();
     if (is_rounded) weights = weights.without(persona::all).without(adapter::pool);
     for (const std::string& part : lost)
       std::cerr << "lc0's format cannot carry the " << part << ", so it is left out\n";
-    const Maia original(device, weights);
+    const AnyMaia original(device, weights);
     if (const auto ignored = weights.metadata.extract("ignored"))
       std::cerr << "left out the " << printable(ignored.mapped()) << ", which does not affect the moves\n";
 
     // Measured before saving, so that a model that cannot play leaves no file.
     std::optional<play::Drift> drift;
     if (is_rounded) {
-      const Maia rounded(device, io::parse_lc0(io::serialise_lc0(weights), io::display(out)));
+      const AnyMaia rounded(device, io::parse_lc0(io::serialise_lc0(weights), io::display(out)));
       drift = play::measure_drift(original, rounded, compute.seed);
     }
     io::save_weights(out, weights);

@@ -19,7 +19,7 @@ struct FinetuneCommand : TuneOptions {
     games.declare(app);
     app.add_option("--base", base,
                    "A model, a folder to pick the nearest from, the rating of an official Maia to download, "
-                   "or 'shipped' "
+                   "maia3-5m or another of its sizes, or 'shipped' "
                    "(default: the official Maia nearest the player's rating)");
     app.add_option("--out", out,
                    "Where to save the personal model (.safetensors), or a folder for those of many players")
@@ -33,7 +33,8 @@ struct FinetuneCommand : TuneOptions {
                "for a master");
     app.add_option_function<std::string>(
         "--adapter", [this](const std::string& word) { adapter = adapter_of(word); },
-        "Save a small file against the base: auto, vector, a rank from 0 to 16, or none (default: auto with "
+        "Save a small file against the base: auto, vector, rating (of a Maia-3), a rank from 0 to 16, or "
+        "none (default: auto with "
         "a shared base and under 100 training games)");
     add_word(app, "--split", split_name, {"random", "future"}, "Which games to hold out: any, or the latest");
     add_word(app, "--learn-from", learn_from_word, {"auto", "train", "all"},
@@ -53,14 +54,15 @@ struct FinetuneCommand : TuneOptions {
   }
 
   static AdapterChoice adapter_of(const std::string& word) {
-    for (const auto kind : {AdapterChoice::whole, AdapterChoice::by_games, AdapterChoice::vector}) {
+    for (const auto kind :
+         {AdapterChoice::whole, AdapterChoice::by_games, AdapterChoice::vector, AdapterChoice::rating}) {
       if (AdapterChoice{kind}.name() == word) return {kind};
     }
     const std::optional<Index> rank = NumberRange<Index>{0, adapter::highest_rank}.parse(word);
     if (!rank)
       throw CLI::ValidationError(
-          "--adapter",
-          concat(in_quotes(word), " is not auto, vector, none, or a rank from 0 to ", adapter::highest_rank));
+          "--adapter", concat(in_quotes(word), " is not auto, vector, rating, none, or a rank from 0 to ",
+                              adapter::highest_rank));
     return {AdapterChoice::low_rank, *rank};
   }
 
@@ -87,8 +89,9 @@ struct FinetuneCommand : TuneOptions {
     join_ranks(device);
     const Supervision supervision =
         RunOptions::supervision(bar, [&](const Metrics& now) { run_options.log(now); });
-    const FinetuneResult result{finetune_player(device, games.files(), out, options, supervision), out,
-                                min_ply};
+    const FinetuneResult result{
+        finetune_player<Device, AnyMaia<Device>>(device, games.files(), out, options, supervision), out,
+        min_ply};
     compute.json ? print_json(result.document()) : result.print_table();
   }
 
@@ -106,7 +109,8 @@ struct FinetuneCommand : TuneOptions {
     io::ManyPlayers players = games.many(bar);
     players.side_by_side =
         static_cast<int>(std::min<Index>(side_by_side.value_or(device.gpu() != nullptr ? 4 : 1), 256));
-    const io::PlayersSummary summary = finetune_players(device, players, out, options, made, true);
+    const io::PlayersSummary summary =
+        finetune_players<Device, AnyMaia<Device>>(device, players, out, options, made, true);
     Json document = to_json(summary);
     document["players"] = results;
     if (compute.json) print_json(document);

@@ -22,6 +22,7 @@ struct FinetuneResult : FinetuneReport {
          {"kept_base", blend == 0},
          {"trained_on", learnt_from_all ? "all" : "train"},
          {"games", {{"train", train_games}, {"validation", validation_games}, {"test", test_games}}}});
+    if (rating > 0) document.update({{"rating", rating}, {"rating_offset", rating_offset}});
     if (!has_persona()) return document;
     for (const auto& [name, scores] :
          {std::pair{"without_book", &without_book}, {"network_alone", &network_alone}}) {
@@ -53,7 +54,7 @@ struct FinetuneResult : FinetuneReport {
       std::cout << "          " << points(&TestScores::unseen, after)
                 << " in positions never seen in training\n";
     if (has_persona()) print_persona();
-    if (blend == 0)
+    if (blend == 0 && steps > 0)
       std::cout << "Training did not beat the base on the validation games, so the saved "
                 << (has_persona() ? "network is the base's.\n" : "model is the base.\n");
     if (learnt_from_all)
@@ -68,8 +69,13 @@ struct FinetuneResult : FinetuneReport {
   void print_persona() const {
     std::cout << "          " << points(&TestScores::with_openings, without_book)
               << " with the openings, but without the book\n"
-              << "          " << points(&TestScores::from_min_ply, network_alone)
-              << " by the network alone, which is all that lc0's format can carry\n";
+              << "          " << points(&TestScores::from_min_ply, network_alone) << " by the network alone"
+              << (rating > 0 ? "\n" : ", which is all that lc0's format can carry\n");
+    if (rating > 0)
+      std::cout << "rating    " << rating
+                << (rating_offset == 0
+                        ? "; no other predicts the validation games better\n"
+                        : concat(", and plays like the base at ", rating + rating_offset, '\n'));
     if (tilt.depth > 0)
       std::cout << "search    a pawn won by ply " << tilt.depth << " multiplies a move's odds by "
                 << fixed(std::exp(tilt.strength), 2) << '\n';

@@ -58,8 +58,14 @@ struct IdentifyCommand {
 
   [[nodiscard]] style::RankingOptions ranking_options(const chess::Player& player,
                                                       io::EngineClient* engine) const {
-    style::RankingOptions options{max_games, compute.seed,    {},  engine, min_ply,
-                                  blunders,  by == "matches", base};
+    style::RankingOptions options{max_games,
+                                  compute.seed,
+                                  {},
+                                  engine,
+                                  min_ply,
+                                  blunders,
+                                  by == "matches",
+                                  fetch_if_official(base, print_note)};
     if (!others) return options;
     (options.left_out = games.aliases).push_back(player.name);
     // Tal.pgn is what a folder calls "Tal, Mihail".
@@ -133,7 +139,7 @@ struct IdentifyCommand {
     using Entry = style::ModelRanking::Entry;
     const auto engine = engine_options.start();
     ProgressBar bar;
-    auto [ranking, sampled] = style::rank_by_models(
+    auto [ranking, sampled] = style::rank_by_models<Device, AnyMaia<Device>>(
         device, models, player, ranking_options(player, engine.get()), bar.listener(), bar.note());
     ranking.resize(shown(std::ssize(ranking)));
 

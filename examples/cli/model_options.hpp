@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "maniera/maia/model_files.hpp"
+#include "maniera/maia/official_maia3.hpp"
+#include "maniera/maia/ratings.hpp"
 #include "options.hpp"
 
 namespace cli {
@@ -14,6 +16,31 @@ inline CLI::Option* add_adapter_base(CLI::App& app, std::string& base) {
   return app.add_option(
       "--base", base,
       "For an adapter: its base, or a folder with that (default: the adapter's folder, and downloads)");
+}
+
+struct RatingOptions : Ratings {
+  void declare(CLI::App& app, const std::string& otherwise) {
+    add_number(app, "--rating", own, 1, RatingScale::highest,
+               "For Maia-3: the mover's rating (default: " + otherwise + ")");
+    add_number(app, "--opponent-rating", opponent, 1, RatingScale::highest,
+               "For Maia-3: the other side's (default: that of the games, or the mover's)");
+  }
+
+  void check(const Weights& model) const {
+    require(!any() || is_maia3(model), model.source,
+            " takes no ratings; --rating and --opponent-rating are for Maia-3");
+  }
+};
+
+/// With what the user should hear about its file.
+inline OpenedModel open_with_notes(const io::Path& name, const io::Path& base,
+                                   std::span<const std::string> left_out = {}) {
+  const io::Path file = fetch_if_official(name, print_note);
+  OpenedModel model = open_model(file, fetch_if_official(base, print_note), left_out);
+  note_if_edited(model.weights, print_note);
+  Device device;
+  check_on_first_use(device, file, model.weights, print_note);
+  return model;
 }
 
 struct ModelOptions {
@@ -33,7 +60,7 @@ struct ModelOptions {
   [[nodiscard]] OpenedModel open(const io::Path& file) const {
     std::vector<std::string> prefixes = left_out;
     for (std::string& part : prefixes) part = concat(persona::all, part, '.');
-    return open_model(file, base, prefixes);
+    return open_with_notes(file, base, prefixes);
   }
   [[nodiscard]] Weights load(const io::Path& file) const { return open(file).weights; }
 };

@@ -88,7 +88,10 @@ inline CLI::Option* add_fen(CLI::App& app, std::string& fen) {
 }
 
 inline CLI::Option* add_model_argument(CLI::App& app, std::string& model) {
-  return app.add_option("MODEL", model, "A .safetensors model or an lc0 .pb.gz")->required();
+  return app
+      .add_option("MODEL", model,
+                  "A .safetensors model, an lc0 .pb.gz, a Maia-3 .pt, or a name such as maia3-5m")
+      ->required();
 }
 
 /// One of `choices`, given by its name().

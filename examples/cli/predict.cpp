@@ -41,7 +41,20 @@ void refuse_stand_ins(const nlohmann::json& position, const std::string& wanted,
   }
 }
 
-chess::History history_of_json(const std::string& line) {
+/// As a number or as text.
+void read_rating(const nlohmann::json& position, const std::string& key, std::optional<int>& rating) {
+  if (!position.contains(key) || position[key].is_null()) return;
+  const std::string text =
+      position[key].is_string() ? position[key].get<std::string>() : position[key].dump();
+  const std::optional<double> number = NumberRange<double>{1, RatingScale::highest}.parse(text);
+  require(number.has_value(), '"', key, "\" must be a number from 1 to ", RatingScale::highest, ", not ",
+          in_quotes(text));
+  rating = static_cast<int>(std::lround(*number));
+}
+
+/// A line's ratings replace the `given` ones. For a model that takes none, they are among the caller's own
+/// keys.
+chess::History history_of_json(const std::string& line, std::optional<Ratings> given) {
   const auto position = nlohmann::json::parse(line, nullptr, false);
   if (position.is_object()) {
     refuse_stand_ins(position, "fen", {"epd", "position", "board", "start"});
@@ -51,8 +64,19 @@ chess::History history_of_json(const std::string& line) {
           R"(expected a JSON object with "fen" or "moves")");
   require(!position.contains("fen") || position["fen"].dump() != R"("")",
           R"("fen" is empty; leave it out for the standard start)");
+  if (given) {
+    for (const char* key : {"elo", "self_elo", "elo_self", "opponent_elo", "oppo_elo", "elo_oppo",
+                            "opponent-rating", "opponentRating"})
+      require(!position.contains(key) || position.contains("rating"), "unknown key '", key,
+              R"('; write "rating" and "opponent_rating")");
+    read_rating(position, "rating", given->own);
+    read_rating(position, "opponent_rating", given->opponent);
+  }
   try {
-    return chess::history_of(position.value("fen", ""), position.value("moves", std::vector<std::string>{}));
+    chess::History history =
+        chess::history_of(position.value("fen", ""), position.value("moves", std::vector<std::string>{}));
+    if (given) given->assign(history.ratings, history.board().turn);
+    return history;
   } catch (const nlohmann::json::type_error&) {
     fail(R"("fen" must be a string and "moves" an array of strings)");
   }
@@ -67,6 +91,8 @@ Json prediction_json(const Prediction& prediction) {
 
 struct PredictCommand {
   std::string model_path, fen, moves, positions;
+  bool by_rating = false;
+  RatingOptions ratings;
   ModelOptions model_options;
   ComputeOptions compute;
 
@@ -74,19 +100,35 @@ struct PredictCommand {
     add_model_argument(app, model_path);
     CLI::Option* start = add_fen(app, fen);
     CLI::Option* line = app.add_option("--moves", moves, "The moves since, in SAN or UCI: \"e4 e5\"");
-    app.add_option("--positions", positions,
-                   "A file of JSON lines with fen and moves, or -; answers a line each")
-        ->excludes(start)
-        ->excludes(line);
+    CLI::Option* many = app.add_option("--positions", positions,
+                                       "A file of JSON lines with fen and moves, or -; answers a line each")
+                            ->excludes(start)
+                            ->excludes(line);
+    ratings.declare(app, "the model's player's, or 1500");
+    app.add_flag("--by-rating", by_rating,
+                 "For Maia-3: each move's probability at the ratings from 600 to 2600")
+        ->excludes(many)
+        ->excludes("--rating");
     model_options.declare(app);
     compute.declare(app);
   }
 
   void run() const {
     Device device = compute.open_device(positions.empty() ? Work::light : Work::heavy);
-    const Maia model(device, model_options.load(model_path));
-    if (!positions.empty()) return answer_lines(model);
-    const chess::History history = chess::history_of_line(fen, moves);
+    bool takes_ratings = false;
+    const AnyMaia model = [&] {
+      const Weights weights = model_options.load(model_path);
+      ratings.check(weights);
+      takes_ratings = is_maia3(weights);
+      require(takes_ratings || !by_rating, weights.source, " takes no ratings; --by-rating is for Maia-3");
+      return AnyMaia(device, weights);
+    }();
+    if (!positions.empty())
+      return answer_lines(model, takes_ratings ? std::optional<Ratings>(ratings) : std::nullopt);
+    chess::History history = chess::history_of_line(fen, moves);
+    ratings.assign(history.ratings, history.board().turn);
+    if (by_rating && (compute.json || !chess::legal_moves(history.board()).empty()))
+      return print_by_rating(history.board(), predict_by_rating(model, history));
     const Prediction prediction = predict(model, history);
     if (compute.json) return print_json(prediction_json(prediction));
     const chess::Board& board = history.board();
@@ -103,8 +145,37 @@ struct PredictCommand {
               << "%, loses " << fixed(100 * prediction.wdl[2], 1) << "%\n";
   }
 
+  /// The table has the moves that reach 1% somewhere, by their mean probability.
+  void print_by_rating(const chess::Board& board, const std::vector<RatedPrediction>& answers) const {
+    if (compute.json) {
+      Json list = Json::array();
+      for (const auto& [rating, prediction] : answers) {
+        list.push_back({{"rating", rating}});
+        list.back().update(prediction_json(prediction));
+      }
+      return print_json({{"by_rating", std::move(list)}});
+    }
+    std::multimap<double, std::string, std::greater<>> rows;
+    for (const chess::Move move : chess::legal_moves(board)) {
+      std::string row = concat(std::left, std::setw(8), chess::to_san(board, move));
+      double sum = 0, largest = 0;
+      for (const RatedPrediction& answer : answers) {
+        const double share =
+            std::ranges::find(answer.prediction.policy, move, &MoveProbability::move)->probability();
+        row += fixed(100 * share, 1, 6);
+        sum += share;
+        largest = std::max(largest, share);
+      }
+      if (largest >= 0.01) rows.emplace(sum, row);
+    }
+    std::cout << "percent ";
+    for (const RatedPrediction& answer : answers) std::cout << std::setw(6) << answer.rating;
+    for (const auto& [sum, row] : rows) std::cout << '\n' << row;
+    std::cout << '\n';
+  }
+
   /// A pipe is answered line by line, so that a program can hold a conversation; a file goes in batches.
-  void answer_lines(const Maia<Device>& model) const {
+  void answer_lines(const AnyMaia<Device>& model, const std::optional<Ratings>& given) const {
     const bool piped = positions == "-";
     if (!piped)
       io::InputFile(positions).peek(1);  // Says why a file cannot be read, which a stream would not.
@@ -118,7 +189,7 @@ struct PredictCommand {
       try {
         if (!io::read_line(piped ? std::cin : file, line)) break;
         if (split(line).empty()) continue;
-        predictor.add(history_of_json(line));
+        predictor.add(history_of_json(line, given));
       } catch (const Error& error) {
         answer();
         fail(io::display(positions), ':', number, ": ", error.what());

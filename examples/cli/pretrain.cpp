@@ -2,6 +2,7 @@
 #include "maniera/maia/pretrain.hpp"
 
 #include "maniera/io/store_writer.hpp"
+#include "maniera/models/maia3.hpp"
 #include "progress_bar.hpp"
 #include "run_options.hpp"
 #include "selection_options.hpp"
@@ -72,7 +73,8 @@ class SampledGames {
 
 struct PretrainCommand {
   GameInputs inputs;
-  std::string out, recipe_name = "default", storage = "single";
+  std::string out, recipe_name = "default", storage = "single", model = "maia", size = "small";
+  const CLI::App* flags = nullptr;
   MaiaConfig config;
   Population population;
   std::optional<int> rating;
@@ -83,6 +85,10 @@ struct PretrainCommand {
   void declare(CLI::App& app) {
     inputs.declare(app);
     app.add_option("--out", out, "Where to save the model (.safetensors)")->required();
+    add_word(app, "--model", model, {"maia", "maia3"},
+             "The residual tower, or the transformer that takes ratings");
+    add_word(app, "--size", size, {"small", "3m", "5m", "23m", "79m"},
+             "Of a Maia-3; --channels and --blocks change it");
     add_word(app, "--recipe", recipe_name, {"default", "paper"}, "How to train");
     add_word(app, "--store", storage, {"single", "half"}, "Precision of the saved matrices");
     CLI::Option* band = add_number(app, "--rating", rating, 0, 10'000,
@@ -97,13 +103,38 @@ struct PretrainCommand {
     run_options.declare(app);
     compute.declare(app);
     CLI::App& network = *app.add_option_group("Network");
-    config.for_each_size([&](const std::string& name, Index& size) {
-      add_number<Index>(network, flag_of(name), size, 1, 4096, "The official networks' by default");
+    flags = &app;
+    config.for_each_size([&](const std::string& name, Index& extent) {
+      add_number<Index>(network, flag_of(name), extent, 1, 4096, "The official networks' by default");
     });
+  }
+
+  /// Nothing for a Maia.
+  [[nodiscard]] std::optional<Maia3Config> transformer() const {
+    if (model == "maia") {
+      if (flags->count("--size") > 0) throw CLI::ValidationError("--size requires --model maia3");
+      return std::nullopt;
+    }
+    for (const char* flag : {"--se-channels", "--value-channels", "--value-hidden"}) {
+      if (flags->count(flag) > 0) throw CLI::ValidationError(concat(flag, " excludes --model maia3"));
+    }
+    if (recipe_name == "paper")
+      throw CLI::ValidationError("Maia-3's recipe is not published; leave --recipe out");
+    Maia3Config sizes = Maia3Config::named(size);
+    if (flags->count("--blocks") > 0) sizes.blocks = config.blocks;
+    if (flags->count("--channels") == 0) return sizes;
+    const Index head_width = sizes.channels / sizes.heads;
+    if (config.channels % head_width != 0)
+      throw CLI::ValidationError(concat("--channels must be a multiple of ", head_width));
+    sizes.channels = config.channels;
+    sizes.heads = config.channels / head_width;
+    sizes.mlp_width = 2 * config.channels;
+    return sizes;
   }
 
   void run() {
     job::start();
+    const std::optional<Maia3Config> sizes = transformer();
     if (rating) population.max_rating = (population.min_rating = *rating) + 99;
     if (population.min_rating > population.max_rating)
       throw CLI::ValidationError("--min-rating is above --max-rating");
@@ -115,8 +146,10 @@ struct PretrainCommand {
     join_ranks(device);
     const PopulationSampler sampler(games.store(), population, compute.seed);
     const Index positions = sampler.positions();
-    const FinetuneRecipe recipe = recipe_name == "paper" ? FinetuneRecipe::population_paper(overrides)
-                                                         : FinetuneRecipe::from_scratch(positions, overrides);
+    const FinetuneRecipe recipe =
+        sizes ? FinetuneRecipe::transformer_from_scratch(positions, sizes->channels, overrides)
+        : recipe_name == "paper" ? FinetuneRecipe::population_paper(overrides)
+                                 : FinetuneRecipe::from_scratch(positions, overrides);
     const std::string digest =
         concat(count_of(games.store().games(), "game"), ' ', short_digest(hash(games.store().checksum())));
     Checkpoints checkpoints = run_options.open(out, digest, device);
@@ -130,8 +163,11 @@ struct PretrainCommand {
       run_options.log(last = now);
       append_to_curve(curve, now);
     };
-    Weights weights = pretrain(device, config, sampler, recipe, compute.seed,
-                               RunOptions::supervision(bar, note, &checkpoints));
+    const auto train = [&](auto&& network) {
+      return pretrain_model(network, sampler, recipe, RunOptions::supervision(bar, note, &checkpoints));
+    };
+    Weights weights =
+        sizes ? train(Maia3(device, *sizes, compute.seed)) : train(Maia(device, config, compute.seed));
     weights.metadata.insert(
         {{"recipe", recipe_name}, {"steps", format_number(recipe.steps)}, {"curve", curve}});
     if (job::ranks().is_first())

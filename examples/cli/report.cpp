@@ -1,7 +1,7 @@
 // maniera report: one HTML page on how a player plays.
 #include "engine_options.hpp"
-#include "maniera/maia/model_files.hpp"
 #include "maniera/report/page.hpp"
+#include "model_options.hpp"
 #include "report_json.hpp"
 #include "style_options.hpp"
 
@@ -38,13 +38,13 @@ struct ReportCommand {
 
   void run() const {
     Device device = compute.open_device();
-    const auto [personal, needed] = open_model(model, base);
+    const auto [personal, needed] = open_with_notes(model, base);
     io::check_output(out, needed);
-    const auto [base_file, is_its_base] = find_base_of(personal, model, base, print_note);
+    const auto [base_file, is_its_base] = find_base_of(personal, model, fetch_if_official(base), print_note);
     check_output(base_file);
-    const Maia personal_model(device, personal);
+    const AnyMaia personal_model(device, personal);
     const Weights base_weights = io::load_weights(base_file);
-    const Maia base_model(device, base_weights);
+    const AnyMaia base_model(device, base_weights);
     const auto engine = engine_options.start();
 
     reporting::Findings findings;
@@ -56,6 +56,7 @@ struct ReportCommand {
     findings.player = player.name;
     reporting::ScoredGames scored = choose_games(personal, player);
     note_seen_games(base_weights, scored.games, print_note);
+    note_unrated(base_weights, scored.games, print_note);
     findings.fairness = scored.fairness;
     findings.warning = scored.warning;
     if (!candidates.empty()) findings.style = study_style(device, player);

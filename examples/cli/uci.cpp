@@ -11,6 +11,7 @@ namespace {
 struct UciCommand {
   std::string model_path;
   play::UciOptions options;
+  RatingOptions ratings;
   ModelOptions model_options;
   ComputeOptions compute;
   const CLI::Option* seed_flag = nullptr;
@@ -19,11 +20,13 @@ struct UciCommand {
     add_model_argument(app, model_path)
         ->required(false)
         ->description(
-            "A .safetensors model or an lc0 .pb.gz; else $MANIERA_MODEL, or one beside the program");
+            "A .safetensors model, an lc0 .pb.gz or a Maia-3; else $MANIERA_MODEL, or one beside the "
+            "program");
     add_number(app, "--temperature", options.temperature, 0.0, play::UciOptions::highest_temperature,
                "0 plays the likeliest move, 1 each as often as the player would");
     app.add_flag("--human-pause", options.human_pause, "Wait before moving, as far as the clock allows");
     app.add_flag("--search", options.searches, "Search with the model as the prior, within the limits of go");
+    ratings.declare(app, "the model's player's, or 1500");
     model_options.declare(app);
     compute.declare(app);
     app.remove_option(app.get_option("--json"));
@@ -43,10 +46,14 @@ struct UciCommand {
     play::UciOptions start = options;
     start.weights_file = model_path;
     if (seed_flag->count() > 0) start.seed = static_cast<int>(compute.seed & play::UciOptions::largest_seed);
-    play::UciEngine engine(device, std::cout, "maniera " MANIERA_VERSION, start,
-                           [this](const std::string& file) {
-                             return model_options.load(file.empty() ? default_model() : io::Path(file));
-                           });
+    start.rating = ratings.own.value_or(0);
+    start.opponent_rating = ratings.opponent.value_or(0);
+    play::UciEngine<Device, AnyMaia<Device>> engine(
+        device, std::cout, "maniera " MANIERA_VERSION, start, [this](const std::string& file) {
+          Weights weights = model_options.load(file.empty() ? default_model() : io::Path(file));
+          if (file == model_path) ratings.check(weights);
+          return weights;
+        });
     // Without a MODEL it must stay up, since the GUI has yet to send WeightsFile.
     require(model_path.empty() || engine.model_problem().empty(), engine.model_problem());
     std::cin.tie(nullptr);  // Reading must not flush a stream that the engine's timer writes to.

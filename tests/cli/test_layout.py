@@ -40,7 +40,7 @@ SYSTEM = {
     "core/encoding.hpp": r"iconv\.h",
     "core/file_lock.hpp": r"sys/.*|(fcntl|unistd)\.h",
     "core/process.hpp": r"sys/.*|(fcntl|poll|spawn|unistd)\.h",
-    "core/system.hpp": r"sys/.*|(fcntl|io|mach-o/dyld|process|sched|unistd)\.h",
+    "core/system.hpp": r"sys/.*|(fcntl|io|malloc|mach-o/dyld|process|sched|unistd)\.h",
     "backend/cpu/context.hpp": r"xmmintrin\.h",
     "backend/cpu/precision.hpp": r"cpuid\.h|sys/auxv\.h",
 }

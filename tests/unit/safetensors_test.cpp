@@ -71,7 +71,7 @@ TEST_CASE("a header is checked before it is believed") {
   CHECK_FAILS_WITH(load("1", R"("dtype":"F32","shape":[4611686018427387906,4],"data_offsets":[0,8])"),
                    "larger than the file");
   CHECK_FAILS_WITH(load("1", R"("dtype":"F32","shape":[1],"data_offsets":[0,8])"), "do not fit its shape");
-  CHECK_FAILS_WITH(load("1", R"("dtype":"F64","shape":[1],"data_offsets":[0,8])"), "unsupported type 'F64'");
+  CHECK_FAILS_WITH(load("1", R"("dtype":"I64","shape":[1],"data_offsets":[0,8])"), "unsupported type 'I64'");
   CHECK_FAILS_WITH(io::load_safetensors(folder.write("w", with_header("{}"))), "not one of maniera's");
 }
 

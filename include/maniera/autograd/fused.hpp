@@ -12,12 +12,15 @@ namespace maniera {
 enum class Trains : std::uint8_t { none, some, all };
 
 /// The block's result, which has the shape of x, or none if the caller has to run the unfused twin. A fused
-/// backward pass does all of the block's gradients, so a block that wants only some is not fused.
-template <template <class> class Backward, Backend B, class Forward>
+/// backward pass does all of the block's gradients, so a block that wants only some is not fused. `others`
+/// are further inputs, which `forward` has already.
+template <template <class> class Backward, Backend B, class Forward, class... Others>
 Var<B> try_fused([[maybe_unused]] Forward forward, [[maybe_unused]] const Var<B>& x,
-                 [[maybe_unused]] Trains trains = Trains::all) {
+                 [[maybe_unused]] Trains trains = Trains::all, [[maybe_unused]] const Others&... others) {
   if constexpr (MayFuse<B, Forward>) {
-    if (trains == Trains::some || (trains == Trains::none && x.needs_gradient())) return {};
+    if (trains == Trains::some ||
+        (trains == Trains::none && (x.needs_gradient() || ... || others.needs_gradient())))
+      return {};
     Tape<B>& tape = x.tape();
     if (const std::optional<Index> room = tape.device().room_for(forward)) {
       const Var<B> y =
@@ -25,7 +28,7 @@ Var<B> try_fused([[maybe_unused]] Forward forward, [[maybe_unused]] const Var<B>
       forward.x = x.data();
       forward.kept = tape.allocate(*room);
       forward.y = y.data();
-      return detail::record<Backward>(y, forward, x);
+      return detail::record<Backward>(y, forward, x, others...);
     }
   }
   return {};

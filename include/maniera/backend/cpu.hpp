@@ -12,6 +12,7 @@
 
 #include "maniera/backend/cpu/context.hpp"
 #include "maniera/backend/cpu/isa.hpp"
+#include "maniera/backend/cpu/post_norm_state.hpp"
 #include "maniera/backend/cpu/residual_state.hpp"
 #include "maniera/backend/cpu/transformer_state.hpp"
 
@@ -84,6 +85,10 @@ class Cpu : public HostBackend {
     if (f.may_have_own_kernels) return std::nullopt;
     return cpu::TransformerState(f).size();
   }
+  static std::optional<Index> room_for(const op::PostNormBlock<float>& f) {
+    if (f.places % 16 != 0 || f.width % (16 * f.heads) != 0) return std::nullopt;
+    return f.is_inference ? 0 : cpu::PostNormState(f, nullptr, f.batch).size();
+  }
 
  protected:
   /// Whatever isa() is.
@@ -112,7 +117,9 @@ class InferenceCpu : public Cpu {
     } else if constexpr (std::is_same_v<Operation, op::Conv<float>>) {
       Cpu::run(cpu::LeanConv{operation});
     } else if constexpr (std::is_same_v<Operation, op::Tower<float>> ||
-                         std::is_same_v<Operation, op::Linear<float>> || BringsKernel<Operation, Cpu>) {
+                         std::is_same_v<Operation, op::Linear<float>> ||
+                         std::is_same_v<Operation, op::PostNormBlock<float>> ||
+                         BringsKernel<Operation, Cpu>) {
       Cpu::run(operation);
     } else {
       run_portable(operation);
@@ -121,6 +128,7 @@ class InferenceCpu : public Cpu {
 
   /// Whole towers only: single blocks are fused for training.
   static std::optional<Index> room_for(const op::Tower<float>& f) { return Cpu::room_for(f); }
+  static std::optional<Index> room_for(const op::PostNormBlock<float>& f) { return Cpu::room_for(f); }
 };
 
 }  // namespace maniera

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <concepts>
 #include <cstdint>
 #include <optional>
@@ -141,6 +142,42 @@ struct TransformerBlockBackward {
   TransformerBlock<T> forward;
   const T* dy{};
   Gradient<T> dx{};
+};
+
+/// maniera::PostNormBlock on x[batch, places, width] and codes[batch, heads, template_count]. Frozen
+/// templates have no gradient. Only the CPU has it.
+template <class T>
+struct PostNormBlock {
+  static constexpr bool fused = true;
+  static constexpr const char* name = "PostNormBlock";
+  Index batch{}, places{}, width{}, heads{}, mlp_width{}, template_count{};
+  T epsilon{};
+  Trained<T> templates{}, norm1{}, norm2{};
+  Affine<T> qkv{}, out{}, up{}, down{};
+  WeightVersion version{};
+  /// Whether no backward pass follows.
+  bool is_inference{};
+  const T *codes{}, *x{};
+  T *kept{}, *y{};
+
+  /// Of the products of queries and keys.
+  [[nodiscard]] T scale() const { return std::sqrt(static_cast<T>(heads) / static_cast<T>(width)); }
+
+  [[nodiscard]] Cost cost() const {
+    const Index rows = batch * places;
+    return Cost::of_product(rows, width, 4 * width + 2 * mlp_width) +
+           Cost::of_pass(rows * places, static_cast<double>(4 * width + (2 * template_count + 24) * heads),
+                         0) +
+           Cost::of_pass(rows * mlp_width, 30, 0);
+  }
+};
+template <class T>
+struct PostNormBlockBackward {
+  static constexpr bool fused = true;
+  static constexpr const char* name = "PostNormBlockBackward";
+  PostNormBlock<T> forward;
+  const T* dy{};
+  Gradient<T> dx{}, dcodes{};
 };
 
 }  // namespace op

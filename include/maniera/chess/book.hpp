@@ -56,7 +56,10 @@ class Book {
 
   [[nodiscard]] std::span<const Entry> entries() const { return entries_; }
   [[nodiscard]] std::span<const Entry> at(const Board& board) const {
-    return std::ranges::equal_range(entries_, key_of(board), {}, &Entry::position);
+    // Not equal_range, whose result clang 14 cannot make with libstdc++.
+    const auto key = key_of(board);
+    return {std::ranges::lower_bound(entries_, key, {}, &Entry::position),
+            std::ranges::upper_bound(entries_, key, {}, &Entry::position)};
   }
 
  private:

@@ -79,11 +79,15 @@ class History {
     bool repeated = false;
   };
 
+  /// By Color, for models that take them; 0 if unknown.
+  std::array<int, 2> ratings{};
+
   explicit History(const Board& start = {}) { entries_.push_back({start}); }
 
   /// Becomes the first `plies` plies of `game`.
   void replay(const Game& game, Index plies) {
     viewed_ = {};
+    ratings = game.ratings;
     entries_.assign(1, {game.start()});
     for (const Move move : std::span(game.moves).first(plies)) play(move);
   }

@@ -4,7 +4,9 @@
 
 #include <openssl/sha.h>
 
+#include <algorithm>
 #include <array>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -32,17 +34,23 @@ inline std::string sha256_of(const Path& path) {
   return sha256(read_all(file, largest_download));
 }
 
-/// Follows redirects. `path` is written only if the whole file came and has that SHA-256.
-inline void download(const std::string& url, std::string_view expected_sha256, const Path& path) {
+/// Follows redirects. `path` is written only if the whole file came and has that SHA-256. Given its
+/// `size`, it must have that, and the SHA-256 may be left empty.
+inline void download(const std::string& url, std::string_view expected_sha256, const Path& path,
+                     std::optional<std::uintmax_t> size = {}) {
+  const std::size_t limit = std::max<std::size_t>(largest_download, size.value_or(0));
   OutputFile out(path);
   std::string bytes;
   const HttpResponse response =
-      http_get({url}, [&](std::string_view piece) { return (bytes += piece).size() <= largest_download; });
+      http_get({url}, [&](std::string_view piece) { return (bytes += piece).size() <= limit; });
   const std::string failure = "cannot download " + printable(url) + ": ";
-  require(bytes.size() <= largest_download, ErrorKind::network, failure, "it is larger than the limit of ",
-          largest_download >> 20, " MB");
+  require(bytes.size() <= limit, ErrorKind::network, failure, "it is larger than the limit of ", limit >> 20,
+          " MB");
   require(response.problem.empty(), ErrorKind::network, failure, response.problem);
-  require(sha256(bytes) == expected_sha256, ErrorKind::network, failure, "what came has the wrong SHA-256");
+  require(bytes.size() == size.value_or(bytes.size()), ErrorKind::network, failure,
+          "what came has the wrong size");
+  require((size && expected_sha256.empty()) || sha256(bytes) == expected_sha256, ErrorKind::network, failure,
+          "what came has the wrong SHA-256");
   out.write(bytes);
   out.commit();
 }

@@ -1,4 +1,4 @@
-// Opens a model by its content and saves it by its extension. Links the compression libraries;
+// Opens a model by its content and saves it by its extension. Links the compression libraries and libzip;
 // safetensors.hpp alone does not.
 #pragma once
 
@@ -11,17 +11,33 @@
 #include <vector>
 
 #include "maniera/io/compressed.hpp"
+#include "maniera/io/foreign_model.hpp"
 #include "maniera/io/lc0.hpp"
 #include "maniera/io/lc0_writer.hpp"
 #include "maniera/io/safetensors.hpp"
+#include "maniera/io/torch_file.hpp"
 
 namespace maniera::io {
 
+/// From safetensors, ours or another's, from PyTorch's format, or from lc0's.
 inline Weights load_weights(const Path& path) {
   constexpr std::size_t largest_network = std::size_t{256} << 20;
   require(path != "-", "a model must be a file, not standard input");
   InputFile file(path);
-  if (detail::looks_like_safetensors(file.peek(9))) return load_safetensors(path);
+  if (detail::looks_like_safetensors(file.peek(9))) {
+    Weights weights = weights_of(read_tensor_file(path, Makers::anyone), display(path));
+    const bool has_settings = detail::is_ours(weights.metadata) || weights.metadata.contains("kind");
+    return has_settings ? std::move(weights) : recognise_model(std::move(weights));
+  }
+  if (file.peek(4) == "PK\x03\x04") {
+    // PyTorch does not compress, and weights hardly shrink if someone else does.
+    std::error_code error;
+    const std::uint64_t bytes = file_size(path, error);
+    require(!error, file.name(), " must be a regular file");
+    return recognise_model(read_torch_file(file, std::min(4 * bytes + (1 << 20), largest_tensor_file - 1)));
+  }
+  require(!file.peek(4).starts_with("\x80\x02\x8a\n"), file.name(),
+          " is in the format of PyTorch before 1.6; load and save it with a later one");
   return parse_lc0(read_decompressed(file, largest_network), display(path));
 }
 
@@ -45,7 +61,13 @@ inline void save_weights(const Path& path, const Weights& weights) {
 }
 
 inline std::optional<std::string> model_name(const Path& file) {
-  return stem_if(file, {".safetensors", ".pb"});
+  return stem_if(file, {".safetensors", ".pb", ".pt", ".pth"});
+}
+
+/// In a folder. Other programs' PyTorch files may lie there too; a pickle comes first, and names its tensors.
+inline bool is_model_file(const Path& file) {
+  if (!stem_if(file, {".pt", ".pth"})) return model_name(file).has_value();
+  return !is_folder(file) && InputFile(file).peek(1 << 18).find("elo_embedding") != std::string_view::npos;
 }
 
 /// A name from a game's tags must not lead out of the folder, or hide its file.
@@ -75,11 +97,11 @@ inline std::string player_of_model(const Path& file) {
   return model_file_name(player) == name + ".safetensors" ? player : name;
 }
 
-/// A file stands for itself, and a folder for its .safetensors and .pb.gz files.
+/// A file stands for itself, and a folder for its .safetensors, .pb.gz and Maia-3's .pt files.
 inline std::vector<Path> model_files(const Path& path) {
   if (!is_folder(path)) return {path};
   std::vector<Path> files = list_folder(path);
-  std::erase_if(files, [](const Path& file) { return !model_name(file); });
+  std::erase_if(files, std::not_fn(is_model_file));
   require(!files.empty(), "no .safetensors or .pb.gz models in ", display(path));
   return files;
 }
@@ -88,7 +110,7 @@ inline std::vector<Path> model_files(const Path& path) {
 inline std::optional<Path> model_beside(const Path& program) {
   if (program.empty()) return std::nullopt;
   std::vector<Path> files = list_folder(program.parent_path());
-  std::erase_if(files, [](const Path& file) { return !model_name(file); });
+  std::erase_if(files, std::not_fn(is_model_file));
   const std::string name =
       to_utf8((program.extension() == ".exe" ? program.stem() : program.filename()).string());
   const auto is_namesake = [&](const Path& file) { return model_name(file) == name; };

@@ -7,6 +7,8 @@
 #include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <functional>
+#include <numeric>
 #include <string>
 #include <utility>
 
@@ -22,7 +24,7 @@ static_assert(std::endian::native == std::endian::little, "safetensors files are
 inline constexpr int format_version = 1;
 inline constexpr std::uint64_t largest_tensor_file = std::uint64_t{4} << 30;
 
-/// A tensor as it lies in a file. `dtype` is F32, F16, U32, U16 or U8.
+/// A tensor as it lies in a file. We write the `dtype` F32, F16, U32, U16 or U8.
 struct RawTensor {
   std::string dtype;
   Shape shape;
@@ -33,6 +35,9 @@ struct TensorFile {
   Metadata metadata;
   std::map<std::string, RawTensor> tensors;
 };
+
+/// Whose files a reader takes. One of ours that another program has changed gets the setting `edited`.
+enum class Makers : bool { ourselves, anyone };
 
 template <class T>
 std::string_view bytes_of(const std::vector<T>& values) {
@@ -60,6 +65,7 @@ inline std::string checksum(const TensorFile& file) {
 inline void write_tensor_file(const Path& path, TensorFile file) {
   for (const auto& [key, value] : std::exchange(file.metadata, {}))
     file.metadata[to_utf8(key)] = to_utf8(value);
+  file.metadata.erase("edited");
   file.metadata["format"] = "maniera";
   file.metadata["format_version"] = format_number(format_version);
   file.metadata["checksum"] = checksum(file);
@@ -85,10 +91,25 @@ inline bool looks_like_safetensors(std::string_view start) {
   return start.size() > 8 && start[7] == 0 && start[8] == '{';
 }
 
+inline bool is_ours(const Metadata& metadata) {
+  return metadata.contains("format") && metadata.at("format") == "maniera";
+}
+
+/// Whether another program has written the header anew, so that our checksum is of the content before. Damage
+/// changes a byte here and there, which at most moves one key or misspells it.
+inline bool is_rewritten(const Header& header, std::uint64_t header_bytes) {
+  const auto is_checksum = [](const auto& entry) {
+    const std::string_view key = entry.first, meant = "checksum";
+    return key.size() == meant.size() && std::inner_product(key.begin(), key.end(), meant.begin(), 0,
+                                                            std::plus(), std::not_equal_to()) <= 1;
+  };
+  return header.keys_out_of_order > 1 || std::ranges::none_of(header.metadata, is_checksum) ||
+         header_bytes > format_header(header).size() + 16;
+}
+
 inline void check_format(const Metadata& metadata, const std::string& source) {
   const Weights settings{source, metadata, {}};
-  require(metadata.contains("format") && settings.text("format") == "maniera", source,
-          " is a safetensors file, but not one of maniera's");
+  require(is_ours(metadata), source, " is a safetensors file, but not one of maniera's");
   const int version = settings.number("format_version", 1, 1'000'000);
   require(version <= format_version, source, " has format version ", version, "; this release reads up to ",
           format_version);
@@ -96,7 +117,8 @@ inline void check_format(const Metadata& metadata, const std::string& source) {
 
 /// The entry's shape, once its extents, type and offsets agree and fit in `room` bytes.
 inline Shape checked_shape(const TensorEntry& entry, Index room, const std::string& where) {
-  const std::map<std::string, Index> sizes{{"F32", 4}, {"F16", 2}, {"U32", 4}, {"U16", 2}, {"U8", 1}};
+  const std::map<std::string, Index> sizes{{"F64", 8}, {"F32", 4}, {"F16", 2}, {"BF16", 2},
+                                           {"U32", 4}, {"U16", 2}, {"U8", 1}};
   require(sizes.contains(entry.dtype), where, " has the unsupported type ", in_quotes(entry.dtype));
   require(entry.offsets.size() == 2 && std::ssize(entry.shape) <= Shape::max_rank, where, " is malformed");
   require(entry.offsets[1] <= room, where, " is cut short: the file is truncated");
@@ -115,7 +137,7 @@ inline Shape checked_shape(const TensorEntry& entry, Index room, const std::stri
 /// checked before anything is allocated for them.
 template <class Take>
 TensorFile take_tensor_file(std::string_view start, std::uint64_t file_bytes, const std::string& source,
-                            Take take) {
+                            Makers makers, Take take) {
   constexpr std::uint64_t largest_header = 16 << 20;
   require(looks_like_safetensors(start) && file_bytes > 8, source, " is not a safetensors file");
   require(file_bytes <= largest_tensor_file, source, " is larger than the limit of ",
@@ -124,7 +146,7 @@ TensorFile take_tensor_file(std::string_view start, std::uint64_t file_bytes, co
   require(header_bytes <= std::min(largest_header, file_bytes - 8), source,
           " is truncated or damaged: its header does not fit");
   const Header header = HeaderParser(take(header_bytes), source).parse();
-  check_format(header.metadata, source);
+  if (makers == Makers::ourselves || is_ours(header.metadata)) check_format(header.metadata, source);
 
   const auto room = static_cast<Index>(file_bytes - 8 - header_bytes);
   TensorFile file{header.metadata, {}};
@@ -139,8 +161,12 @@ TensorFile take_tensor_file(std::string_view start, std::uint64_t file_bytes, co
             " is damaged: its tensors overlap or leave gaps");
     tensor->bytes = take(offsets[1] - offsets[0]);
   }
-  require(position == room && file.metadata["checksum"] == checksum(file), source,
-          " is damaged: its checksum does not match");
+  require(position == room, source, " is damaged: it goes on after its tensors");
+  if (file.metadata.contains("checksum") && file.metadata["checksum"] == checksum(file)) return file;
+  require(is_rewritten(header, header_bytes), source,
+          " is damaged: its checksum does not match; if you changed it yourself, drop 'checksum' from its "
+          "metadata");
+  file.metadata["edited"] = "true";
   return file;
 }
 
@@ -148,19 +174,19 @@ TensorFile take_tensor_file(std::string_view start, std::uint64_t file_bytes, co
 
 /// From memory. `source` is what messages call it.
 inline TensorFile parse_tensor_file(std::string_view bytes, const std::string& source) {
-  return detail::take_tensor_file(bytes, bytes.size(), source, [&](std::size_t count) {
+  return detail::take_tensor_file(bytes, bytes.size(), source, Makers::ourselves, [&](std::size_t count) {
     return std::exchange(bytes, bytes.substr(count)).substr(0, count);
   });
 }
 
 /// Reads a tensor at a time, so the file is in memory only once.
-inline TensorFile read_tensor_file(const Path& path) {
+inline TensorFile read_tensor_file(const Path& path, Makers makers = Makers::ourselves) {
   InputFile in(path);
   const std::string start(in.peek(9));
   std::error_code error;
   const std::uint64_t file_bytes = file_size(path, error);
   require(!error, in.name(), " must be a regular file");
-  return detail::take_tensor_file(start, file_bytes, in.name(), [&](std::size_t count) {
+  return detail::take_tensor_file(start, file_bytes, in.name(), makers, [&](std::size_t count) {
     std::string bytes(count, '\0');
     require(in.read(bytes) == count, in.name(), " is truncated");
     return bytes;
@@ -181,10 +207,17 @@ inline HostTensor decode(const RawTensor& raw, const std::string& where) {
   HostTensor tensor{raw.shape, {}};
   if (raw.dtype == "F32") {
     tensor.values = values_of<float>(raw.bytes);
+  } else if (raw.dtype == "F64") {
+    for (const double value : values_of<double>(raw.bytes))
+      tensor.values.push_back(std::abs(value) < 3e38 ? static_cast<float>(value) : HUGE_VALF);
   } else {
-    require(raw.dtype == "F16", where, " is not of a floating-point type");
+    require(raw.dtype == "F16" || raw.dtype == "BF16", where, " is not of a floating-point type");
+    const auto from_brain = [](std::uint16_t bits) {
+      return std::bit_cast<float>(std::uint32_t{bits} << 16);
+    };
     tensor.values.resize(raw.shape.size());
-    std::ranges::transform(values_of<std::uint16_t>(raw.bytes), tensor.values.begin(), from_half);
+    std::ranges::transform(values_of<std::uint16_t>(raw.bytes), tensor.values.begin(),
+                           raw.dtype == "F16" ? from_half : +from_brain);
   }
   require(std::ranges::all_of(tensor.values, [](float value) { return std::isfinite(value); }), where,
           " holds a value that is not finite");
@@ -215,7 +248,7 @@ inline void save_safetensors(const Path& path, const Weights& weights,
 inline Weights weights_of(TensorFile file, const std::string& source) {
   Weights weights{source, std::move(file.metadata), {}};
   for (auto& [name, raw] : file.tensors) {
-    if (raw.dtype.starts_with('F'))
+    if (!raw.dtype.starts_with('U'))
       weights.tensors[name] = decode(std::exchange(raw, {}), source + ": " + in_quotes(name));
   }
   return weights;

@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "maniera/core/function_ref.hpp"
@@ -21,6 +22,8 @@ struct TensorEntry {
 struct Header {
   Metadata metadata;
   std::map<std::string, TensorEntry> tensors;
+  /// How many of the metadata's keys came after one that sorts later.
+  Index keys_out_of_order = 0;
 };
 
 inline std::string json_string(std::string_view text) {
@@ -63,8 +66,13 @@ class HeaderParser {
   Header parse() {
     Header header;
     object([&](const std::string& name) {
-      if (name == "__metadata__")
-        return object([&](const std::string& key) { header.metadata[key] = string(); });
+      if (name == "__metadata__") {
+        std::string last;
+        return object([&](const std::string& key) {
+          header.keys_out_of_order += key < std::exchange(last, key) ? 1 : 0;
+          header.metadata[key] = string();
+        });
+      }
       TensorEntry& entry = header.tensors[name];
       object([&](const std::string& key) {
         if (key == "dtype") {

@@ -114,11 +114,14 @@ inline Weights apply_adapter(Weights base, const Weights& player) {
     std::vector<float>& values = base.tensors.at(name).values;
     for (Index i = 0; i < size; ++i) values[i] += numbers[start + i];
   }
+  const Index used =
+      numbers.rend() - std::find_if(numbers.rbegin(), numbers.rend(), [](float x) { return x != 0; });
   for (const auto& [name, start, columns] : layout.matrices) {
     const std::vector<float> factor = factor_of(base, name).values;
     std::vector<float>& values = base.tensors.at(name).values;
     for (Index i = 0; i < std::ssize(factor); ++i) {
       const Index row = i / adapter::highest_rank, from = layout.numbers(i % adapter::highest_rank) + start;
+      if (from >= used) continue;
       for (Index column = 0; column < columns; ++column)
         values[row * columns + column] += factor[i] * numbers[from + column];
     }

@@ -14,22 +14,24 @@
 #include "maniera/io/download.hpp"
 #include "maniera/io/model_file.hpp"
 #include "maniera/io/model_folders.hpp"
+#include "maniera/maia/official_maia3.hpp"
 #include "maniera/maia/provenance.hpp"
 
 namespace maniera {
 
 class Bases {
  public:
-  /// `name` is a model, a folder to pick the nearest from, the rating of an official Maia, "shipped", or
-  /// empty for the official Maia nearest the player's rating. In a folder, a model that is personal or has
-  /// seen the games would win for that, so it counts only if all are such.
-  explicit Bases(const std::string& name) {
+  /// `name` is a model, a folder to pick the nearest from, the rating of an official Maia, an official Maia-3
+  /// such as maia3-5m, "shipped", or empty for the official Maia nearest the player's rating. In a folder, a
+  /// model that is personal or has seen the games would win for that, so it counts only if all are such.
+  explicit Bases(const std::string& name, const OnNote& note = {}) {
     std::error_code ignored;
     const bool is_path = std::filesystem::exists(name, ignored);
     if (!is_path) rating_ = parse_number<int>(name);
     if (name.empty() || rating_) return;
-    const std::vector<io::Path> files =
-        !is_path && name == "shipped" ? std::vector{io::shipped_base()} : io::model_files(name);
+    const std::vector<io::Path> files = !is_path && name == "shipped"
+                                            ? std::vector{io::shipped_base()}
+                                            : io::model_files(fetch_if_official(name, note));
     for (const io::Path& file : files) {
       const Weights model = files.size() == 1 ? Weights() : io::load_weights(file);
       if (!is_personal(model)) named_.push_back(file);

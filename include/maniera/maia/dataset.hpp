@@ -120,7 +120,8 @@ class PositionSampler {
       auto* entries = memory_->allocate<chess::History::Entry>(game.plies() + 1);
       std::ranges::uninitialized_copy(history_.entries(), std::span(entries, game.plies() + 1));
       for (Index ply = game.first_ply(game.side); ply < game.plies(); ply += 2)
-        new (next++) Kept{entries, static_cast<std::int32_t>(ply), game.moves[ply], game.result};
+        new (next++)
+            Kept{entries, static_cast<std::int32_t>(ply), game.moves[ply], game.result, game.ratings};
     }
   }
 
@@ -145,6 +146,7 @@ class PositionSampler {
     std::int32_t ply;
     chess::Move move;
     chess::Result result;
+    std::array<int, 2> ratings;
   };
 
   [[nodiscard]] Index position_of(Index sample) const {
@@ -167,6 +169,7 @@ class PositionSampler {
       }
       for (const Kept* sample : run) {
         history_.view({sample->game, sample->game + sample->ply + 1});
+        history_.ratings = sample->ratings;
         batch.add(history_, sample->move, sample->result);
       }
     }

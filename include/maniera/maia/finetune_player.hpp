@@ -49,8 +49,8 @@ inline Metadata describe(const TuneOptions& options) {
 
 /// A single base that is no such model fails here, before any games are read.
 template <class Model, Backend B>
-Bases checked_bases(B& device, const std::string& name) {
-  Bases bases(name);
+Bases checked_bases(B& device, const std::string& name, const OnNote& note) {
+  Bases bases(name, note);
   if (bases.named().size() == 1) const Model model(device, load_base(bases.named()[0]));
   return bases;
 }
@@ -94,7 +94,11 @@ class PlayerRun {
     supervision.checkpoints = &checkpoints;
     const io::Path base = choose_base<B, Model>(device, bases_, games_for_base(split_), supervision.progress);
     Weights start = load_base(base), teacher;
-    if (HasPersona<Model> && !start.has_part(persona::teacher) && !is_personal(start))
+    note_if_edited(start, supervision.note);
+    if constexpr (PolicyChoice<Model> || TakesRatings<Model>)
+      check_on_first_use(device, base, start, supervision.note);
+    if ((HasPersona<Model> || PolicyChoice<Model>) && !start.has_part(persona::teacher) &&
+        !is_personal(start))
       teacher =
           choose_teacher<B, Model>(device, base, teachers_, games_for_base(split_), supervision.progress);
     if (options_.tuning.wants_teacher() && teachers_.size() < 2 && is_official_maia(start) &&
@@ -104,8 +108,10 @@ class PlayerRun {
     TuneOptions tuning = options_.tuning;
     if (tuning.distilling.cache.empty() && !io::cache_folder().empty())
       tuning.distilling.cache = io::cache_folder() / "teachers";
-    Tuned tuned = tune<B, Model>(device, std::move(start), base.filename().string(), split_, tuning,
-                                 supervision, std::move(teacher));
+    Tuned tuned = visit_network_type<Model>(start, [&]<class Network>(std::type_identity<Network>) {
+      return tune<B, Network>(device, std::move(start), base.filename().string(), split_, tuning, supervision,
+                              std::move(teacher));
+    });
     tuned.weights.metadata["run"] = run_digest();
     if (ranks_of(device).is_first())
       tuned.report.adapter.is_demanded() ? save_adapter(out, tuned.weights)
@@ -132,19 +138,19 @@ class PlayerRun {
 }  // namespace detail
 
 /// Saves the personal model as `out`. Ranks that have joined the device share the work.
-template <Backend B, TunablePolicy Model = Maia<B>>
+template <Backend B, TunableChoice Model = Maia<B>>
 FinetuneReport finetune_games(B& device, std::vector<chess::PlayedGame> games, const io::Path& out,
                               const FinetuneOptions& options = {}, const Supervision& supervision = {}) {
-  Bases bases(options.base);
+  Bases bases(options.base, supervision.note);
   return detail::PlayerRun(std::move(games), bases, options, ranks_of(device), supervision.note)
       .make<Model>(device, out, supervision);
 }
 
 /// The same from files, none of which an output may replace.
-template <Backend B, TunablePolicy Model = Maia<B>>
+template <Backend B, TunableChoice Model = Maia<B>>
 FinetuneReport finetune_player(B& device, const io::PlayerFiles& files, const io::Path& out,
                                const FinetuneOptions& options = {}, const Supervision& supervision = {}) {
-  Bases bases = detail::checked_bases<Model>(device, options.base);
+  Bases bases = detail::checked_bases<Model>(device, options.base, supervision.note);
   std::vector<io::Path> inputs = io::game_files(files.paths);
   inputs.insert(inputs.end(), bases.named().begin(), bases.named().end());
   check_run_files(out, options.run, inputs, ranks_of(device), io::check_output_spares_games);

@@ -27,7 +27,7 @@ void for_each_field(Report& r, Visit visit, VisitScores visit_scores) {
                       &r.teachers, &r.pace.moves, &r.adapter.rank})
     visit(*count);
   for (auto* value : {&r.blend, &r.tilt.strength, &r.pace.correlation, &r.pace.of_clock_alone}) visit(*value);
-  visit(r.tilt.depth);
+  for (auto* number : {&r.tilt.depth, &r.rating, &r.rating_offset}) visit(*number);
   visit(r.adapter.kind);
   visit(r.learnt_from_all);
   for (auto* scores : {&r.before, &r.after, &r.without_book, &r.network_alone}) {
@@ -62,12 +62,12 @@ inline FinetuneReport unpack_report(std::string_view bytes) {
 /// Each rank of `players` takes whole players, so the device must not have joined them. A model in `folder`
 /// that this call would make again is left as it is. Progress and notes go to the listeners of `players`.
 /// One Maia cannot fill a GPU, so give that several `players.side_by_side`.
-template <Backend B, TunablePolicy Model = Maia<B>>
+template <Backend B, TunableChoice Model = Maia<B>>
 io::PlayersSummary finetune_players(B& device, const io::ManyPlayers& players, const io::Path& folder,
                                     const FinetuneOptions& options = {}, const OnPersonalModel& made = {},
                                     bool handles_signals = false) {
   precondition(ranks_of(device).size() == 1, "many players need a device that has not joined other ranks");
-  Bases bases = detail::checked_bases<Model>(device, options.base);
+  Bases bases = detail::checked_bases<Model>(device, options.base, players.listeners.note);
   io::make_folder(folder);
   io::check_output(folder / io::model_file_name("model"), {});
   constexpr bool has_siblings = requires { device.sibling(); };

@@ -84,6 +84,17 @@ struct FinetuneRecipe {
             .mask_illegal_moves = true};
   }
 
+  /// The same for a post-norm transformer, which needs a lower rate the wider it is, and clipping.
+  static FinetuneRecipe transformer_from_scratch(Index positions, Index channels,
+                                                 RecipeOverrides overrides = {}) {
+    overrides.rate = overrides.rate.value_or(0.25 / static_cast<double>(channels));
+    overrides.batch_size = overrides.batch_size.value_or(128);
+    FinetuneRecipe recipe = from_scratch(positions, overrides);
+    recipe.optimizer.max_norm = 1;
+    recipe.train_batch_norm = false;
+    return recipe;
+  }
+
   /// The published recipe of the population models, which had 12M games each.
   static FinetuneRecipe population_paper(const RecipeOverrides& overrides = {}) {
     FinetuneRecipe recipe = paper({overrides.steps.value_or(400'000), overrides.batch_size.value_or(1024)});

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -20,6 +21,8 @@ struct SessionOptions {
   std::uint64_t seed = 0;
   /// Empty for the standard start.
   std::string fen{};
+  /// White's and Black's, for a model that takes them; 0 leaves one to the model.
+  std::array<int, 2> ratings{};
 };
 
 /// The model must outlive it. As with a Predictor, a session is for one thread at a time.
@@ -32,7 +35,9 @@ class GameSession {
       : temperature_(options.temperature),
         seed_(options.seed),
         predictor_(model, device),
-        history_(chess::history_of_line(options.fen, "")) {}
+        history_(chess::history_of_line(options.fen, "")) {
+    history_.ratings = options.ratings;
+  }
 
   /// For either side. An illegal move is an error, and changes nothing.
   void play(chess::Move move) {

@@ -63,11 +63,12 @@ inline FoundBase find_base_of(const Weights& personal, const io::Path& file, con
   return is_beside ? found : find_base(personal, named, note);
 }
 
-/// `personal` has an adapter's tensors. The file keeps those, and names the networks that the rest comes
-/// from.
+/// `personal` has an adapter's tensors, or differs from its base in settings alone. The file keeps those, and
+/// names the networks that the rest comes from.
 inline void save_adapter(const io::Path& path, const Weights& personal) {
-  precondition(personal.has_part(adapter::all) && personal.metadata.contains("base"), personal.source,
-               " was not trained as an adapter to a base that has a file");
+  precondition((personal.has_part(adapter::all) || personal.metadata.contains("adapter")) &&
+                   personal.metadata.contains("base"),
+               personal.source, " was not trained as an adapter to a base that has a file");
   io::TensorFile file{personal.metadata, {}};
   file.metadata["kind"] = adapter_kind;
   // A teacher's own file says the rest.
@@ -115,8 +116,10 @@ inline OpenedModel open_model(const io::Path& path, const io::Path& base = {},
   require(checksum_of_values(merged) == model.text("base_checksum"), model.source, " is an adapter for ",
           printable(model.text("base")), ", and ", io::display(needed[0]), " has other weights");
 
-  merged = apply_adapter(std::move(merged), model).without(adapter::pool);
-  if (!model.has_part(persona::teacher)) merged = merged.without(persona::teacher);
+  if (model.has_part(adapter::all)) merged = apply_adapter(std::move(merged), model);
+  if (merged.has_part(adapter::pool)) merged = merged.without(adapter::pool);
+  if (!model.has_part(persona::teacher) && merged.has_part(persona::teacher))
+    merged = merged.without(persona::teacher);
   for (const std::string& prefix : persona::teachers_in(model)) {
     if (merged.has_part(prefix)) continue;
     needed.push_back(
@@ -128,7 +131,8 @@ inline OpenedModel open_model(const io::Path& path, const io::Path& base = {},
                 [](const auto& entry) { return !entry.first.starts_with(persona::teacher); });
   merged.source = model.source;
   merged.add(std::move(model));
-  return {merged.without(adapter::all), std::move(needed)};
+  std::erase_if(merged.tensors, [](const auto& entry) { return entry.first.starts_with(adapter::all); });
+  return {std::move(merged), std::move(needed)};
 }
 
 inline Weights load_model(const io::Path& path, const io::Path& base = {}) {

@@ -27,14 +27,22 @@ concept PolicyEncoding = std::semiregular<typename E::Input> &&
                          };
 
 /// From positions to logits: `policy` is [positions, moves], and `value` [positions, 3] for a win, a draw and
-/// a loss of the side to move. It is enough to predict, evaluate, play and search.
+/// a loss of the side to move.
 template <class Model>
-concept Policy =
+concept PolicyNetwork =
     PolicyEncoding<typename Model::Encoding> &&
     requires(const Model& model, Tape<BackendOf<Model>>& tape, const typename Model::Encoding::Input& input) {
       { model(tape, input).policy } -> std::convertible_to<Var<BackendOf<Model>>>;
       { model(tape, input).value } -> std::convertible_to<Var<BackendOf<Model>>>;
     };
+
+/// One of several networks, as AnyMaia is. It brings its own Predictor.
+template <class Model>
+concept PolicyChoice = requires { typename Model::Networks; };
+
+/// Enough to predict, evaluate, play and search.
+template <class Model>
+concept Policy = PolicyNetwork<Model> || PolicyChoice<Model>;
 
 /// One that saves work if it is told each position's legal moves, as indices of its logits.
 template <class Model>
@@ -58,5 +66,19 @@ template <class Model>
 concept TunablePolicy = LoadablePolicy<Model> && TrainablePolicy<Model> && requires(const Model model) {
   { model.to_weights() } -> std::same_as<Weights>;
 };
+
+/// One for the jobs that choose their base themselves.
+template <class Model>
+concept TunableChoice = TunablePolicy<Model> || (LoadablePolicy<Model> && PolicyChoice<Model>);
+
+/// Calls visit(std::type_identity<the network that Model makes of these weights>).
+template <Policy Model, class Visit>
+auto visit_network_type([[maybe_unused]] const Weights& weights, Visit visit) {
+  if constexpr (PolicyChoice<Model>) {
+    return Model::visit_type(weights, visit);
+  } else {
+    return visit(std::type_identity<Model>());
+  }
+}
 
 }  // namespace maniera

@@ -32,7 +32,12 @@ class Predictor {
   void ignore_habits() { follows_habits_ = false; }
 
   /// Whether there are enough to keep the kernels busy.
-  [[nodiscard]] bool is_full() const { return pending() >= (tape_.device().is_asynchronous() ? 1024 : 96); }
+  [[nodiscard]] bool is_full() const {
+    if constexpr (requires { model_.boards_at_once(); }) {
+      if (pending() >= model_.boards_at_once()) return true;
+    }
+    return pending() >= (tape_.device().is_asynchronous() ? 1024 : 96);
+  }
 
   void add(const chess::History& history) {
     Encoding::append(inputs_, history);

@@ -43,7 +43,8 @@ class PopulationSampler {
   }
 
   /// A pass visits each ply once. One that the filters turn down gives its turn to a random other.
-  void operator()(MaiaBatch& batch, Index first, Index count) {
+  template <class Encoding>
+  void operator()(PolicyBatch<Encoding>& batch, Index first, Index count) {
     batch.clear();
     const Index plies = store_.plies();
     for (Index sample = first; sample < first + count; ++sample) {
@@ -106,7 +107,8 @@ class PopulationSampler {
     return place.ply < population_.usable_plies(game) ? std::optional(std::move(game)) : std::nullopt;
   }
 
-  bool add_if_taken(MaiaBatch& batch, Index number) {
+  template <class Encoding>
+  bool add_if_taken(PolicyBatch<Encoding>& batch, Index number) {
     const io::Store::Place place = store_.locate(number);
     const std::optional<chess::Game> game = training_game(place);
     if (!game) return false;
@@ -121,11 +123,12 @@ class PopulationSampler {
   chess::History history_;
 };
 
-template <Backend B>
-Weights pretrain(B& device, const MaiaConfig& config, const PopulationSampler& sampler,
-                 const FinetuneRecipe& recipe, std::uint64_t seed, const Supervision& supervision = {}) {
-  Maia<B> model(device, config, seed);
-  Finetuner<B> trainer(model, Finetuner<B>::paced(device, sampler, recipe), recipe);
+/// Trains a model in place, and gives its weights with the list of its games.
+template <TunablePolicy Model>
+Weights pretrain_model(Model& model, const PopulationSampler& sampler, const FinetuneRecipe& recipe,
+                       const Supervision& supervision = {}) {
+  using Trainer = Finetuner<BackendOf<Model>, Model>;
+  Trainer trainer(model, Trainer::paced(model.device(), sampler, recipe), recipe);
   // Measuring a short run should not take longer than the run.
   const std::vector<chess::PlayedGame> validation =
       sampler.validation_games(std::clamp<Index>(recipe.steps * recipe.batch_size / 2000, 5, 200));
@@ -133,6 +136,13 @@ Weights pretrain(B& device, const MaiaConfig& config, const PopulationSampler& s
   Weights weights = model.to_weights();
   sampler.record_games(weights.metadata);
   return weights;
+}
+
+template <Backend B>
+Weights pretrain(B& device, const MaiaConfig& config, const PopulationSampler& sampler,
+                 const FinetuneRecipe& recipe, std::uint64_t seed, const Supervision& supervision = {}) {
+  Maia<B> model(device, config, seed);
+  return pretrain_model(model, sampler, recipe, supervision);
 }
 
 }  // namespace maniera

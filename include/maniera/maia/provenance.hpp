@@ -79,6 +79,12 @@ inline bool is_personal(const Weights& model) {
           !is_official_maia(model) && !model.has_part(adapter::pool));
 }
 
+inline void note_if_edited(const Weights& model, const OnNote& note) {
+  if (!model.metadata.contains("edited")) return;
+  tell(note, model.source, " was saved by another program, so no checksum vouches for it",
+       model.metadata.contains("format") ? "" : ", and with its metadata any book or list of games is gone");
+}
+
 /// Warns if scores on these games would flatter the model. Returns how many of them it lists.
 inline Index note_seen_games(const Weights& model, std::span<const chess::PlayedGame> games,
                              const OnNote& note) {

@@ -29,8 +29,8 @@ inline Weights as_teacher(const Weights& model, const std::string& file_name) {
   return network;
 }
 
-/// The part persona::teacher for a model that starts from `base`: that and up to four of `others`, each
-/// weighted by how well it predicts the games. It is empty if none of the others comes near the base.
+/// The part persona::teacher for a model that starts from `base`: that and up to four `others` of its kind,
+/// each weighted by how well it predicts the games. It is empty if none of the others comes near the base.
 template <Backend B, LoadablePolicy Model = Maia<B>>
 Weights choose_teacher(B& device, const io::Path& base, std::span<const io::Path> others,
                        std::span<const chess::PlayedGame> games, const OnProgress& progress = {}) {
@@ -42,8 +42,10 @@ Weights choose_teacher(B& device, const io::Path& base, std::span<const io::Path
     double weight = 0;
   };
   std::vector<Member> members{{base}};
+  const std::string kind =
+      std::ssize(others) > std::ranges::count(others, base) ? io::load_weights(base).text("kind") : "";
   for (const io::Path& file : others) {
-    if (file != base) members.push_back({file});
+    if (file != base && io::load_weights(file).text("kind") == kind) members.push_back({file});
   }
   if (members.size() == 1) return {};
   for (Index done = 0; Member & member : members) {

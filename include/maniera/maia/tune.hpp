@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "maniera/maia/fit_rating.hpp"
 #include "maniera/maia/learner.hpp"
 #include "maniera/maia/personalise.hpp"
 #include "maniera/maia/provenance.hpp"
@@ -63,6 +64,9 @@ Tuned tune(B& device, Weights base, const std::string& base_file, const Split& s
   options.check();
   precondition(HasPersona<Model> || options.search_depth.value_or(0) == 0,
                "a search needs a model that has a persona()");
+  const bool is_rating_alone = options.adapter.kind == AdapterChoice::rating;
+  require(TakesRatings<Model> || !is_rating_alone, base.source,
+          " takes no rating, so there is none to fit; Maia-3 does");
   const std::string base_name = base_file.empty() ? base.source : printable(base_file);
   const std::uint64_t seed = options.selection.seed;
   if (!options.random_start && is_official_maia(base)) {
@@ -70,6 +74,9 @@ Tuned tune(B& device, Weights base, const std::string& base_file, const Split& s
     tell(supervision.note, base_name, " is by CSSLab/maia-chess; it and models tuned from it are under ",
          OfficialMaia::license);
   }
+  if (TakesRatings<Model> && !options.random_start && base.metadata.contains("license"))
+    tell(supervision.note, "treat ", base_name, " and models tuned from it as under ",
+         printable(base.text("license")));
   if (!options.random_start && is_personal(base))
     tell(supervision.note, "the base ", base.source, " is a personal model",
          base.has_part(persona::book) && options.adds_persona()
@@ -102,26 +109,41 @@ Tuned tune(B& device, Weights base, const std::string& base_file, const Split& s
     model.parameters().initialise(seed);
     base = model.to_weights();
   }
-  const Weights network = base.without(persona::all).without(adapter::all);
+  Weights network = base.without(persona::all).without(adapter::all);
+  if constexpr (TakesRatings<Model>) {
+    RatingScale scale = RatingScale::of(network);
+    if (const int rating = latest_rating(split.train); rating > 0) scale.usual = rating;
+    scale.write_to(network.metadata);
+    if (adds_persona) {
+      scale = fit_rating_offset<B, Model>(device, network, split.train, split.validation,
+                                          ranks_of(device).size() == 1 ? supervision.progress : nullptr);
+      scale.write_to(network.metadata);
+    }
+    report.rating = scale.usual;
+    report.rating_offset = scale.offset;
+  }
   Supervision unwatched = supervision;
   unwatched.measured = {};
   const detail::Learner<B, Model> learner{device, base, network, teacher, options, report.adapter, unwatched};
   const auto announced_recipe = [&](std::span<const chess::PlayedGame> games) {
-    FinetuneRecipe recipe = options.recipe_for(games);
+    FinetuneRecipe recipe =
+        TakesRatings<Model> ? options.careful_recipe_for(games) : options.recipe_for(games);
     tell(supervision.note, "fine-tuning ", options.random_start ? "random weights" : base_name, " on ",
          count_of(std::ssize(games), "game"), ": ", count_of(recipe.steps, "step"), " of ", recipe.batch_size,
          " positions");
     return recipe;
   };
-  const FinetuneRecipe recipe = announced_recipe(split.train);
+  const FinetuneRecipe recipe = is_rating_alone ? FinetuneRecipe() : announced_recipe(split.train);
   std::string curve;
   Supervision watched = supervision;
   watched.measured = [&](const Metrics& now) {
     if (supervision.measured) supervision.measured(now);
     append_to_curve(curve, now);
   };
-  auto [weights, blend] = personalise<B, Model>(device, learner.start(split.train), split.train,
-                                                split.validation, recipe, seed, options.min_ply, watched);
+  auto [weights, blend] =
+      is_rating_alone ? Personal{Model(device, network).to_weights(), 0}
+                      : personalise<B, Model>(device, learner.start(split.train), split.train,
+                                              split.validation, recipe, seed, options.min_ply, watched);
   if (blend == 0) weights = blend_weights(learner.start({}), std::move(weights), 0);
   if (adds_persona) {
     weights = learner.taught(std::move(weights), split.train);

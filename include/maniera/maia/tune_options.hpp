@@ -26,6 +26,8 @@ struct AdapterChoice {
     vector,
     /// That, if there is one, with the biases and `rank` rows for each matrix.
     low_rank,
+    /// Only the rating, of a model that takes one.
+    rating,
   };
 
   Kind kind = automatic;
@@ -33,7 +35,7 @@ struct AdapterChoice {
 
   [[nodiscard]] bool is_demanded() const { return kind != automatic && kind != whole; }
 
-  /// As `whole`, `vector` or `low_rank`.
+  /// Neither `automatic` nor `by_games`.
   [[nodiscard]] AdapterChoice settled(const Weights& base, Index games) const {
     const bool is_shared = directions_of(base) > 0;
     require(kind != vector || is_shared, base.source,
@@ -47,7 +49,8 @@ struct AdapterChoice {
   }
 
   [[nodiscard]] std::string name() const {
-    return kind == low_rank ? format_number(rank) : std::array{"", "none", "auto", "vector"}[kind];
+    return kind == low_rank ? format_number(rank)
+                            : std::array{"", "none", "auto", "vector", "", "rating"}[kind];
   }
 };
 
@@ -91,9 +94,18 @@ struct TuneOptions {
                  " and distilling");
   }
 
-  /// What is trained on so many games: `whole`, `vector` or `low_rank`.
+  /// What is trained on so many games.
   [[nodiscard]] AdapterChoice adapter_for(const Weights& base, Index games) const {
     return needs_whole_network() ? AdapterChoice{AdapterChoice::whole} : adapter.settled(base, games);
+  }
+
+  /// For Maia-3: the rate at which it was pretrained, and its base is kept unless validation is against that.
+  [[nodiscard]] FinetuneRecipe careful_recipe_for(std::span<const chess::PlayedGame> games) const {
+    TuneOptions careful = *this;
+    if (recipe != paper && !random_start) careful.overrides.rate = overrides.rate.value_or(5e-5);
+    FinetuneRecipe chosen = careful.recipe_for(games);
+    chosen.expected_blend.reset();
+    return chosen;
   }
 
   [[nodiscard]] const char* recipe_name() const {

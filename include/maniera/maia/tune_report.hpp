@@ -22,7 +22,9 @@ struct TuneReport {
   Index teachers = 0;
   SearchTilt tilt{};
   PaceScore pace{};
-  /// `whole`, `vector` or `low_rank`.
+  /// For a model that takes ratings: the player's, and what is added to it. Else 0.
+  int rating = 0, rating_offset = 0;
+  /// Neither `automatic` nor `by_games`.
   AdapterChoice adapter{AdapterChoice::whole};
 
   /// From min_ply on.

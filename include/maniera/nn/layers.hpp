@@ -75,6 +75,8 @@ class RmsNorm {
 
   Var<B> operator()(const Var<B>& x) const { return rms_norm(x, gamma_.on(x.tape()), epsilon_); }
 
+  [[nodiscard]] op::Trained<ScalarOf<B>> trained() const { return gamma_.trained(); }
+
  private:
   const Parameter<B>& gamma_;
   double epsilon_;

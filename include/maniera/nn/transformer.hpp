@@ -29,14 +29,16 @@ class LayerNorm {
 
 template <Backend B>
 class TransformerBlock;
+template <Backend B>
+class PostNormBlock;
 
 template <Backend B>
 class SelfAttention {
  public:
-  SelfAttention(const Scope<B>& scope, Index width, Index heads, Index head_width)
+  SelfAttention(const Scope<B>& scope, Index width, Index heads, Index head_width, Bias out_bias = Bias::yes)
       : heads_(heads),
         qkv_(scope / "qkv", width, 3 * heads * head_width, Bias::no),
-        out_(scope / "out", heads * head_width, width) {}
+        out_(scope / "out", heads * head_width, width, out_bias) {}
 
   Var<B> operator()(const Var<B>& x, const Segments& games) const {
     return out_(attention(qkv_(x), heads_, games));
@@ -54,6 +56,7 @@ class SelfAttention {
 
  private:
   friend TransformerBlock<B>;
+  friend PostNormBlock<B>;
   Index heads_;
   Linear<B> qkv_, out_;
 };
@@ -68,6 +71,7 @@ class GeluMlp {
 
  private:
   friend TransformerBlock<B>;
+  friend PostNormBlock<B>;
   Linear<B> up_, down_;
 };
 

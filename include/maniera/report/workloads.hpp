@@ -12,41 +12,42 @@
 #include "maniera/go/simulate.hpp"
 #include "maniera/maia/finetune.hpp"
 #include "maniera/maia/predict.hpp"
+#include "maniera/models/maia3.hpp"
 #include "maniera/profile/workload.hpp"
 #include "maniera/style/trainer.hpp"
 
 namespace maniera::profile {
 
-inline constexpr std::array workload_names{"maia-train",  "maia-finetune", "maia-predict",
-                                           "style-small", "style-paper",   "go-train"};
+inline constexpr std::array workload_names{"maia-train",    "maia-finetune", "maia-predict", "maia3-finetune",
+                                           "maia3-predict", "style-small",   "style-paper",  "go-train"};
 
 namespace detail {
 
-template <Backend B>
+template <class Model, class Config, Backend B>
 Workload maia_training(B& device, bool paper, Index batch) {
   struct State {
     std::vector<chess::PlayedGame> games;
-    Maia<B> model;
+    Model model;
     FinetuneRecipe recipe;
-    Finetuner<B> run{model, games, recipe, 0};
+    Finetuner<B, Model> run{model, games, recipe, 0};
   };
   const RecipeOverrides overrides{.steps = 1'000'000, .batch_size = batch};
   const std::shared_ptr<State> state(
       new State{chess::simulated_games(200, 80, 0),
-                {device, MaiaConfig{}, 0},
+                {device, Config{}, 0},
                 paper ? FinetuneRecipe::paper(overrides) : FinetuneRecipe::one_pass({}, overrides)});
   return {[state] { state->run.step(); }, batch};
 }
 
 /// From histories to probabilities of the legal moves.
-template <Backend B>
+template <class Model, class Config, Backend B>
 Workload maia_prediction(B& device, Index batch) {
   struct State {
-    Maia<B> model;
-    Predictor<B> predictor{model};
+    Model model;
+    Predictor<B, Model> predictor{model};
     std::vector<chess::History> positions{};
   };
-  const std::shared_ptr<State> state(new State{{device, MaiaConfig{}, 0}});
+  const std::shared_ptr<State> state(new State{{device, Config{}, 0}});
   for (const chess::PlayedGame& game : chess::simulated_games(batch, 40, 0))
     state->positions.emplace_back().replay(game, game.plies());
   return {[state] {
@@ -88,9 +89,16 @@ Workload go_training(B& device, Index batch) {
 /// The device must outlive it. `style-paper` is the paper's network on a batch that needs no recomputing.
 template <Backend B>
 Workload make_workload(B& device, std::string_view name, std::optional<Index> batch = {}) {
-  if (name == "maia-train") return detail::maia_training(device, true, batch.value_or(256));
-  if (name == "maia-finetune") return detail::maia_training(device, false, batch.value_or(128));
-  if (name == "maia-predict") return detail::maia_prediction(device, batch.value_or(256));
+  if (name == "maia-train")
+    return detail::maia_training<Maia<B>, MaiaConfig>(device, true, batch.value_or(256));
+  if (name == "maia-finetune")
+    return detail::maia_training<Maia<B>, MaiaConfig>(device, false, batch.value_or(128));
+  if (name == "maia-predict")
+    return detail::maia_prediction<Maia<B>, MaiaConfig>(device, batch.value_or(256));
+  if (name == "maia3-finetune")
+    return detail::maia_training<Maia3<B>, Maia3Config>(device, false, batch.value_or(64));
+  if (name == "maia3-predict")
+    return detail::maia_prediction<Maia3<B>, Maia3Config>(device, batch.value_or(64));
   if (name == "go-train") return detail::go_training(device, batch.value_or(128));
   if (name == "style-small")
     return detail::style_training(device, StyleConfig::small(), style::Recipe::small(), batch.value_or(256));

@@ -41,7 +41,7 @@ struct PolicyRecipe {
 /// The state of a run, advanced a step at a time. A batch has `planes` for the model, and for each
 /// position one of `moves` and of `results`, and if it `lists_legal`, a row of `legal`; it may have its own
 /// policy_loss(), or add to the loss in penalised(). The model gives the logits `policy` or `value` or both,
-/// and must outlive the trainer.
+/// and must outlive the trainer. One without batch norms may say how many boards_at_once() it takes.
 template <Backend B, class Model, class BatchOfGame, class Stepper = Optimizer<B>>
 class PolicyTrainer {
  public:
@@ -162,10 +162,18 @@ class PolicyTrainer {
     }
   }
 
+  static Index chunk_size_of(const Model& model) {
+    if constexpr (requires { model.boards_at_once(); }) {
+      return model.boards_at_once();
+    } else {
+      return round_up(model.device().boards_at_once(), PolicyRecipe::norm_group);
+    }
+  }
+
   /// Ranks take whole groups, and go through them in chunks, so that memory does not grow with the batch.
   void compute_step() {
     const Index size = recipe_.batch_size;
-    const Index chunk_size = round_up(model_.device().boards_at_once(), PolicyRecipe::norm_group);
+    const Index chunk_size = chunk_size_of(model_);
     const double group_weight = 1 / static_cast<double>(ceil_div(size, PolicyRecipe::norm_group));
     const auto [begin, end] =
         ranks_of(model_.device()).part_of(size, recipe_.train_batch_norm ? PolicyRecipe::norm_group : 1);

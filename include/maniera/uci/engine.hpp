@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "maniera/chess/maia3_config.hpp"
 #include "maniera/maia/decide.hpp"
 #include "maniera/maia/evaluator.hpp"
 #include "maniera/uci/input.hpp"
@@ -59,10 +60,16 @@ class UciEngine {
   using Tree = search::Puct<search::Chess, search::MaiaEvaluator<B, Network>>;
 
   struct Model {
-    Model(B& device, const Weights& weights) : network(device, weights), pace(Pace::of(weights)) {}
+    Model(B& device, const Weights& weights)
+        : network(device, weights),
+          pace(Pace::of(weights)),
+          scale(RatingScale::of(weights)),
+          takes_ratings(TakesRatings<Network> || is_maia3(weights)) {}
 
     Network network;
     Pace pace;
+    RatingScale scale;
+    bool takes_ratings;
     Predictor<B, Network> predictor{network};
     search::MaiaEvaluator<B, Network> evaluator{network};
   };
@@ -111,13 +118,15 @@ class UciEngine {
   void introduce() {
     output_.send(concat("id name ", printable(name_), "\nid author the maniera authors"));
     if (!model_) complain(model_problem_);
-    output_.send(options_.declarations() + "uciok");
+    output_.send(options_.declarations(model_ ? model_->scale : RatingScale{}) + "uciok");
   }
 
   void set_option(const SetOption& option) {
     const std::string_view name = options_.set(option.name, option.value);
     tree_.reset();
     if (name == "Seed") reseed();
+    if (name == "UCI_Elo" && model_ && !model_->takes_ratings)
+      output_.send("info string this model takes no rating, so UCI_Elo has no effect; Maia-3 takes one");
     if (name == "WeightsFile" || name == "OwnBook") {
       load_model();
       if (!model_) complain(model_problem_);
@@ -175,6 +184,8 @@ class UciEngine {
       return turn_->answer({});
     }
     require(model_ != nullptr, model_problem_);
+    game_->ratings = {};
+    if (model_->takes_ratings) options_.ratings().assign_both(game_->ratings, board.turn, model_->scale);
     model_->predictor.add(*game_);
     const std::vector<chess::Move> moves = candidates(board, request);
     const Decision decision = decide(model_->predictor.run()[0], moves, options_.temperature, move_random_);
@@ -197,7 +208,7 @@ class UciEngine {
   /// The thread gets copies of what commands may change. Should the search fail, `fallback` stands.
   void start_search(const Go& request, const std::vector<chess::Move>& moves, const Answer& fallback) {
     Tree fresh(search::Chess{*game_}, model_->evaluator, options_.tree, move_random_.bits(), moves);
-    if (options_.keeps_tree && tree_ && *tree_) {
+    if (options_.keeps_tree && tree_ && *tree_ && (*tree_)->game().history.ratings == game_->ratings) {
       const std::vector<chess::Move> played = chess::moves_between((*tree_)->game().history, *game_);
       if (!played.empty()) fresh.inherit(std::move(**tree_), played);
     }

@@ -1,6 +1,7 @@
 // The engine's options: their values, and how UCI lists and sets them.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <optional>
@@ -9,6 +10,7 @@
 
 #include "maniera/core/error.hpp"
 #include "maniera/core/text.hpp"
+#include "maniera/maia/ratings.hpp"
 #include "maniera/search/puct.hpp"
 
 namespace maniera::play {
@@ -30,11 +32,29 @@ struct UciOptions {
   search::Options tree{};
   bool keeps_tree = true;
   bool own_book = true;
+  /// For a model that takes ratings. 0 leaves each to the model; so does `limits_strength` if it is off.
+  int rating = 0, opponent_rating = 0;
+  bool limits_strength = true;
+  /// As the protocol has it: title, rating, computer or human, and name.
+  std::string opponent{};
+
+  [[nodiscard]] Ratings ratings() const {
+    const std::vector<std::string_view> words = split(opponent);
+    const int announced = words.size() > 1 ? parse_number<int>(words[1]).value_or(0) : 0;
+    Ratings given;
+    if (rating > 0 && limits_strength) given.own = rating;
+    if (opponent_rating > 0 || announced > 0)
+      given.opponent = opponent_rating > 0 ? opponent_rating : announced;
+    return given;
+  }
 
   /// The `option` lines, with the present values as defaults.
-  [[nodiscard]] std::string declarations() const {
+  [[nodiscard]] std::string declarations(const RatingScale& scale = {}) const {
     std::string lines;
-    UciOptions(*this).for_each([&](std::string_view name, const auto& value, auto... range) {
+    UciOptions shown = *this;
+    shown.rating = std::clamp(rating > 0 ? rating : scale.usual, RatingScale::lowest_taught,
+                              RatingScale::highest_taught);
+    shown.for_each([&](std::string_view name, const auto& value, auto... range) {
       lines += concat("option name ", name, " type ", declaration(value, range...), '\n');
     });
     return lines;
@@ -73,6 +93,10 @@ struct UciOptions {
     visit("TreeMemory", tree.megabytes, 1, search::Options::most_megabytes);
     visit("KeepTree", keeps_tree);
     visit("OwnBook", own_book);
+    visit("UCI_LimitStrength", limits_strength);
+    visit("UCI_Elo", rating, RatingScale::lowest_taught, RatingScale::highest_taught);
+    visit("OpponentElo", opponent_rating, 0, RatingScale::highest);
+    visit("UCI_Opponent", opponent);
   }
 
   static std::string declaration(const std::string& value) {

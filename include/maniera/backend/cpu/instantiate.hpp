@@ -13,6 +13,8 @@ MANIERA_INSTANTIATE(ResidualBlock)
 MANIERA_INSTANTIATE(ResidualBlockBackward)
 MANIERA_INSTANTIATE(TransformerBlock)
 MANIERA_INSTANTIATE(TransformerBlockBackward)
+MANIERA_INSTANTIATE(PostNormBlock)
+MANIERA_INSTANTIATE(PostNormBlockBackward)
 MANIERA_INSTANTIATE(MultiplyAdds)
 #undef MANIERA_INSTANTIATE
 template void Cpu::run(const cpu::LeanConv&);

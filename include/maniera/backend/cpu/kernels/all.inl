@@ -8,6 +8,7 @@
 #include "maniera/backend/cpu/kernels/gemm.inl"
 #include "maniera/backend/cpu/kernels/pack.inl"
 #include "maniera/backend/cpu/kernels/blocked_gemm.inl"
+#include "maniera/backend/cpu/kernels/packed_gemm.inl"
 #include "maniera/backend/cpu/kernels/transforms.inl"
 #include "maniera/backend/cpu/kernels/winograd.inl"
 #include "maniera/backend/cpu/kernels/batch_norm.inl"
@@ -34,6 +35,7 @@
 #include "maniera/backend/cpu/kernels/rearrange.inl"
 #include "maniera/backend/cpu/kernels/reduce.inl"
 #include "maniera/backend/cpu/kernels/normalise.inl"
+#include "maniera/backend/cpu/kernels/post_norm.inl"
 #include "maniera/backend/cpu/kernels/peak.inl"
 #include "maniera/backend/cpu/kernels/released.inl"
 // clang-format on

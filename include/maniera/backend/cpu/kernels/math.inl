@@ -75,3 +75,31 @@ inline float softmax(float* row, Index size) {
   for_lanes(0, size, [=](auto at) { at.set(row, at(row) * (1 / sum)); });
   return largest + std::log(sum);
 }
+
+/// The same for each of x[rows, size], whose rows are whole vectors. Each pass goes over several rows, so
+/// that one's reduction does not hold up the next.
+MANIERA_FLATTEN inline void softmax_rows(float* x, Index rows, Index size) {
+  constexpr Index at_once = 8;
+  for (Index first = 0; first < rows; first += at_once, x += at_once * size) {
+    const Index count = std::min(at_once, rows - first);
+    float of_row[at_once];
+    for (Index row = 0; row < count; ++row) {
+      Vec largest = load(x + row * size);
+      for (Index i = lanes; i < size; i += lanes) largest = max(largest, load(x + row * size + i));
+      of_row[row] = reduce(largest, [](float a, float b) { return a < b ? b : a; });
+    }
+    for (Index row = 0; row < count; ++row) {
+      Vec sum{};
+      for (float* at = x + row * size; at < x + (row + 1) * size; at += lanes) {
+        const Vec power = exp(load(at) - of_row[row]);
+        store(at, power);
+        sum += power;
+      }
+      of_row[row] = 1 / reduce(sum, std::plus());
+    }
+    for (Index row = 0; row < count; ++row) {
+      for (float* at = x + row * size; at < x + (row + 1) * size; at += lanes)
+        store(at, load(at) * of_row[row]);
+    }
+  }
+}

@@ -86,27 +86,32 @@ inline void run(Context& context, const op::Attention<float>& f) {
   });
 }
 
-inline void run(Context& context, const op::AttentionBackward<float>& b) {
+/// Leaves the gradient of the products q . k in dscores[length, length].
+inline void differentiate_head(const op::AttentionBackward<float>& b, const Head& h, float* dscores,
+                               float* packing) {
   const op::Attention<float>& f = b.forward;
-  if (!b.dqkv) return;
   const float scale = 1 / std::sqrt(static_cast<float>(f.head_width));
-  split_heads(context, f, [&](const Head& h, float* packing, float* dscores) {
-    const Matrix q{f.qkv + h.query, h.qkv_stride}, k{f.qkv + h.key, h.qkv_stride},
-        v{f.qkv + h.value, h.qkv_stride};
-    const Matrix weights{f.weights + h.weights, h.weights_stride}, dy{b.dy + h.output, h.output_stride};
-    multiply({h.length, h.length, f.head_width, dy, v.transposed(), dscores, h.length}, packing);
-    for (Index i = 0; i < h.length; ++i) {
-      float* row = dscores + i * h.length;
-      const float mean = dot(row, weights.at(i, 0), h.length);
-      for_lanes(0, h.length, [&](auto at) { at.set(row, scale * at(weights.at(i, 0)) * (at(row) - mean)); });
-    }
-    const auto put = [&](Index offset, Matrix left, Matrix right) {
-      const Product product{h.length, f.head_width,         h.length,    left,
-                            right,    b.dqkv.data + offset, h.qkv_stride};
-      multiply(product.onto_c(b.dqkv.add), packing);
-    };
-    put(h.query, {dscores, h.length}, k);
-    put(h.key, Matrix{dscores, h.length}.transposed(), q);
-    put(h.value, weights.transposed(), dy);
+  const Matrix q{f.qkv + h.query, h.qkv_stride}, k{f.qkv + h.key, h.qkv_stride},
+      v{f.qkv + h.value, h.qkv_stride};
+  const Matrix weights{f.weights + h.weights, h.weights_stride}, dy{b.dy + h.output, h.output_stride};
+  multiply({h.length, h.length, f.head_width, dy, v.transposed(), dscores, h.length}, packing);
+  for (Index i = 0; i < h.length; ++i) {
+    float* row = dscores + i * h.length;
+    const float mean = dot(row, weights.at(i, 0), h.length);
+    for_lanes(0, h.length, [&](auto at) { at.set(row, scale * at(weights.at(i, 0)) * (at(row) - mean)); });
+  }
+  const auto put = [&](Index offset, Matrix left, Matrix right) {
+    const Product product{h.length, f.head_width, h.length, left, right, b.dqkv.data + offset, h.qkv_stride};
+    multiply(product.onto_c(b.dqkv.add), packing);
+  };
+  put(h.query, {dscores, h.length}, k);
+  put(h.key, Matrix{dscores, h.length}.transposed(), q);
+  put(h.value, weights.transposed(), dy);
+}
+
+inline void run(Context& context, const op::AttentionBackward<float>& b) {
+  if (!b.dqkv) return;
+  split_heads(context, b.forward, [&](const Head& h, float* packing, float* dscores) {
+    differentiate_head(b, h, dscores, packing);
   });
 }
