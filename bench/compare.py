@@ -206,6 +206,22 @@ class Comparison:
                 work = f"Maia inference, batch {batch}, {threads} thread{'s' * (threads > 1)}"
                 self.precisions(work, f"maia-predict/{batch}", threads, peers, "int8")
 
+    def maia3(self) -> None:
+        threads = len(CORES)
+        runtimes = {
+            "ONNX Runtime": "onnx",
+            "ONNX Runtime int8": "onnx-int8",
+            "PyTorch eager": "eager",
+            "PyTorch compiled": "compiled",
+        }
+        for batch in (1, 64):
+            peers = {
+                name: self.peer(threads, "peers.py", "maia3", runtime, threads, batch)
+                for name, runtime in runtimes.items()
+            }
+            self.precisions(f"Maia-3 inference, batch {batch}", f"maia3-predict/{batch}", threads, peers, "int8")
+        self.training_step("Maia-3 training step, batch 64", "maia3-finetune/64", SETTINGS[::2], "maia3")
+
     def boards(self) -> None:
         for name in ("fp32/tower-train", "auto/tower-train", "fp32/tower-predict", "auto/tower-predict"):
             sides = {str(side): partial(ours, f"{name}/{side}", len(CORES), True) for side in (8, 9, 19)}
@@ -309,6 +325,7 @@ def main() -> None:
         "maia",
         "default",
         "inference",
+        "maia3",
         "small",
         "paper",
         "go",

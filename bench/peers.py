@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 Work = Callable[[], object]
 
@@ -30,24 +31,54 @@ def quantise(path: str, planes: object) -> None:
     )
 
 
+def open_session(path: str, threads: int) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+
 def onnx_runtime(threads: int, batch: int, int8: bool) -> Work:
     """The network alone, on planes that are ready in memory."""
     os.environ.pop("OMP_PROC_BIND", None)  # Or PyTorch pins this thread, and the runtime's inherit its core.
-    import onnxruntime
     import torch
     from torch_models import Maia
 
     planes = (torch.rand(batch, 112, 8, 8) < 0.05).float()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
     with tempfile.TemporaryDirectory() as folder:
         path = str(Path(folder, "maia.onnx"))
         torch.onnx.export(Maia().eval(), (planes,), path, input_names=["planes"], dynamo=False)
         if int8:
             quantise(path, planes.numpy())
-        session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        session = open_session(path, threads)
     inputs = {"planes": planes.numpy()}
     return lambda: session.run(None, inputs)
+
+
+def maia3(runtime: str, threads: int, batch: int) -> Work:
+    """The network alone, on inputs that are ready in memory."""
+    if runtime.startswith("onnx"):
+        os.environ.pop("OMP_PROC_BIND", None)
+    os.environ["TORCHINDUCTOR_FREEZING"] = "1"  # Lets the compiler pack the weights beforehand.
+    import torch
+    from torch_maia3 import Maia3, random_inputs
+
+    torch.set_num_threads(threads)
+    torch.set_flush_denormal(True)
+    torch.set_grad_enabled(False)
+    model, inputs = Maia3().eval(), random_inputs(batch)
+    if not runtime.startswith("onnx"):
+        return partial(torch.compile(model) if runtime == "compiled" else model, *inputs)
+    named = {"pieces": inputs[0].numpy(), "ratings": inputs[1].numpy()}
+    with tempfile.TemporaryDirectory() as folder:
+        path = str(Path(folder, "maia3.onnx"))
+        torch.onnx.export(model, inputs, path, input_names=list(named), dynamo=False)
+        if runtime == "onnx-int8":  # Dynamic, which is what the runtime advises for transformers.
+            from onnxruntime import quantization
+
+            quantization.quantize_dynamic(path, path)
+        return partial(open_session(path, threads).run, None, named)
 
 
 def linear_layer(library: str, threads: int, rows: int, inputs: int, outputs: int) -> Work:
@@ -104,13 +135,15 @@ def python_chess(path: str) -> Work:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("peer", choices=["onnx", "onnx-int8", "mkl", "openblas", "torch", "python-chess"])
+    parser.add_argument("peer", choices=["onnx", "onnx-int8", "maia3", "mkl", "openblas", "torch", "python-chess"])
     parser.add_argument("arguments", nargs="+")
     options = parser.parse_args()
     if options.peer == "python-chess":
         work = python_chess(*options.arguments)
     elif options.peer == "torch":
         work = torch_operation(options.arguments[0], int(options.arguments[1]))
+    elif options.peer == "maia3":
+        (work := maia3(options.arguments[0], *map(int, options.arguments[1:])))()
     elif options.peer.startswith("onnx"):
         threads, batch = map(int, options.arguments)
         (work := onnx_runtime(threads, batch, options.peer == "onnx-int8"))()

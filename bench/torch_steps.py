@@ -13,6 +13,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch_maia3 import Maia3, random_inputs
 from torch_models import DENSE_INPUTS, SMALL, GoNetwork, Maia, StyleEncoder, StyleSizes
 
 
@@ -47,6 +48,23 @@ class DefaultLoss(MaiaLoss):
 
     def forward(self) -> Tensor:
         policy, value = self.model(self.inputs)
+        legal = policy.masked_fill(self.illegal, -torch.inf)
+        return functional.cross_entropy(legal, self.moves) + functional.cross_entropy(value, self.results)
+
+
+class Maia3Loss(nn.Module):
+    """Legal moves only, and AdamW."""
+
+    def __init__(self, batch: int) -> None:
+        super().__init__()
+        self.model = Maia3()
+        self.inputs, self.ratings = random_inputs(batch)
+        self.moves, self.results = torch.randint(4096, (batch,)), torch.randint(3, (batch,))
+        self.illegal = (torch.rand(batch, 4096) > 0.01).scatter(1, self.moves[:, None], False)
+        self.optimizer = torch.optim.AdamW(self.parameters(), 5e-5, fused=True)
+
+    def forward(self) -> Tensor:
+        policy, value = self.model(self.inputs, self.ratings)
         legal = policy.masked_fill(self.illegal, -torch.inf)
         return functional.cross_entropy(legal, self.moves) + functional.cross_entropy(value, self.results)
 
@@ -113,11 +131,13 @@ def captured(step: Callable[[], None]) -> Callable[[], None]:
 
 def make_step(options: argparse.Namespace) -> Callable[[], None]:
     sizes = StyleSizes(4, 1, 8, 1, 1, 4, 8, 8, 2) if options.tiny else StyleSizes()
-    loss: MaiaLoss | GoLoss | Ge2eLoss | SmallLoss
+    loss: MaiaLoss | Maia3Loss | GoLoss | Ge2eLoss | SmallLoss
     if options.work == "maia":
         loss = MaiaLoss(2 if options.tiny else 256, options.tiny)
     elif options.work == "default":
         loss = DefaultLoss(2 if options.tiny else 128, options.tiny, options.device == "cuda")
+    elif options.work == "maia3":
+        loss = Maia3Loss(64)
     elif options.work == "go":
         loss = GoLoss()
     else:
@@ -133,7 +153,7 @@ def make_step(options: argparse.Namespace) -> Callable[[], None]:
         with torch.autocast(options.device, torch.bfloat16, enabled=options.bf16, cache_enabled=False):
             value = forward()
         value.backward()
-        if options.work not in ("maia", "go"):
+        if options.work not in ("maia", "maia3", "go"):
             nn.utils.clip_grad_norm_(loss.parameters(), 3)
         loss.optimizer.step()
 
@@ -142,7 +162,7 @@ def make_step(options: argparse.Namespace) -> Callable[[], None]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("work", choices=["maia", "default", "small", "paper", "go"])
+    parser.add_argument("work", choices=["maia", "default", "maia3", "small", "paper", "go"])
     parser.add_argument("setting", choices=["eager", "channels-last", "compiled"])
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--threads", type=int, default=torch.get_num_threads())

@@ -36,6 +36,7 @@
 #include "maniera/backend/cpu/kernels/reduce.inl"
 #include "maniera/backend/cpu/kernels/normalise.inl"
 #include "maniera/backend/cpu/kernels/post_norm.inl"
+#include "maniera/backend/cpu/kernels/post_norm_backward.inl"
 #include "maniera/backend/cpu/kernels/peak.inl"
 #include "maniera/backend/cpu/kernels/released.inl"
 // clang-format on

@@ -64,7 +64,7 @@ struct Product {
 template <Format F, bool HasInstruction, Index Rows, Index Vectors>
 Index multiply_tiles(const Product& p, Index row, Index end) {
   const Matrix a = p.a, b = p.b, start = p.start;
-  const Index depth = p.depth, c_stride = p.c_stride;
+  const Index depth = p.depth, c_stride = p.c_stride, ahead_step = p.ahead ? p.ahead->step() : line_floats;
   for (; row + Rows <= end; row += Rows) {
     Vec sums[Rows][Vectors];
     MANIERA_UNROLL
@@ -76,7 +76,7 @@ Index multiply_tiles(const Product& p, Index row, Index end) {
     const float* from_b = b.data;
     const float* ahead = p.ahead ? p.ahead->take(depth, b.data) : b.data;
     for (Index k = 0; k < depth; ++k, from_a += a.column_stride, from_b += b.row_stride) {
-      prefetch(ahead + k * line_floats);
+      prefetch(ahead + k * ahead_step);
       MANIERA_UNROLL
       for (Index i = 0; i < Rows; ++i) {
         const Vec word = splat_word(from_a + i * a.row_stride);

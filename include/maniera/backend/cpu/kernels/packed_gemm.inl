@@ -2,23 +2,32 @@
 // while the next is fetched, so the weights are read once and may come from L3.
 
 struct PackedWeights {
-  /// In the precision of dense layers. They are kept for as long as `version` is.
-  PackedWeights(Context& context, op::WeightVersion version, const float* weight, Index in, Index out)
+  /// Of m[in, out], in the precision of dense layers. They are kept for as long as `version` is.
+  PackedWeights(Context& context, op::WeightVersion version, Matrix m, Index in, Index out)
       : depth(in), columns(out), format(in >= 32 ? context.formats.dense : Format::fp32) {
     constexpr Index piece = 64;
     const Index words = words_for(format, depth), padded = round_up(columns, piece);
+    const bool is_transposed = m.column_stride != 1;
     const auto pack = [&](float* room) {
-      split_items(context, padded / piece, depth * piece, [&](Index i) {
-        const Index first = i * piece, count = std::min(piece, columns - first);
-        const Matrix part{weight + first, columns};
-        if (format == Format::fp32)
-          return pack_strips<tile_columns>(part, depth, count, room + first * words);
-        column_rounder(format)(part, depth, count, tile_columns, room + first * words,
-                               room + padded * words + first);
+      const PerThread upright = context.floats_per_thread(is_transposed ? depth * piece : 0);
+      context.split(padded / piece, depth * piece, [&](Share share) {
+        for (Index first = share.begin * piece; first < share.end * piece; first += piece) {
+          const Index count = std::min(piece, columns - first);
+          Matrix part = m.from(0, first);
+          if (format == Format::fp32) {
+            pack_strips<tile_columns>(part, depth, count, room + first * words);
+            continue;
+          }
+          if (is_transposed) {
+            transpose(part.data, count, depth, m.column_stride, upright[share.thread], piece);
+            part = {upright[share.thread], piece};
+          }
+          column_rounder(format)(part, depth, count, tile_columns, room + first * words, room + padded * words + first);
+        }
       });
     };
-    strips =
-        context.prepared.get<float>(version, weight, static_cast<int>(format), (words + 1) * padded, pack);
+    const int form = 2 * static_cast<int>(format) + (is_transposed ? 1 : 0);
+    strips = context.prepared.get<float>(version, m.data, form, (words + 1) * padded, pack);
     steps = strips + padded * words;
   }
 
@@ -54,7 +63,7 @@ inline void multiply_packed(Index rows, Matrix a, const PackedWeights& b, float*
   for (Index column = 0; column < b.columns; column += tile_columns) {
     Product strip = p.part(0, column, rows, tile_columns);
     strip.b.data = b.strips + column * words;
-    Lookahead ahead;
+    Lookahead ahead(std::min(line_floats, ceil_div(tile_columns, ceil_div(rows, tile_rows))));
     ahead.add(strip.b.data + words * tile_columns, words * tile_columns);
     strip.ahead = &ahead;
     multiply_strip(strip);

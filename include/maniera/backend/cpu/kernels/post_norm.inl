@@ -4,11 +4,11 @@
 struct PostNormForward {
   PostNormForward(Context& context, const op::PostNormBlock<float>& block)
       : f(block),
-        qkv(context, f.version, f.qkv.weight.value, f.width, 3 * f.width),
-        templates(context, f.version, f.templates.value, f.template_count, f.places * f.places),
-        out(context, f.version, f.out.weight.value, f.width, f.width),
-        up(context, f.version, f.up.weight.value, f.width, f.mlp_width),
-        down(context, f.version, f.down.weight.value, f.mlp_width, f.width) {}
+        qkv(context, f.version, {f.qkv.weight.value, 3 * f.width}, f.width, 3 * f.width),
+        templates(context, f.version, {f.templates.value, f.places * f.places}, f.template_count, f.places * f.places),
+        out(context, f.version, {f.out.weight.value, f.width}, f.width, f.width),
+        up(context, f.version, {f.up.weight.value, f.mlp_width}, f.width, f.mlp_width),
+        down(context, f.version, {f.down.weight.value, f.width}, f.mlp_width, f.width) {}
 
   /// Some rows of a sequence, and their memory.
   struct Rows {
@@ -118,96 +118,4 @@ inline void run(Context& context, const op::PostNormBlock<float>& f) {
       }
     });
   }
-}
-
-/// Of an RMS norm with a gain, whose input was x. `dx` may be `dy`.
-inline void differentiate_post_norm(Context& context, const op::PostNormBlock<float>& f,
-                                    op::Trained<float> gamma, const float* x, const float* dy, float* dx) {
-  const Index rows = f.batch * f.places, width = f.width;
-  const PerThread dgammas = context.floats_per_thread(width);
-  context.split(rows, width, [&](Share share) {
-    for (Index i = share.begin * width; i < share.end * width; i += width) {
-      const float inverse = inverse_rms({1, width, f.epsilon}, x + i);
-      const float along = inverse / static_cast<float>(width) *
-                          sum_lanes(width, [=](auto at) { return at(dy + i) * at(gamma.value) * at(x + i); });
-      for_lanes(0, width, [&](auto at) {
-        const Vec normed = at(x + i) * inverse, slope = at(dy + i);
-        at.put({dgammas[share.thread], i > share.begin * width}, 0, slope * normed);
-        at.set(dx + i, (slope * at(gamma.value) - along * normed) * inverse);
-      });
-    }
-  });
-  for_lanes(0, width, [&, shares = context.shares(rows, width)](auto at) {
-    at.put({gamma.gradient, true}, 0, sum_rows(at, dgammas[0], shares, dgammas.stride));
-  });
-}
-
-/// From the gradient of attention's output to those of its input, of the codes and of the templates.
-inline void differentiate_biased_attention(Context& context, const op::PostNormBlockBackward<float>& b,
-                                           const PostNormState& state, const float* dmixed, float* dqkv) {
-  const op::PostNormBlock<float>& f = b.forward;
-  const Index pairs = f.places * f.places, heads = f.batch * f.heads, count = f.template_count;
-  const op::Attention<float> attention{Segments::uniform(f.batch * f.places, f.places), f.heads,
-                                       f.width / f.heads, state.qkv, state.weights};
-  float* dscores = context.floats(heads * pairs);
-  split_heads(context, attention, [&](Head h, float* packing, float*) {
-    h.weights =
-        (h.output / (f.places * f.width) * f.heads + h.output % f.width / attention.head_width) * pairs;
-    h.weights_stride = f.places;
-    differentiate_head({attention, dmixed, {dqkv}}, h, dscores + h.weights, packing);
-  });
-  // Those are of the products q . k, and the bias is added after these are scaled.
-  float* codes = context.floats(heads * count);
-  if (b.dcodes) {
-    multiply_dense(
-        context,
-        {heads, count, pairs, {dscores, pairs}, Matrix{f.templates.value, pairs}.transposed(), codes, count});
-    run(context, op::Combine<float>{heads * count, codes, 1 / f.scale(),
-                                    b.dcodes.add ? b.dcodes.data : nullptr, 1, b.dcodes.data});
-  }
-  if (f.templates.gradient == nullptr) return;
-  run(context, op::Combine<float>{heads * count, f.codes, 1 / f.scale(), nullptr, 1, codes});
-  multiply_dense(context, Product{count,
-                                  pairs,
-                                  heads,
-                                  Matrix{codes, count}.transposed(),
-                                  {dscores, pairs},
-                                  f.templates.gradient,
-                                  pairs}
-                              .onto_c());
-}
-
-/// A layer at a time, since a weight's gradient is one product over all the rows.
-inline void run(Context& context, const op::PostNormBlockBackward<float>& b) {
-  const op::PostNormBlock<float>& f = b.forward;
-  const PostNormState state(f, f.kept, f.batch);
-  const Index rows = f.batch * f.places, width = f.width;
-  float* dsum = context.floats(rows * width);
-  float* dwide = context.floats(rows * std::max(f.mlp_width, 3 * width));
-  float* spare = context.floats(rows * std::max(f.mlp_width, width));
-  const auto through = [&](const op::Affine<float>& layer, Index in, Index out, const float* x,
-                           const float* dy, Gradient<float> dx) {
-    run(context, op::LinearBackward<float>{{rows, in, out, x, layer.weight.value},
-                                           dy,
-                                           dx,
-                                           {layer.weight.gradient, true},
-                                           {layer.bias.gradient, true}});
-  };
-
-  differentiate_post_norm(context, f, f.norm2, state.second_sum, b.dy, dsum);
-  multiply_with_gelu(
-      context, input_gradient_of({rows, f.mlp_width, width, nullptr, f.down.weight.value}, dsum, {dwide}),
-      state.hidden, [=](auto at, const ValueAndSlope& gelu) {
-        at.set(spare, gelu.value);
-        at.set(dwide, at(dwide) * gelu.slope);
-      });
-  through(f.down, f.mlp_width, width, spare, dsum, {});
-  through(f.up, width, f.mlp_width, state.middle, dwide, {dsum, true});
-
-  differentiate_post_norm(context, f, f.norm1, state.first_sum, dsum, dsum);
-  through(f.out, width, width, state.mixed, dsum, {spare});
-  differentiate_biased_attention(context, b, state, spare, dwide);
-  if (b.dx)
-    run(context, op::Combine<float>{rows * width, dsum, 1, b.dx.add ? b.dx.data : nullptr, 1, b.dx.data});
-  through(f.qkv, width, 3 * width, f.x, dwide, {b.dx.data, true});
 }
