@@ -219,7 +219,9 @@ class Comparison:
                 name: self.peer(threads, "peers.py", "maia3", runtime, threads, batch)
                 for name, runtime in runtimes.items()
             }
-            self.precisions(f"Maia-3 inference, batch {batch}", f"maia3-predict/{batch}", threads, peers, "int8")
+            self.precisions(
+                f"Maia-3 inference, batch {batch}", f"maia3-predict/{batch}", threads, peers, "int8"
+            )
         self.training_step("Maia-3 training step, batch 64", "maia3-finetune/64", SETTINGS[::2], "maia3")
 
     def boards(self) -> None:

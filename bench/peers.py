@@ -135,7 +135,9 @@ def python_chess(path: str) -> Work:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("peer", choices=["onnx", "onnx-int8", "maia3", "mkl", "openblas", "torch", "python-chess"])
+    parser.add_argument(
+        "peer", choices=["onnx", "onnx-int8", "maia3", "mkl", "openblas", "torch", "python-chess"]
+    )
     parser.add_argument("arguments", nargs="+")
     options = parser.parse_args()
     if options.peer == "python-chess":

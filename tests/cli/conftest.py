@@ -12,6 +12,7 @@ from training_support import TINY_MAIA, commands, write_players
 os.environ["CUDA_VISIBLE_DEVICES"] = ""
 # No test may reach the real source of the official networks, or a chess site.
 os.environ["MANIERA_MAIA_URL"] = "file:///nowhere"
+os.environ["MANIERA_MAIA3_URL"] = "file:///nowhere"
 os.environ["MANIERA_FETCH_URL"] = "file:///nowhere"
 os.environ["MANIERA_CACHE"] = str(ROOT / "build/cache")
 

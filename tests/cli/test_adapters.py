@@ -89,7 +89,20 @@ def test_a_model_that_has_seen_held_out_games_does_not_teach(tmp_path, few_playe
 
 
 def test_harmful_training_leaves_a_shared_base_as_it_is(tmp_path, shared, games):
-    result = answer("finetune", games, "--base", shared, "--adapter", 0, "--steps", 2, "--rate", 1, "--out", tmp_path / "out")
+    result = answer(
+        "finetune",
+        games,
+        "--base",
+        shared,
+        "--adapter",
+        0,
+        "--steps",
+        2,
+        "--rate",
+        1,
+        "--out",
+        tmp_path / "out",
+    )
     assert result["kept_base"] and policy(
         tmp_path / "out", "", "--base", shared, "--without", "book"
     ) == policy(shared, "")

@@ -3,6 +3,7 @@ import os
 import subprocess
 
 import pytest
+from maia3_support import MAIA3
 from support import ROOT, answer, refusal, run, simulated_pgn
 
 pytestmark = pytest.mark.slow
@@ -99,3 +100,13 @@ def test_players_share_the_device_side_by_side(tmp_path, model):
     assert result.returncode == 0 and expected[0]["personal"] != expected[0]["base"], result.stderr
     for actual, on_cpu in zip(json.loads(result.stdout)["players"], expected, strict=True):
         assert actual["personal"] == pytest.approx(on_cpu["personal"], abs=1e-4)
+
+
+def test_maia3_on_the_device_gives_what_the_cpu_gives(tmp_path):
+    (tmp_path / "games.pgn").write_text(simulated_pgn("sim", games=25, plies=12))
+    command = ["finetune", tmp_path / "games.pgn", "--base", MAIA3.with_stem("squares"), "--recipe", "paper"]
+    command += ["--rate", 0.01, "--steps", 3, "--batch-size", 2, "--out", tmp_path / "out"]
+    result, expected = emulated(*command, "--device", "cuda"), answer(*command, "--precision", "fp32")
+    assert "disagree" not in result.stderr and expected["personal"]["nll"] != expected["base"]["nll"]
+    for which in ("base", "personal"):
+        assert json.loads(result.stdout)[which] == pytest.approx(expected[which], abs=1e-4)

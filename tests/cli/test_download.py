@@ -7,8 +7,9 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+from maia3_support import MAIA3, members, write_members
 from safetensors import safe_open
-from support import ROOT, run
+from support import ROOT, policy, run
 
 pytestmark = pytest.mark.slow
 BODY = bytes(range(256)) * 500
@@ -17,7 +18,7 @@ BODY = bytes(range(256)) * 500
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append(self.path)
-        _, kind, name = self.path.split("/")
+        _, kind, *_, name = self.path.split("/")
         target = {"moved": "whole", "loop": "loop"}.get(kind)
         body = self.server.files.get(name, BODY)
         self.send_response(302 if target else int(kind) if kind.isdigit() else 200)
@@ -128,3 +129,33 @@ def test_the_teacher_is_made_of_the_official_networks_that_can_be_had(tmp_path, 
     result = run("finetune", "-", *options, stdin="[Event ".join(text.split("[Event ")[:25]))
     assert json.loads(result.stdout)["teachers"] == 3 and "among only 3" in result.stderr
     assert len(server.requests) == 4 and run("predict", tmp_path / "out").returncode == 0
+
+
+def test_maia3_is_asked_for_at_its_pinned_revision_and_kept_only_with_its_sum(tmp_path, server, monkeypatch):
+    monkeypatch.setenv("MANIERA_CACHE", str(tmp_path))
+    monkeypatch.setenv("MANIERA_MAIA3_URL", f"{server.url}/whole")
+    server.files["maia3-5m.pt"] = bytes(20_968_049)
+    for name, cause in (("maia3-5m", "wrong SHA-256"), ("maia3-3m", "bytes")):
+        result = run("predict", name)
+        assert (
+            result.returncode == 1 and "AGPL-3.0" in result.stderr and cause in result.stderr.splitlines()[-1]
+        )
+    assert (
+        server.requests[0] == "/whole/Maia3-5M/resolve/b6559de2398d7140b985f28fd2c19fb5e47ddabe/maia3-5m.pt"
+    )
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_maia3_is_fetched_once_and_its_adapters_find_it(tmp_path, server, monkeypatch, games):
+    """The smallest has no published sum, so a file of its size can stand in."""
+    monkeypatch.setenv("MANIERA_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("MANIERA_MAIA3_URL", f"{server.url}/whole")
+    size = write_members(tmp_path / "file", members(MAIA3) | {"padding": b""}).stat().st_size
+    padded = members(MAIA3) | {"padding": bytes(12_659_441 - size)}
+    server.files["maia3-3m.pt"] = write_members(tmp_path / "file", padded).read_bytes()
+    result = run("finetune", games, "--base", "maia3-3m", "--adapter", "rating", "--out", tmp_path / "out")
+    assert result.returncode == 0 and "only its size can be checked" in result.stderr
+    assert (
+        policy("Maia3-3M", "e4") == policy(MAIA3, "e4") and run("predict", tmp_path / "out").returncode == 0
+    )
+    assert len(server.requests) == 1

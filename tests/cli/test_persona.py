@@ -107,7 +107,8 @@ def test_the_printed_figures_are_those_of_the_saved_parts(tmp_path, pupil, maias
         found = answer("evaluate", out, "-", "--min-ply", 0, "--without", without, stdin=test)
         assert found == pytest.approx(part["with_openings"]["personal"], rel=1e-5)
     assert (
-        result["with_openings"]["personal"]["nll"] != result["without_book"]["with_openings"]["personal"]["nll"]
+        result["with_openings"]["personal"]["nll"]
+        != result["without_book"]["with_openings"]["personal"]["nll"]
     )
     assert result["search"]["depth"] == 2
 

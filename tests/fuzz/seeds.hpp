@@ -45,6 +45,13 @@ inline void write_store(const io::Path& path) {
   writer.commit();
 }
 
+inline constexpr const char* torch_file = FIXTURES "/maia3/squares.pt";
+
+inline io::TorchMembers torch_members() {
+  io::InputFile file(torch_file);
+  return io::read_torch_members(file, 1 << 20);
+}
+
 inline void write_seeds(std::string_view target, const io::Path& folder) {
   const auto write = [&](const char* name, std::string_view bytes) {
     std::ofstream(folder / name, std::ios::binary) << bytes;
@@ -80,6 +87,10 @@ inline void write_seeds(std::string_view target, const io::Path& folder) {
                              {"metrics", "1 2 - -\n"}});
     io::save_safetensors(folder / "maia", weights, io::Precision::half);
     io::save_safetensors(folder / "small", {"", {{"kind", "\"é\n"}}, {{"x", {{1, 2}, {1, 2}}}}});
+  } else if (target == "pickle") {
+    write("pickle", torch_members().pickle);
+  } else if (target == "torch") {
+    copy_file(torch_file, folder / "torch", std::filesystem::copy_options::overwrite_existing);
   } else if (target == "gallery") {
     style::Gallery gallery("encoder", 0, style::habit_count + 2);
     for (const char* name : {"a", "b"})

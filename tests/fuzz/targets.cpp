@@ -8,6 +8,7 @@
 #include "maniera/io/go_games.hpp"
 #include "maniera/maia/provenance.hpp"
 #include "maniera/maia/selection.hpp"
+#include "maniera/models/maia3.hpp"
 #include "maniera/report/curve.hpp"
 #include "maniera/style/roster.hpp"
 #include "maniera/style/similarity.hpp"
@@ -111,11 +112,27 @@ void safetensors(std::string_view bytes) {
   for (const auto& [name, tensor] : weights.tensors)
     insist(std::ranges::all_of(tensor.values, [](float value) { return std::isfinite(value); }));
   attempt([&] { load_as_maia(weights); });
+  attempt([&] { io::recognise_model(weights); });
+  attempt([&] { RatingScale::of(weights); });
   attempt([&] { Selection::of(weights); });
   attempt([&] { std::ignore = GameSet(weights); });
   attempt([&] { reporting::stored_curve(weights); });
   attempt([&] { std::ignore = style::Roster(weights); });
   attempt([&] { detail::Journal::of(weights); });
+}
+
+/// A pickle, whose storages are all there but may have the wrong sizes.
+void pickle(std::string_view bytes) {
+  static const io::TorchStorages storages = fuzz::torch_members().storages;
+  const Weights weights = io::parse_torch_tensors(bytes, storages, "input");
+  for (const auto& [name, tensor] : weights.tensors) insist(std::ssize(tensor.values) == tensor.shape.size());
+  Ref<float> device;
+  const Maia3 model(device, io::recognise_model(weights));
+}
+
+void torch(std::string_view bytes) {
+  io::MemoryStream stream(bytes, "input");
+  io::read_torch_file(stream, 1 << 20);
 }
 
 void gallery(std::string_view bytes) {
@@ -147,7 +164,8 @@ extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
   const std::map<std::string, decltype(target)> targets{{"games", games},     {"sgf", sgf},
                                                         {"fen", fen},         {"uci", uci},
                                                         {"lc0", lc0},         {"safetensors", safetensors},
-                                                        {"gallery", gallery}, {"store", store}};
+                                                        {"gallery", gallery}, {"store", store},
+                                                        {"pickle", pickle},   {"torch", torch}};
   const char* name = std::getenv("MANIERA_FUZZ_TARGET");
   require(name != nullptr && targets.contains(name), "set MANIERA_FUZZ_TARGET to one of those in run.sh");
   target = targets.at(name);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "maniera/check/operation_cases.hpp"
+#include "maniera/nn/post_norm_block.hpp"
 #include "maniera/nn/residual.hpp"
 #include "maniera/nn/transformer.hpp"
 #include "maniera/optim/optimizer.hpp"
@@ -178,6 +179,26 @@ Check<B> transformer_block(std::vector<std::int32_t> offsets, Index width, Index
           }};
 }
 
+/// With the layers that make its codes. A back end may take another way when no gradient follows.
+template <Backend B>
+Check<B> post_norm_block(const Shape& shape, Index heads, Index templates) {
+  return {concat("post-norm block on ", shape), false, false, [=](B& device) {
+            Parameters<B> parameters(device);
+            const Scope<B> scope{parameters};
+            const PostNormBlock<B> block(
+                scope / "block", shape[2], heads, shape[2] + 5,
+                scope.declare("templates", {templates, shape[1] * shape[1]}, Role::weight, {.radius = 0.3}));
+            const BiasCodes<B> codes(scope / "codes", {shape[1], shape[2], heads, templates, 9, 0});
+            scramble(parameters);
+            const auto layer = [&](const Var<B>& x) { return block(x, codes(x)); };
+            Results results = with_parameters<B>(parameters, shape, layer);
+            Tape<B> tape(device, Gradients::off);
+            const Var<B> y = layer(tape.input(shape, normal_values<ScalarOf<B>>(shape.size(), 0)));
+            append(results, tape, y.data(), y.size());
+            return results;
+          }};
+}
+
 template <Backend B>
 Check<B> optimizer(const std::string& name, OptimizerOptions::Method method) {
   return {name + " with clipping", true, false, [=](B& device) {
@@ -288,6 +309,8 @@ std::vector<Check<B>> all_checks() {
   checks.push_back(detail::transformer_block<B>({0, 3, 4, 21}, 21, 2, 9, true));
   checks.push_back(
       detail::transformer_block<B>({0, 32, 64, 96, 128, 160, 192, 224, 256, 281}, 40, 1, 64, false));
+  checks.push_back(detail::post_norm_block<B>({4, 16, 32}, 2, 3));
+  checks.push_back(detail::post_norm_block<B>({1, 32, 32}, 1, 33));
   checks.push_back(detail::optimizer<B>("SGD", OptimizerOptions::sgd));
   checks.push_back(detail::optimizer<B>("Nesterov", OptimizerOptions::nesterov));
   checks.push_back(detail::optimizer<B>("AdamW", OptimizerOptions::adamw));

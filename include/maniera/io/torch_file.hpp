@@ -9,8 +9,13 @@
 
 namespace maniera::io {
 
-/// As parse_torch_tensors(). No more than `limit` bytes are unpacked.
-inline Weights read_torch_file(Stream& stream, std::size_t limit) {
+struct TorchMembers {
+  std::string pickle;
+  TorchStorages storages;
+};
+
+/// No more than `limit` bytes are unpacked.
+inline TorchMembers read_torch_members(Stream& stream, std::size_t limit) {
   const std::string& source = stream.name();
   std::optional<std::string> pickled;
   TorchStorages storages;
@@ -29,7 +34,13 @@ inline Weights read_torch_file(Stream& stream, std::size_t limit) {
   });
   require(pickled.has_value(), source,
           " is a zip archive without data.pkl, so it is no PyTorch file; unpack it");
-  return parse_torch_tensors(*pickled, storages, source);
+  return {std::move(*pickled), std::move(storages)};
+}
+
+/// As parse_torch_tensors().
+inline Weights read_torch_file(Stream& stream, std::size_t limit) {
+  const TorchMembers members = read_torch_members(stream, limit);
+  return parse_torch_tensors(members.pickle, members.storages, stream.name());
 }
 
 }  // namespace maniera::io

@@ -32,7 +32,7 @@ PoolReport pool_players(B& device, io::ManyPlayers sources, const io::Path& out,
                         Supervision supervision = {}) {
   precondition(job.most_games > 0, Setting{"max_games"}, " must be positive");
   Ranks& ranks = ranks_of(device);
-  Bases bases = detail::checked_bases<Model>(device, job.base);
+  Bases bases = detail::checked_bases<Model>(device, job.base, supervision.note);
   check_run_files(out, job.run, bases.named(), ranks, io::check_output_spares_games);
   const io::OutputLock lock(out, ranks);
 

@@ -22,7 +22,8 @@ struct PackedWeights {
             transpose(part.data, count, depth, m.column_stride, upright[share.thread], piece);
             part = {upright[share.thread], piece};
           }
-          column_rounder(format)(part, depth, count, tile_columns, room + first * words, room + padded * words + first);
+          column_rounder(format)(part, depth, count, tile_columns, room + first * words,
+                                 room + padded * words + first);
         }
       });
     };

@@ -5,7 +5,8 @@ struct PostNormForward {
   PostNormForward(Context& context, const op::PostNormBlock<float>& block)
       : f(block),
         qkv(context, f.version, {f.qkv.weight.value, 3 * f.width}, f.width, 3 * f.width),
-        templates(context, f.version, {f.templates.value, f.places * f.places}, f.template_count, f.places * f.places),
+        templates(context, f.version, {f.templates.value, f.places * f.places}, f.template_count,
+                  f.places * f.places),
         out(context, f.version, {f.out.weight.value, f.width}, f.width, f.width),
         up(context, f.version, {f.up.weight.value, f.mlp_width}, f.width, f.mlp_width),
         down(context, f.version, {f.down.weight.value, f.width}, f.mlp_width, f.width) {}

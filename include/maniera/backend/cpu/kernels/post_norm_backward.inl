@@ -23,7 +23,8 @@ struct PostNormBackward {
         packing(context.floats_per_thread(
             std::max(packing_floats, rounding_floats(f.places, std::max(3 * f.width, f.mlp_width))))) {}
 
-  [[nodiscard]] PackedWeights transposed(Context& context, const op::Affine<float>& layer, Index inputs, Index outputs) const {
+  [[nodiscard]] PackedWeights transposed(Context& context, const op::Affine<float>& layer, Index inputs,
+                                         Index outputs) const {
     return {context, f.version, Matrix{layer.weight.value, outputs}.transposed(), outputs, inputs};
   }
 
@@ -45,40 +46,54 @@ struct PostNormBackward {
   void through_attention(Index sequence, float* dmixed, float* room) const {
     const PostNormState state = kept.of(f, sequence);
     const Index width = f.width, head_width = width / f.heads;
-    const op::AttentionBackward<float> attention{
-        {{}, f.heads, head_width, state.qkv, state.weights}, dmixed, {dqkv + sequence * f.places * 3 * width}};
+    const op::AttentionBackward<float> attention{{{}, f.heads, head_width, state.qkv, state.weights},
+                                                 dmixed,
+                                                 {dqkv + sequence * f.places * 3 * width}};
     for (Index head = 0; head < f.heads; ++head) {
       const Index column = head * head_width;
       differentiate_head(attention,
-                         {f.places, column, column + width, column + 2 * width, column, head * pairs, 3 * width, width, f.places},
+                         {f.places, column, column + width, column + 2 * width, column, head * pairs,
+                          3 * width, width, f.places},
                          dscores + (sequence * f.heads + head) * pairs, room);
     }
   }
 
   void through_block(Index sequence, int thread) const {
-    const Index width = f.width, narrow = sequence * f.places * width, wide = sequence * f.places * f.mlp_width;
-    const auto multiply_rows = [&](const float* dy, const PackedWeights& weights, float* dx, const float* dskip) {
-      multiply_packed(f.places, {dy, weights.depth}, weights, dx, weights.columns, {dskip, width}, packing[thread]);
+    const Index width = f.width, narrow = sequence * f.places * width,
+                wide = sequence * f.places * f.mlp_width;
+    const auto multiply_rows = [&](const float* dy, const PackedWeights& weights, float* dx,
+                                   const float* dskip) {
+      multiply_packed(f.places, {dy, weights.depth}, weights, dx, weights.columns, {dskip, width},
+                      packing[thread]);
     };
-    through_norm(f.norm2.value, kept.second_sum + narrow, b.dy + narrow, dsecond + narrow, dgains[1] + sequence * width);
+    through_norm(f.norm2.value, kept.second_sum + narrow, b.dy + narrow, dsecond + narrow,
+                 dgains[1] + sequence * width);
     multiply_rows(dsecond + narrow, down, dhidden + wide, nullptr);
-    for_lanes(wide, wide + f.places * f.mlp_width, [from = kept.hidden, to = activated, slopes = dhidden](auto at) {
-      const ValueAndSlope gelu = evaluate<op::Function::gelu>(at(from));
-      at.set(to, gelu.value);
-      at.set(slopes, at(slopes) * gelu.slope);
-    });
+    for_lanes(wide, wide + f.places * f.mlp_width,
+              [from = kept.hidden, to = activated, slopes = dhidden](auto at) {
+                const ValueAndSlope gelu = evaluate<op::Function::gelu>(at(from));
+                at.set(to, gelu.value);
+                at.set(slopes, at(slopes) * gelu.slope);
+              });
     multiply_rows(dhidden + wide, up, spare[thread], dsecond + narrow);
-    through_norm(f.norm1.value, kept.first_sum + narrow, spare[thread], dfirst + narrow, dgains[0] + sequence * width);
+    through_norm(f.norm1.value, kept.first_sum + narrow, spare[thread], dfirst + narrow,
+                 dgains[0] + sequence * width);
     multiply_rows(dfirst + narrow, out, spare[thread], nullptr);
     through_attention(sequence, spare[thread], packing[thread]);
     if (!b.dx) return;
     multiply_rows(dqkv + 3 * narrow, qkv, spare[thread], dfirst + narrow);
-    for_lanes(0, f.places * width, [dx = b.dx, narrow, from = spare[thread]](auto at) { at.put(dx, narrow, at(from)); });
+    for_lanes(0, f.places * width,
+              [dx = b.dx, narrow, from = spare[thread]](auto at) { at.put(dx, narrow, at(from)); });
   }
 
   void to_layers(Context& context) const {
-    const auto gather = [&](const op::Affine<float>& layer, Index inputs, Index outputs, const float* x, const float* dy) {
-      run(context, op::LinearBackward<float>{{rows, inputs, outputs, x}, dy, {}, {layer.weight.gradient, true}, {layer.bias.gradient, true}});
+    const auto gather = [&](const op::Affine<float>& layer, Index inputs, Index outputs, const float* x,
+                            const float* dy) {
+      run(context, op::LinearBackward<float>{{rows, inputs, outputs, x},
+                                             dy,
+                                             {},
+                                             {layer.weight.gradient, true},
+                                             {layer.bias.gradient, true}});
     };
     gather(f.qkv, f.width, 3 * f.width, f.x, dqkv);
     gather(f.out, f.width, f.width, kept.mixed, dfirst);
@@ -93,12 +108,21 @@ struct PostNormBackward {
     const Index heads = f.batch * f.heads, count = f.template_count;
     float* codes = context.floats(heads * count);
     if (b.dcodes) {
-      multiply_dense(context, {heads, count, pairs, {dscores, pairs}, Matrix{f.templates.value, pairs}.transposed(), codes, count});
-      run(context, op::Combine<float>{heads * count, codes, 1 / f.scale(), b.dcodes.add ? b.dcodes.data : nullptr, 1, b.dcodes.data});
+      multiply_dense(context, {heads,
+                               count,
+                               pairs,
+                               {dscores, pairs},
+                               Matrix{f.templates.value, pairs}.transposed(),
+                               codes,
+                               count});
+      run(context, op::Combine<float>{heads * count, codes, 1 / f.scale(),
+                                      b.dcodes.add ? b.dcodes.data : nullptr, 1, b.dcodes.data});
     }
     if (f.templates.gradient == nullptr) return;
     run(context, op::Combine<float>{heads * count, f.codes, 1 / f.scale(), nullptr, 1, codes});
-    const Product product{count, pairs, heads, Matrix{codes, count}.transposed(), {dscores, pairs}, f.templates.gradient, pairs};
+    const Product product{
+        count, pairs, heads, Matrix{codes, count}.transposed(), {dscores, pairs}, f.templates.gradient,
+        pairs};
     multiply_dense(context, product.onto_c());
   }
 
