@@ -135,7 +135,7 @@ def test_maia3_is_asked_for_at_its_pinned_revision_and_kept_only_with_its_sum(tm
     monkeypatch.setenv("MANIERA_CACHE", str(tmp_path))
     monkeypatch.setenv("MANIERA_MAIA3_URL", f"{server.url}/whole")
     server.files["maia3-5m.pt"] = bytes(20_968_049)
-    for name, cause in (("maia3-5m", "wrong SHA-256"), ("maia3-3m", "bytes")):
+    for name, cause in (("maia3-5m", "wrong SHA-256"), ("maia3-3m", "wrong size")):
         result = run("predict", name)
         assert (
             result.returncode == 1 and "AGPL-3.0" in result.stderr and cause in result.stderr.splitlines()[-1]

@@ -84,8 +84,10 @@ def test_ratings_are_refused_where_they_would_have_no_effect(tmp_path, model, ga
     result = run("finetune", games, "--base", model, "--adapter", "rating", "--out", tmp_path / "out")
     assert result.returncode == 1 and "takes no rating" in result.stderr
     assert "no effect" in run("uci", model, stdin="setoption name UCI_Elo value 900\n").stdout
-    for wrong in ('{"rating": "1500"}', '{"rating": -1}', '{"elo": 1500}'):
-        assert "rating" in refusal("predict", MAIA3, "--positions", "-", stdin=wrong)
+    for wrong in ({"rating": "1500"}, {"rating": -1}, {"elo": 1500}):
+        assert "rating" in refusal(
+            "predict", MAIA3, "--positions", "-", stdin=json.dumps(wrong | {"moves": []})
+        )
     assert "cannot hold a Maia-3" in refusal("export", MAIA3, "--out", tmp_path / "out.pb.gz")
 
 
@@ -105,7 +107,7 @@ def test_uci_elo_is_the_engines_rating_with_either_colour():
         assert (engine.options["UCI_Elo"].min, engine.options["UCI_Elo"].max) == (600, 2600)
 
         def check(board, *flags):
-            info = engine.analyse(board, chess.engine.Limit(nodes=1))
+            info = engine.analyse(board, chess.engine.Limit(nodes=1), game=object())
             expected = policy(MAIA3, " ".join(map(str, board.move_stack)), *flags)[info["pv"][0].uci()]
             assert float(info["string"].split()[1]) == pytest.approx(expected, abs=2e-6)
             board.push(info["pv"][0])
@@ -125,8 +127,8 @@ def test_analyse_takes_the_ratings_of_the_game():
     quick = ["--nodes", 4, "--searches", 1]
     of_game = answer("analyse", MAIA3, "-", *quick, "--min-ply", 2, stdin=GAME)
     of_line = answer("analyse", MAIA3, "--moves", "e4 d5", *quick, *RATINGS)
-    print(of_game, of_line)
-    assert False
+    assert of_game["games"][0]["positions"][0]["moves"] == of_line["moves"]
+    assert of_line["moves"] != answer("analyse", MAIA3, "--moves", "e4 d5", *quick)["moves"]
 
 
 def test_a_whole_network_learns_the_player_and_keeps_their_rating(tmp_path, personal, rated_games):

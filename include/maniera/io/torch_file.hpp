@@ -39,8 +39,8 @@ inline TorchMembers read_torch_members(Stream& stream, std::size_t limit) {
 
 /// As parse_torch_tensors().
 inline Weights read_torch_file(Stream& stream, std::size_t limit) {
-  const TorchMembers members = read_torch_members(stream, limit);
-  return parse_torch_tensors(members.pickle, members.storages, stream.name());
+  TorchMembers members = read_torch_members(stream, limit);
+  return parse_torch_tensors(members.pickle, std::move(members.storages), stream.name());
 }
 
 }  // namespace maniera::io

@@ -3,7 +3,6 @@
 
 #include <array>
 #include <map>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -34,7 +33,7 @@ class TorchView {
     check(item(id, 0, Pickled::string).text == "storage" && type < 3);
     dtype_ = std::array{"F32", "F16", "BF16"}[type];
     width_ = type == 0 ? 4 : 2;
-    const auto storage = storages.find(item(id, 2, Pickled::string).text);
+    const auto storage = storages.find(key_ = item(id, 2, Pickled::string).text);
     require(storage != storages.end(), where_, " has no data in the file");
     const Index stored = std::ssize(storage->second) / width_, offset = count(arguments, 1);
     require(count(id, 4) == stored && offset < stored, where_, " is empty, or its data has the wrong size");
@@ -54,6 +53,7 @@ class TorchView {
     }
   }
 
+  [[nodiscard]] const std::string& key() const { return key_; }
   [[nodiscard]] Index bytes() const { return shape_.size() * width_; }
 
   /// The same for tensors that are tied.
@@ -92,7 +92,7 @@ class TorchView {
     for (Index i = 0; i < shape_[axis]; ++i) append_from(axis + 1, from + i * strides_[axis] * width_, to);
   }
 
-  std::string where_, dtype_;
+  std::string where_, dtype_, key_;
   Index width_ = 0;
   const char* start_ = nullptr;
   Shape shape_;
@@ -114,7 +114,7 @@ inline const Pickled& state_dict_in(const Pickled& root, const std::string& sour
 
 /// Under PyTorch's names and in its shapes. Tensors that are tied are read once: under each later name, the
 /// metadata has the first, as safetensors' save_model() does it.
-inline Weights parse_torch_tensors(std::string_view pickled, const TorchStorages& storages,
+inline Weights parse_torch_tensors(std::string_view pickled, TorchStorages storages,
                                    const std::string& source) {
   const Pickle pickle(pickled, detail::torch_globals, source);
   const std::vector<const Pickled*>& entries = detail::state_dict_in(pickle.root(), source).items;
@@ -122,6 +122,7 @@ inline Weights parse_torch_tensors(std::string_view pickled, const TorchStorages
   for (const auto& [key, bytes] : storages) room += std::ssize(bytes);
   Weights weights{source, {}, {}};
   std::map<std::string, std::string> first_names;
+  std::map<std::string, std::map<std::string, detail::TorchView>> by_storage;
   for (std::size_t i = 0; i < entries.size(); i += 2) {
     if (entries[i + 1]->kind != Pickled::call) continue;
     require(entries[i]->kind == Pickled::string && entries[i]->text.size() <= 256, source,
@@ -134,7 +135,12 @@ inline Weights parse_torch_tensors(std::string_view pickled, const TorchStorages
     }
     room -= view.bytes();
     require(room >= 0, source, " has tensors that together are larger than its data");
-    weights.tensors[name] = view.read();
+    by_storage[view.key()].emplace(name, view);
+  }
+  // Each storage goes once it is read, so that the file is in memory only once.
+  for (const auto& [key, views] : by_storage) {
+    for (const auto& [name, view] : views) weights.tensors[name] = view.read();
+    storages.erase(key);
   }
   return weights;
 }

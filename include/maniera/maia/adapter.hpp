@@ -14,6 +14,7 @@
 #include <utility>
 #include <vector>
 
+#include "maniera/chess/maia3_config.hpp"
 #include "maniera/core/random.hpp"
 #include "maniera/core/weights.hpp"
 
@@ -52,6 +53,7 @@ struct AdapterLayout {
   Index bias_size = 0, row_size = 0;
 
   explicit AdapterLayout(const Weights& base) {
+    const Index least_rows = is_maia3(base) ? std::min<Index>(128, Maia3Config::of(base).channels) : 128;
     for (const auto& [name, tensor] : base.tensors) {
       const auto is_in = [&name = name](const char* part) { return name.starts_with(part); };
       if (std::ranges::any_of(std::array{"value.", "persona.", adapter::all, adapter::pool}, is_in) ||
@@ -60,7 +62,7 @@ struct AdapterLayout {
       const Index size = tensor.shape.channels();
       if (tensor.shape.rank() == 1) {
         biases.push_back({name, std::exchange(bias_size, bias_size + size), size});
-      } else if (tensor.shape.rank() == 4 || tensor.shape.rows() >= 128) {
+      } else if (tensor.shape.rank() == 4 || tensor.shape.rows() >= least_rows) {
         matrices.push_back({name, std::exchange(row_size, row_size + size), size});
       }
     }
