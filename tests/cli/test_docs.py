@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 from go_oracle import as_sgf, random_moves
+from maia3_support import MAIA3
 from support import PROGRAM, ROOT, answer, run, simulated_pgn
 from training_support import launcher
 
@@ -70,6 +71,7 @@ def desk(tmp_path_factory, model):
     for name in ("maia/maia-1500.pb.gz", "maia-1500.pb.gz", "maia-1300.pb.gz"):
         (folder / name).parent.mkdir(exist_ok=True)
         shutil.copy(model, folder / name)
+    shutil.copy(MAIA3, folder / "maia3-5m")
     for name, size, count in ("game.sgf", 19, 1), ("pros.sgf.zst", 19, 30), ("9x9.sgf.zst", 9, 5):
         records = (as_sgf(size, random_moves(size, 40, seed), PB="NAME", DT="2000") for seed in range(count))
         (folder / name).write_text("".join(records))

@@ -84,7 +84,7 @@ def test_ratings_are_refused_where_they_would_have_no_effect(tmp_path, model, ga
     result = run("finetune", games, "--base", model, "--adapter", "rating", "--out", tmp_path / "out")
     assert result.returncode == 1 and "takes no rating" in result.stderr
     assert "no effect" in run("uci", model, stdin="setoption name UCI_Elo value 900\n").stdout
-    for wrong in ({"rating": "1500"}, {"rating": -1}, {"elo": 1500}):
+    for wrong in ({"rating": "high"}, {"rating": -1}, {"elo": 1500}):
         assert "rating" in refusal(
             "predict", MAIA3, "--positions", "-", stdin=json.dumps(wrong | {"moves": []})
         )

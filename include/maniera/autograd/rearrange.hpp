@@ -81,9 +81,10 @@ Var<B> slice(const Var<B>& x, Index axis, Index begin, Index end) {
   return detail::strided_copy(x, x.shape().with_extent(place, end - begin), strides, begin * strides[place]);
 }
 
-/// Joins parts that have the same shape but for that axis.
-template <Backend B, std::integral Axis>
-Var<B> concat(const std::vector<Var<B>>& parts, Axis axis) {
+namespace detail {
+
+template <Backend B>
+Var<B> concatenated(std::span<const Var<B>> parts, Index axis) {
   using T = ScalarOf<B>;
   precondition(!parts.empty(), "concat: there are no parts");
   Tape<B>& tape = parts[0].tape();
@@ -116,9 +117,17 @@ Var<B> concat(const std::vector<Var<B>>& parts, Axis axis) {
   return y;
 }
 
+}  // namespace detail
+
+/// Joins parts that have the same shape but for that axis.
+template <Backend B, std::integral Axis>
+Var<B> concat(const std::vector<Var<B>>& parts, Axis axis) {
+  return detail::concatenated<B>(parts, axis);
+}
+
 template <Backend B>
 Var<B> concat(std::initializer_list<Var<B>> parts, Index axis) {
-  return concat(std::vector(parts), axis);
+  return detail::concatenated<B>(parts, axis);
 }
 
 /// Picks `indices` along an axis, as NumPy's take does.

@@ -87,8 +87,8 @@ struct FinetuneRecipe {
   /// The same for a post-norm transformer, which needs a lower rate the wider it is, and clipping.
   static FinetuneRecipe transformer_from_scratch(Index positions, Index channels,
                                                  RecipeOverrides overrides = {}) {
-    overrides.rate = overrides.rate.value_or(0.25 / static_cast<double>(channels));
-    overrides.batch_size = overrides.batch_size.value_or(128);
+    overrides.rate = overrides.rate.value_or(0.125 / static_cast<double>(channels));
+    overrides.batch_size = overrides.batch_size.value_or(64);
     FinetuneRecipe recipe = from_scratch(positions, overrides);
     recipe.optimizer.max_norm = 1;
     recipe.train_batch_norm = false;
