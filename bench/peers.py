@@ -9,7 +9,6 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 Work = Callable[[], object]
 
@@ -31,12 +30,12 @@ def quantise(path: str, planes: object) -> None:
     )
 
 
-def open_session(path: str, threads: int) -> Any:
+def open_session(path: str, threads: int) -> Callable[..., object]:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    return partial(onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"]).run, None)
 
 
 def onnx_runtime(threads: int, batch: int, int8: bool) -> Work:
@@ -51,9 +50,7 @@ def onnx_runtime(threads: int, batch: int, int8: bool) -> Work:
         torch.onnx.export(Maia().eval(), (planes,), path, input_names=["planes"], dynamo=False)
         if int8:
             quantise(path, planes.numpy())
-        session = open_session(path, threads)
-    inputs = {"planes": planes.numpy()}
-    return lambda: session.run(None, inputs)
+        return partial(open_session(path, threads), {"planes": planes.numpy()})
 
 
 def maia3(runtime: str, threads: int, batch: int) -> Work:
@@ -78,7 +75,7 @@ def maia3(runtime: str, threads: int, batch: int) -> Work:
             from onnxruntime import quantization
 
             quantization.quantize_dynamic(path, path)
-        return partial(open_session(path, threads).run, None, named)
+        return partial(open_session(path, threads), named)
 
 
 def linear_layer(library: str, threads: int, rows: int, inputs: int, outputs: int) -> Work:

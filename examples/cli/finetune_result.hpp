@@ -74,7 +74,7 @@ struct FinetuneResult : FinetuneReport {
     if (rating > 0)
       std::cout << "rating    " << rating
                 << (rating_offset == 0
-                        ? "; no other predicts the validation games better\n"
+                        ? "\n"
                         : concat(", and plays like the base at ", rating + rating_offset, '\n'));
     if (tilt.depth > 0)
       std::cout << "search    a pawn won by ply " << tilt.depth << " multiplies a move's odds by "

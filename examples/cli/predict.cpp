@@ -52,6 +52,18 @@ void read_rating(const nlohmann::json& position, const std::string& key, std::op
   rating = static_cast<int>(std::lround(*number));
 }
 
+/// A key that seems meant for a rating that the line does not give.
+void refuse_other_ratings(const nlohmann::json& position) {
+  for (const auto& [key, value] : position.items()) {
+    const std::string plain = to_lower(key);
+    const auto has = [&](const char* part) { return plain.find(part) != std::string::npos; };
+    const bool is_rating = has("rating") || plain.starts_with("elo") || plain.ends_with("elo");
+    const char* meant = has("opp") ? "opponent_rating" : "rating";
+    require(!is_rating || position.contains(meant), "unknown key ", in_quotes(key), "; write \"", meant,
+            "\", or add that key if this one means something else");
+  }
+}
+
 /// A line's ratings replace the `given` ones. For a model that takes none, they are among the caller's own
 /// keys.
 chess::History history_of_json(const std::string& line, std::optional<Ratings> given) {
@@ -65,10 +77,7 @@ chess::History history_of_json(const std::string& line, std::optional<Ratings> g
   require(!position.contains("fen") || position["fen"].dump() != R"("")",
           R"("fen" is empty; leave it out for the standard start)");
   if (given) {
-    for (const char* key : {"elo", "self_elo", "elo_self", "opponent_elo", "oppo_elo", "elo_oppo",
-                            "opponent-rating", "opponentRating"})
-      require(!position.contains(key) || position.contains("rating"), "unknown key '", key,
-              R"('; write "rating" and "opponent_rating")");
+    refuse_other_ratings(position);
     read_rating(position, "rating", given->own);
     read_rating(position, "opponent_rating", given->opponent);
   }
@@ -120,6 +129,9 @@ struct PredictCommand {
       const Weights weights = model_options.load(model_path);
       ratings.check(weights);
       takes_ratings = is_maia3(weights);
+      if (const int offset = RatingScale::of(weights).offset; offset != 0 && (by_rating || ratings.any()))
+        print_note(concat("ratings are those of this player's games; the network gets them ",
+                          std::abs(offset), offset > 0 ? " higher" : " lower"));
       require(takes_ratings || !by_rating, weights.source, " takes no ratings; --by-rating is for Maia-3");
       return AnyMaia(device, weights);
     }();

@@ -144,6 +144,8 @@ def test_maia3_is_asked_for_at_its_pinned_revision_and_kept_only_with_its_sum(tm
         server.requests[0] == "/whole/Maia3-5M/resolve/b6559de2398d7140b985f28fd2c19fb5e47ddabe/maia3-5m.pt"
     )
     assert not list(tmp_path.iterdir())
+    (tmp_path / "maia3-5m.pt").write_bytes(server.files["maia3-5m.pt"])
+    assert "wrong SHA-256" in run("predict", "maia3-5m").stderr
 
 
 def test_a_maia3_is_fetched_once_and_its_adapters_find_it(tmp_path, server, monkeypatch, games):

@@ -67,6 +67,29 @@ def test_a_wrong_tensor_is_refused_by_name(tmp_path, change, cause):
     assert cause in refusal("predict", write_state_dict(tmp_path / "wrong.pt", tensors))
 
 
+def test_parameters_tied_tensors_and_checkpoints(tmp_path):
+    tensors = state_dict(MAIA3)
+    tensors["proj_sq_to.weight"] = tensors["proj_sq_from.weight"]
+    path = write_state_dict(tmp_path / "model.pt", tensors)
+    expected, content = policy(path, "e4"), members(path)
+    entries = content["data.pkl"][3:-1]
+    start, end = (
+        pickle.dumps(str(list(tensors).index(f"proj_sq_{side}.weight")), 2)[2:-1] for side in ("from", "to")
+    )
+    tied = entries.replace(end, start)
+    wrapped = tied.replace(b"ctorch._utils\n", b"ctorch._utils\n_rebuild_parameter\n(ctorch._utils\n")
+    wrapped = wrapped.replace(b"\x89}tRs", b"\x89}tR\x88}tRs")
+    assert len({entries, tied, wrapped}) == 3
+    checkpoint = b"\x80\x02}X\x05\0\0\0model}" + wrapped + b"s."
+    assert policy(write_members(path, content | {"data.pkl": checkpoint}), "e4") == expected
+    other = checkpoint.replace(b"model}", b"other}")
+    assert "under 'model_state_dict'" in refusal(
+        "predict", write_members(path, content | {"data.pkl": other})
+    )
+    path.write_text("version https://git-lfs.github.com/spec/v1\n")
+    assert "git lfs pull" in refusal("predict", path)
+
+
 def test_a_pickle_is_never_run(tmp_path):
     class Opens:
         def __reduce__(self):
@@ -80,7 +103,7 @@ def test_a_pickle_is_never_run(tmp_path):
 @pytest.mark.parametrize(
     ("entries", "cause"),
     [
-        (pickled_tensor("x", "0", 4, 0, (4,), (1,)), "not those of a Maia"),
+        (pickled_tensor("x", "0", 4, 0, (4,), (1,)), "Maia-3; its first is 'x'"),
         (pickled_tensor("x", "0", 4, 1, (4,), (1,)), "reaches beyond its data"),
         (pickled_tensor("x", "0", 4, 0, (2, 2), (2**62, 2**62)), "reaches beyond its data"),
         (pickled_tensor("x", "0", 4, 0, (2**40, 2**40), (0, 0)), "reaches beyond its data"),
@@ -123,6 +146,10 @@ def test_one_of_ours_that_was_edited_in_python_opens_and_says_so(tmp_path, model
     assert "saved by another program" in run("predict", edited).stderr
     answer("export", edited, "--out", tmp_path / "sealed.safetensors")
     assert run("predict", tmp_path / "sealed.safetensors").stderr == ""
+
+    more = {name.replace("blocks.0.", "blocks.7."): tensor for name, tensor in tensors.items()}
+    save_file(more | tensors, edited, settings(ours) if keeps_metadata else None)
+    assert "has the tensor 'blocks.7." in run("export", edited, "--out", tmp_path / "not.safetensors").stderr
 
     whole = ours.read_bytes()
     ours.write_bytes(whole[:-2] + bytes([whole[-2] ^ 1]) + whole[-1:])

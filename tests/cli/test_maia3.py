@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from maia3_support import MAIA3, expected_lines
 from safetensors.numpy import load_file
-from support import PROGRAM, answer, policy, refusal, run, settings, simulated_pgn
+from support import PROGRAM, answer, policy, refusal, run, save_with_checksum, settings, simulated_pgn
 
 RATINGS = ["--rating", 1100, "--opponent-rating", 2300]
 GAME = '[White "a"] [Black "b"] [WhiteElo "1100"] [BlackElo "2300"] 1. e4 d5 2. exd5 *\n'
@@ -84,7 +84,12 @@ def test_ratings_are_refused_where_they_would_have_no_effect(tmp_path, model, ga
     result = run("finetune", games, "--base", model, "--adapter", "rating", "--out", tmp_path / "out")
     assert result.returncode == 1 and "takes no rating" in result.stderr
     assert "no effect" in run("uci", model, stdin="setoption name UCI_Elo value 900\n").stdout
-    for wrong in ({"rating": "high"}, {"rating": -1}, {"elo": 1500}):
+    for wrong in (
+        {"rating": "high"},
+        {"rating": -1},
+        {"Rating": 1500},
+        {"rating": 900, "opponent_elo": 1500},
+    ):
         assert "rating" in refusal(
             "predict", MAIA3, "--positions", "-", stdin=json.dumps(wrong | {"moves": []})
         )
@@ -163,6 +168,30 @@ def test_a_small_file_stands_against_its_base(tmp_path, rated_games, size):
     assert np.linalg.matrix_rank(change, tol=1e-5) == (0 if size == "rating" else size)
     report = answer("report", rated_games, "--model", out, "--base", MAIA3, "--out", tmp_path / "page.html")
     assert report["personal"] == pytest.approx(result["personal"], rel=1e-4)
+
+
+def test_a_teacher_answers_for_the_ratings_of_its_model(tmp_path, rated_games):
+    (tmp_path / "bases").mkdir()
+    answer("export", MAIA3, "--out", first := tmp_path / "bases/a.safetensors")
+    tensors = load_file(first)
+    tensors["policy.to.weight"] *= 0.99
+    save_with_checksum(tensors, settings(first), first.with_stem("b"))
+    out = tmp_path / "out.safetensors"
+    assert (
+        answer("finetune", rated_games, "--base", first.parent, "--steps", 1, "--out", out)["teachers"] == 2
+    )
+    assert (
+        policy(out, "a3") == policy(out, "a3", "--rating", 1234) != policy(out, "a3", "--without", "teacher")
+    )
+
+
+def test_without_ratings_the_rating_is_fitted_and_no_offset(tmp_path, games):
+    result = run(
+        "finetune", games, "--base", MAIA3, "--adapter", "rating", "--out", tmp_path / "out", "--json"
+    )
+    found = json.loads(result.stdout)
+    assert found["rating_offset"] == 0 and f"no rating, so the model takes {found['rating']}" in result.stderr
+    assert found["rating"] != 1500
 
 
 def test_identify_ranks_both_kinds_of_model_together(tmp_path, personal, model):

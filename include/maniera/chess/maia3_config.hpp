@@ -60,6 +60,13 @@ struct Maia3Config {
     return config;
   }
 
+  /// Weights of an official size are taken to be the authors'.
+  void write_license(Metadata& metadata) const {
+    for (const char* size : official_sizes) {
+      if (*this == named(size)) metadata["license"] = license;
+    }
+  }
+
   void write_to(Metadata& metadata) const {
     metadata["kind"] = kind;
     Maia3Config(*this).for_each_size(

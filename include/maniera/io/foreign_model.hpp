@@ -15,7 +15,10 @@ inline Weights recognise_model(Weights file) {
           " has lost the metadata that its teacher or adapter needs; save it with the original's metadata");
   const bool is_maia3 = file.tensors.contains("stem.templates");
   require(is_maia3 || file.tensors.contains("policy.block.conv.weight"), file.source,
-          " holds tensors, but not those of a Maia or a Maia-3");
+          " does not hold the tensors of a Maia or a Maia-3",
+          file.tensors.empty()
+              ? "; a checkpoint must have them under 'model_state_dict', 'state_dict' or 'model'"
+              : "; its first is " + in_quotes(file.tensors.begin()->first));
   const auto size = [&](const std::string& name) {
     require(file.tensors.contains(name), file.source, " lacks the tensor '", name, "'");
     return file.tensors.at(name).shape.channels();
@@ -34,6 +37,7 @@ inline Weights recognise_model(Weights file) {
                 file.has_part("blocks.0.codes.place.") ? size("blocks.0.codes.place.bias") : 0,
                 size("stem.rating_vector.weight")}
         .write_to(file.metadata);
+    Maia3Config::of(file).write_license(file.metadata);
     return file;
   }
   file.metadata.insert({{"kind", "maia"},

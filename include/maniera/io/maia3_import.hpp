@@ -36,6 +36,10 @@ inline HostTensor transposed(const HostTensor& matrix, Index first, Index count)
 class Maia3Importer {
  public:
   explicit Maia3Importer(Weights file) : theirs_{file.source, {}, {}}, ours_{file.source, {}, {}} {
+    // A tensor with several names is stored under one, which the metadata gives for the others.
+    for (const auto& [name, stored] : file.metadata) {
+      if (file.tensors.contains(stored)) adopt(name, file.tensors.at(stored));
+    }
     for (auto& [name, tensor] : file.tensors) adopt(name, std::move(tensor));
     read_sizes();
     read_stem();
@@ -48,9 +52,7 @@ class Maia3Importer {
       fail(theirs_.source, " has the tensor ", in_quotes(theirs_.tensors.begin()->first),
            ", which Maia-3 has not");
     config_.write_to(ours_.metadata);
-    for (const char* size : Maia3Config::official_sizes) {
-      if (config_ == Maia3Config::named(size)) ours_.metadata["license"] = Maia3Config::license;
-    }
+    config_.write_license(ours_.metadata);
   }
 
   Weights take() { return std::move(ours_); }
@@ -61,7 +63,7 @@ class Maia3Importer {
   /// Wrappers for training put words before the names. The templates have two spellings, and a name in each
   /// block too.
   void adopt(std::string name, HostTensor tensor) {
-    for (const std::string_view wrapper : {"module.", "_orig_mod.", "module."}) {
+    for (const std::string_view wrapper : {"model.", "module.", "_orig_mod.", "module."}) {
       if (name.starts_with(wrapper)) name.erase(0, wrapper.size());
     }
     require(name.find("abs_pe") == std::string::npos && name.find("relative_bias") == std::string::npos,

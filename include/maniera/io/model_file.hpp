@@ -36,6 +36,8 @@ inline Weights load_weights(const Path& path) {
     require(!error, file.name(), " must be a regular file");
     return recognise_model(read_torch_file(file, std::min(4 * bytes + (1 << 20), largest_tensor_file - 1)));
   }
+  require(file.peek(23) != "version https://git-lfs", file.name(),
+          " is only Git LFS's pointer to a model; fetch the model itself with git lfs pull");
   require(!file.peek(4).starts_with("\x80\x02\x8a\n"), file.name(),
           " is in the format of PyTorch before 1.6; load and save it with a later one");
   return parse_lc0(read_decompressed(file, largest_network), display(path));

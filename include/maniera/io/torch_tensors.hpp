@@ -16,15 +16,17 @@ using TorchStorages = std::map<std::string, std::string, std::less<>>;
 
 namespace detail {
 
-inline constexpr std::array<std::string_view, 4> torch_globals{"torch\nFloatStorage", "torch\nHalfStorage",
-                                                               "torch\nBFloat16Storage",
-                                                               "torch._utils\n_rebuild_tensor_v2"};
+inline constexpr std::array<std::string_view, 5> torch_globals{
+    "torch\nFloatStorage", "torch\nHalfStorage", "torch\nBFloat16Storage", "torch._utils\n_rebuild_parameter",
+    "torch._utils\n_rebuild_tensor_v2"};
 
 /// A tensor's place in a storage, all of which has been checked.
 class TorchView {
  public:
-  TorchView(const Pickled& call, const TorchStorages& storages, std::string where)
+  TorchView(const Pickled& saved, const TorchStorages& storages, std::string where)
       : where_(std::move(where)) {
+    const bool is_parameter = saved.text == torch_globals[3];
+    const Pickled& call = is_parameter ? item(*saved.items[0], 0, Pickled::call) : saved;
     check(call.text == torch_globals.back());
     const Pickled& arguments = *call.items[0];
     const Pickled& id = item(item(arguments, 0, Pickled::persistent), 0, Pickled::tuple);
@@ -102,10 +104,11 @@ class TorchView {
 /// A checkpoint has the state dict under a key.
 inline const Pickled& state_dict_in(const Pickled& root, const std::string& source) {
   require(root.kind == Pickled::dictionary, source, " holds no state_dict()");
-  for (std::size_t i = 0; i < root.items.size(); i += 2) {
-    const std::string_view key = root.items[i]->text;
-    if ((key == "model_state_dict" || key == "state_dict") && root.items[i + 1]->kind == Pickled::dictionary)
-      return *root.items[i + 1];
+  for (const std::string_view key : {"model_state_dict", "state_dict", "model"}) {
+    for (std::size_t i = 0; i < root.items.size(); i += 2) {
+      if (root.items[i]->text == key && root.items[i + 1]->kind == Pickled::dictionary)
+        return *root.items[i + 1];
+    }
   }
   return root;
 }

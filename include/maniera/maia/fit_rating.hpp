@@ -65,4 +65,26 @@ RatingScale fit_rating_offset(B& device, Weights network, std::span<const chess:
              : RatingScale{before.usual, best};
 }
 
+/// The scale of a personal model. Without `validation` games nothing is fitted. Where the games have no
+/// ratings, it is the player's rating that is fitted, so that a rating given later is not shifted.
+template <Backend B, LoadablePolicy Model>
+RatingScale players_scale(B& device, Weights network, std::span<const chess::PlayedGame> train,
+                          std::span<const chess::PlayedGame> validation, const OnProgress& progress = {}) {
+  RatingScale scale = RatingScale::of(network);
+  const int rating = latest_rating({train.begin(), train.end()});
+  if (rating > 0) scale.usual = rating;
+  // A personal base's offset may be for the ratings of another site.
+  if (const int taken = scale.usual + scale.offset;
+      taken < RatingScale::lowest_taught || taken > RatingScale::highest_taught)
+    scale.offset = 0;
+  if (validation.empty()) return scale;
+  scale.write_to(network.metadata);
+  const RatingScale fitted =
+      fit_rating_offset<B, Model>(device, std::move(network), train, validation, progress);
+  return rating > 0
+             ? fitted
+             : RatingScale{std::clamp(scale.usual + fitted.offset - scale.offset, 1, RatingScale::highest),
+                           scale.offset};
+}
+
 }  // namespace maniera

@@ -44,6 +44,14 @@ inline constexpr std::array<PublishedProbability, 13> published_of_5m{{
     {after_e4, "", "c7c6", 5.8},
 }};
 
+/// Without it, the work that it stands for is only done again.
+inline void leave_mark(const io::Path& mark) {
+  std::ignore = catch_error([&] {
+    io::make_folder(mark.parent_path());
+    if (std::error_code ignored; !exists(mark, ignored)) io::OutputFile(mark).commit();
+  });
+}
+
 }  // namespace detail
 
 struct OfficialMaia3 {
@@ -60,15 +68,25 @@ struct OfficialMaia3 {
     return file_size(file, ignored) == bytes;
   }
 
+  [[nodiscard]] bool has_its_sum(const io::Path& path) const {
+    io::InputFile file(path);
+    return sha256.empty() || io::sha256(io::read_all(file, bytes)) == sha256;
+  }
+
   /// Its file in the cache, which is downloaded the first time.
   [[nodiscard]] io::Path fetch(const OnNote& note) const {
     const io::Path folder = io::cache_folder();
     io::Path path = folder / concat(name, ".pt");
     require(!folder.empty(), ErrorKind::file, "there is no cache folder to download into; set MANIERA_CACHE");
     // Damage since the download shows in the archive's own checksums.
-    if (fits(path)) return path;
+    std::error_code ignored;
+    const io::Path mark = folder / concat(name, ".verified");
+    if (fits(path) && (exists(mark, ignored) || has_its_sum(path))) {
+      detail::leave_mark(mark);
+      return path;
+    }
     io::make_folder(folder);
-    tell(note, "downloading ", name, " (", bytes / 1'000'000, " MB) to ", io::display(folder),
+    tell(note, "downloading ", name, " (", (bytes + 500'000) / 1'000'000, " MB) to ", io::display(folder),
          "; it is by CSSLab, whose code is under ", Maia3Config::license,
          ", so treat it and models tuned from it as under that too");
     if (sha256.empty()) tell(note, "no SHA-256 of ", name, " is known, so only its size can be checked");
@@ -123,12 +141,7 @@ void check_on_first_use(B& device, const io::Path& file, const Weights& weights,
   }
   if (!agrees) return;
   tell(note, official.name, " gives all ", official.published.size(), " published probabilities");
-  if (io::cache_folder().empty()) return;
-  // Without the mark it is only checked again.
-  std::ignore = catch_error([&] {
-    io::make_folder(mark.parent_path());
-    io::OutputFile(mark).commit();
-  });
+  if (!io::cache_folder().empty()) detail::leave_mark(mark);
 }
 
 }  // namespace maniera

@@ -82,7 +82,9 @@ inline bool is_personal(const Weights& model) {
 inline void note_if_edited(const Weights& model, const OnNote& note) {
   if (!model.metadata.contains("edited")) return;
   tell(note, model.source, " was saved by another program, so no checksum vouches for it",
-       model.metadata.contains("format") ? "" : ", and with its metadata any book or list of games is gone");
+       model.metadata.contains("format")
+           ? ""
+           : ", and with its metadata any book, rating or list of games is gone");
 }
 
 /// Warns if scores on these games would flatter the model. Returns how many of them it lists.

@@ -67,6 +67,9 @@ Tuned tune(B& device, Weights base, const std::string& base_file, const Split& s
   const bool is_rating_alone = options.adapter.kind == AdapterChoice::rating;
   require(TakesRatings<Model> || !is_rating_alone, base.source,
           " takes no rating, so there is none to fit; Maia-3 does");
+  if (is_rating_alone && (options.overrides.steps || options.overrides.rate || options.overrides.batch_size))
+    tell(supervision.note,
+         "fitting only the rating takes no steps, so the settings of training have no effect");
   const std::string base_name = base_file.empty() ? base.source : printable(base_file);
   const std::uint64_t seed = options.selection.seed;
   if (!options.random_start && is_official_maia(base)) {
@@ -111,14 +114,14 @@ Tuned tune(B& device, Weights base, const std::string& base_file, const Split& s
   }
   Weights network = base.without(persona::all).without(adapter::all);
   if constexpr (TakesRatings<Model>) {
-    RatingScale scale = RatingScale::of(network);
-    if (const int rating = latest_rating(split.train); rating > 0) scale.usual = rating;
+    const std::span<const chess::PlayedGame> validation =
+        adds_persona ? split.validation : std::span<const chess::PlayedGame>();
+    const RatingScale scale =
+        players_scale<B, Model>(device, network, split.train, validation,
+                                ranks_of(device).size() == 1 ? supervision.progress : nullptr);
     scale.write_to(network.metadata);
-    if (adds_persona) {
-      scale = fit_rating_offset<B, Model>(device, network, split.train, split.validation,
-                                          ranks_of(device).size() == 1 ? supervision.progress : nullptr);
-      scale.write_to(network.metadata);
-    }
+    if (latest_rating(split.train) == 0)
+      tell(supervision.note, "the games give no rating, so the model takes ", scale.usual);
     report.rating = scale.usual;
     report.rating_offset = scale.offset;
   }

@@ -53,6 +53,7 @@ class Maia {
   }
   Maia(B& device, const Weights& weights) : Maia(device, MaiaConfig::of(weights)) {
     parameters_.load(weights);
+    refuse_left_over(weights, parameters_.entries());
     persona_ = {device, weights};
   }
 

@@ -31,6 +31,7 @@ class Maia3 {
   }
   Maia3(B& device, const Weights& weights) : Maia3(device, Maia3Config::of(weights)) {
     parameters_.load(weights);
+    refuse_left_over(weights, parameters_.entries());
     rating_scale_ = RatingScale::of(weights);
     persona_ = {device, weights};
   }

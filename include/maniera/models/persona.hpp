@@ -71,8 +71,13 @@ class Persona {
         habits(chess::Book::of(model, persona::book_habits)),
         settings_(without_prefix(model.metadata, persona::all)) {
     for (const std::string& prefix : persona::teachers_in(model)) {
-      teachers.push_back({std::make_unique<const Network>(device, model.part(prefix).without(persona::all)),
-                          model.number(prefix + "exponent", -1.0, 1.0)});
+      Weights teacher = model.part(prefix).without(persona::all);
+      // They must all answer for the same ratings.
+      for (const char* key : {"rating", "rating_offset"}) {
+        if (model.metadata.contains(key)) teacher.metadata[key] = model.text(key);
+      }
+      teachers.push_back(
+          {std::make_unique<const Network>(device, teacher), model.number(prefix + "exponent", -1.0, 1.0)});
     }
   }
 
@@ -91,6 +96,18 @@ class Persona {
  private:
   Metadata settings_;
 };
+
+/// A layer that was added to a file in Python would otherwise be passed over.
+template <class Entries>
+void refuse_left_over(const Weights& model, const Entries& parameters) {
+  if (!model.metadata.contains("edited")) return;
+  for (const auto& [name, tensor] : model.tensors) {
+    const auto is_it = [&name = name](const auto& entry) { return entry.name == name; };
+    require(name.starts_with(persona::all) || name.starts_with("pool.") || name.starts_with("adapter.") ||
+                std::ranges::any_of(parameters, is_it),
+            model.source, " has the tensor ", in_quotes(name), ", which a network of its sizes has not");
+  }
+}
 
 template <class Model>
 concept HasPersona = requires(const Model& model) { model.persona().teachers; };
