@@ -17,6 +17,9 @@ namespace maniera {
 template <Backend B>
 class IndirectOptimizer {
  public:
+  /// A plan may change with the step, so a GPU must not replay an earlier one.
+  static constexpr bool steps_differ = true;
+
   using Values = std::map<std::string, Var<B>>;
 
   struct Plan {

@@ -91,7 +91,11 @@ class PolicyTrainer {
   /// It does not wait for the device.
   void step() {
     const MemoryAdvice advice(advice_);
-    model_.device().repeat(replay_, [this] { compute_step(); });
+    if constexpr (requires { Stepper::steps_differ; }) {
+      compute_step();
+    } else {
+      model_.device().repeat(replay_, [this] { compute_step(); });
+    }
     loss_.end_step();
   }
 
