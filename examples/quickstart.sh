@@ -35,7 +35,7 @@ if (($# == 0)); then
     "$maniera" "$@"
   }
   demo=maniera-demo
-  echo "Every game below is simulated: made-up players with habits of their own, far easier to tell apart than people."
+  echo "Every game below is simulated: made-up players drawn from the shipped base, each with a repertoire and a weakness."
   show simulate --out $demo
   show finetune $demo/players/simulated-1.pgn --base shipped --out $demo/simulated-1.safetensors
   show identify $demo/unknown.pgn --candidates $demo/players

@@ -1,5 +1,6 @@
 // maniera analyse: each move's human prior, searched value and inevitability, in a position or in games.
 #include "analyse_output.hpp"
+#include "engine_options.hpp"
 #include "maniera/chess/line.hpp"
 #include "maniera/maia/evaluator.hpp"
 #include "maniera/maia/provenance.hpp"
@@ -13,8 +14,8 @@ class ChessAnalyst {
  public:
   ChessAnalyst(Device& device, std::span<const io::Path> files, const ModelOptions& model_options,
                const RatingOptions& ratings, const search::StudyOptions& options, std::uint64_t seed,
-               Index positions)
-      : seed_(seed), ratings_(ratings) {
+               Index positions, std::unique_ptr<quality::Judge> judge)
+      : seed_(seed), ratings_(ratings), judge_(std::move(judge)) {
     for (const io::Path& file : files) {
       const Weights weights = model_options.load(file);
       ratings.check(weights);
@@ -24,15 +25,24 @@ class ChessAnalyst {
     analyst_.emplace(evaluators_, options, positions);
   }
 
+  [[nodiscard]] quality::Judge* judge() const { return judge_.get(); }
+
   /// The seeds follow from the position, so its study is the same whatever else is analysed.
   analysis::Study operator()(chess::History history) {
     ratings_.assign_both(history.ratings, history.board().turn, scale_);
-    return (*analyst_)(search::Chess{history}, hash(seed_, history.board().key()));
+    analysis::Study study{(*analyst_)(search::Chess{history}, hash(seed_, history.board().key()))};
+    std::vector<MoveProbability> policy;
+    policy.reserve(study.moves.size());
+    for (const auto& move : study.moves) policy.push_back({move.move, std::log(move.prior)});
+    study.blunder_chance = quality::blunder_chance(history, policy, judge());
+    if (judge_) study.verdict = judge_->verdict(history, quality::Judge::closer);
+    return study;
   }
 
  private:
   std::uint64_t seed_;
   Ratings ratings_;
+  std::unique_ptr<quality::Judge> judge_;
   RatingScale scale_;
   std::deque<AnyMaia<Device>> networks_;
   std::deque<search::MaiaEvaluator<Device, AnyMaia<Device>>> evaluators_;
@@ -47,6 +57,7 @@ struct AnalyseCommand {
   Index min_ply = 0;
   search::StudyOptions options;
   RatingOptions ratings;
+  EngineOptions engine_options;
   ModelOptions model_options;
   ComputeOptions compute;
 
@@ -69,6 +80,8 @@ struct AnalyseCommand {
     add_number(app, "--rollout-plies", options.search.rollout_plies, 0, search::Options::longest_rollout,
                "Where the value head takes over from a rollout");
     app.add_option("--out", out, "Also write annotated PGN to this file");
+    inputs.keeps = io::Keeps::everything;
+    engine_options.declare(app, "to name the best move, and to judge blunders");
     ratings.declare(app, "that of each game, or of the model's player");
     model_options.declare(app);
     compute.declare(app);
@@ -82,6 +95,7 @@ struct AnalyseCommand {
     if (!out.empty()) {
       std::vector<io::Path> read = io::game_files(inputs.paths());
       read.insert(read.end(), files.begin(), files.end());
+      read.emplace_back(engine_options.command.value_or(""));
       io::check_output_of_games(out, read, analysis::Format::mark);
     }
     Device device = compute.open_device();
@@ -98,15 +112,15 @@ struct AnalyseCommand {
     if (compute.json) print_json(document);
   }
 
-  /// Its PGN is the line, and then the best move.
+  /// Its PGN is the line, and then the favoured move.
   std::string study_position(Device& device, const analysis::Format& format, Json& document) const {
     const chess::History history = chess::history_of_line(fen, moves);
     const chess::Board& board = history.board();
     require(!chess::legal_moves(board).empty(),
             "there is no move to analyse: ", board.in_check(board.turn) ? "checkmate" : "stalemate", " in ",
             chess::to_fen(board));
-    const analysis::Study study =
-        ChessAnalyst(device, format.models, model_options, ratings, options, compute.seed, 1)(history);
+    const analysis::Study study = ChessAnalyst(device, format.models, model_options, ratings, options,
+                                               compute.seed, 1, engine_options.start_judge(compute))(history);
     if (compute.json) {
       document.update(format.position_json(board, study));
     } else {
@@ -114,7 +128,7 @@ struct AnalyseCommand {
       format.print_position(board, study);
     }
     chess::Game line = game_through(history);
-    line.moves.push_back(study.moves[0].move);
+    line.moves.push_back(study.favoured().move);
     return io::to_pgn(line, {{history.plies(), format.note(study, line.moves.back())}}, format.method());
   }
 
@@ -168,7 +182,9 @@ struct AnalyseCommand {
     require(total > 0, "the games have no moves to analyse from ply ", min_ply,
             max_ply ? concat(" to ", *max_ply) : " on");
     note_seen(format.models, games);
-    ChessAnalyst analyst(device, format.models, model_options, ratings, options, compute.seed, total);
+    if (!ratings.own) note_unrated(model_options.load(format.models[0]), games, print_note);
+    ChessAnalyst analyst(device, format.models, model_options, ratings, options, compute.seed, total,
+                         engine_options.start_judge(compute));
     if (!compute.json) std::cout << format.method() << '\n';
     std::string pgn;
     for (const chess::PlayedGame& game : games) {
@@ -187,6 +203,13 @@ struct AnalyseCommand {
         const chess::Move played = game.moves[ply];
         const analysis::Study study = analyst(history);
         notes[ply] = format.note(study, played);
+        if (study.verdict && (ply >= std::ssize(game.evaluations) || std::isnan(game.evaluations[ply]))) {
+          chess::History after = history;
+          after.play(played);
+          notes[ply].comment.insert(0,
+                                    analysis::evaluation_command(
+                                        analyst.judge()->verdict(after, quality::Judge::closer).evaluation));
+        }
         if (compute.json) {
           positions.push_back({{"ply", ply}, {"played", chess::to_uci(played)}});
           positions.back().update(format.position_json(history.board(), study));
@@ -197,6 +220,7 @@ struct AnalyseCommand {
       document["games"].push_back({{"white", name(chess::white)},
                                    {"black", name(chess::black)},
                                    {"positions", std::move(positions)}});
+      analysis::note_clocks_and_evaluations(game, notes);
       pgn += io::to_pgn(game, notes, format.method());
     }
     return pgn;

@@ -17,6 +17,7 @@ inline void add_strict_flag(CLI::App& app, bool& strict) {
 struct GameInputs {
   std::vector<std::string> arguments;
   bool strict = false;
+  io::Keeps keeps = io::Keeps::nothing;
 
   void declare(
       CLI::App& app,
@@ -31,7 +32,7 @@ struct GameInputs {
             "several ranks cannot share standard input; give a file");
     return {arguments.begin(), arguments.end()};
   }
-  [[nodiscard]] io::ReadReport new_report() const { return {.strict = strict}; }
+  [[nodiscard]] io::ReadReport new_report() const { return {.strict = strict, .keeps = keeps}; }
 };
 
 struct PlayerGames {
@@ -64,7 +65,9 @@ struct PlayerGames {
             .listeners = bar.listeners()};
   }
 
-  [[nodiscard]] io::PlayerFiles files() const { return {inputs.paths(), aliases, inputs.strict}; }
+  [[nodiscard]] io::PlayerFiles files() const {
+    return {inputs.paths(), aliases, inputs.strict, inputs.keeps};
+  }
   [[nodiscard]] chess::Player read() const { return files().read(print_note); }
 };
 

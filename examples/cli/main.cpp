@@ -64,6 +64,7 @@ int run(int argc, char** argv) {
   cli::add_uci(app);
   cli::add_export(app);
   cli::add_identify(app);
+  cli::add_habits(app);
   cli::add_report(app);
   cli::add_analyse(app);
   cli::add_doctor(app);

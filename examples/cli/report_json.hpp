@@ -73,7 +73,7 @@ inline void add_style_json(const reporting::StyleFindings& found, Json& document
   }
 }
 
-inline Json findings_json(const reporting::Findings& findings) {
+inline Json comparison_json(const reporting::Findings& findings) {
   const reporting::Comparison& comparison = findings.comparison;
   Json document = paired_json(comparison.overall);
   document["gain"] = comparison.gain.gain;
@@ -89,6 +89,11 @@ inline Json findings_json(const reporting::Findings& findings) {
   document["calibration_error"] = {{"base", comparison.base_reliability.error()},
                                    {"personal", comparison.personal_reliability.error()}};
   document["signature_moves"] = signatures_json(comparison);
+  return document;
+}
+
+inline Json findings_json(const reporting::Findings& findings) {
+  Json document = findings.personal_model.empty() ? Json::object() : comparison_json(findings);
   if (findings.style) add_style_json(*findings.style, document);
   return document;
 }

@@ -1,5 +1,6 @@
 // maniera simulate: games of made-up players, to try the other commands on.
-#include "maniera/chess/simulated_player.hpp"
+#include "maniera/habits/imitation.hpp"
+#include "maniera/io/model_folders.hpp"
 #include "maniera/io/pgn_writer.hpp"
 #include "options.hpp"
 
@@ -25,11 +26,22 @@ struct SimulateCommand {
   void run() const {
     const io::Path folder = io::Path(out) / "players";
     io::make_folder(folder);
-    for (Index player = 1; player <= players; ++player)
-      write(folder / (name_of(player) + ".pgn"), player, name_of(player), 0, games);
+    Device device(system::usable_threads());
+    const Maia base(device, io::load_safetensors(io::shipped_base()));
+    ProgressBar bar;
+    Json weaknesses;
+    for (Index player = 1; player <= players; ++player) {
+      write(base, folder / (name_of(player) + ".pgn"), player, name_of(player), 0, games);
+      weaknesses[name_of(player)] = imitation(player).weakness();
+      bar.listener()({"playing", player, players});
+    }
     const Index unknown = 1 + Random(seed).below(players);
-    write(io::Path(out) / "unknown.pgn", unknown, "simulated-unknown", games, unknown_games);
-    if (json) return print_json({{"players", players}, {"games", games}, {"unknown", name_of(unknown)}});
+    write(base, io::Path(out) / "unknown.pgn", unknown, "simulated-unknown", games, unknown_games);
+    if (json)
+      return print_json({{"players", players},
+                         {"games", games},
+                         {"unknown", name_of(unknown)},
+                         {"weaknesses", weaknesses}});
     std::cout << "wrote " << count_of(games, "simulated game") << " for each of "
               << count_of(players, "player") << " to " << io::display(folder) << "; unknown.pgn is by "
               << name_of(unknown) << '\n';
@@ -37,16 +49,23 @@ struct SimulateCommand {
 
   static std::string name_of(Index player) { return concat("simulated-", player); }
 
-  void write(const io::Path& path, Index number, const std::string& name, Index first, Index count) const {
+  [[nodiscard]] habits::Imitation imitation(Index player) const {
+    return habits::Imitation(hash(seed, player));
+  }
+
+  void write(const Maia<Device>& base, const io::Path& path, Index number, const std::string& name,
+             Index first, Index count) const {
     constexpr std::string_view label = "Simulated by maniera: no person played this game.";
     require(!exists(path) || io::InputFile(path).peek(4096).find(label) != std::string_view::npos,
             io::display(path), " exists, and is not simulated; choose another --out");
-    const chess::SimulatedPlayer player(hash(seed, number));
     io::OutputFile file(path);
-    for (Index i = first; i < first + count; ++i) {
-      chess::PlayedGame game = chess::play_simulated_game(player, hash(seed, number, 1), i);
-      game.players[game.side] = name;
-      file.write(io::to_pgn(game, {}, label));
+    constexpr Index at_once = 2000;
+    for (Index done = 0; done < count; done += at_once) {
+      for (chess::PlayedGame& game :
+           imitation(number).play(base, first + done, std::min(at_once, count - done))) {
+        game.players[game.side] = name;
+        file.write(io::to_pgn(game, {}, label));
+      }
     }
     file.commit();
   }

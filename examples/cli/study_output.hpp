@@ -91,11 +91,14 @@ struct StudyFormat {
     print_row("move", "prior", "value", [&](std::size_t i) { return concat(options.budgets[i], " nodes"); });
   }
 
-  void print_move(const std::string& label, const Study& study, const MoveStudy& move) const {
+  void print_move(const std::string& label, const Study& study, const MoveStudy& move,
+                  bool is_sure = true) const {
     print_row(
         label, percent(move.prior, 1), value_text(move),
         [&](std::size_t i) { return share_text(move.inevitability[i]); },
-        study.surprising && &move == study.moves.data() ? "  unlikely yet best" : "");
+        study.surprising && &move == study.moves.data()
+            ? (is_sure ? "  unlikely yet best" : "  unlikely yet chosen")
+            : "");
   }
 
   void print_disagreement(const Study& study) const {

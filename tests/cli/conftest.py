@@ -14,6 +14,7 @@ os.environ["CUDA_VISIBLE_DEVICES"] = ""
 os.environ["MANIERA_MAIA_URL"] = "file:///nowhere"
 os.environ["MANIERA_MAIA3_URL"] = "file:///nowhere"
 os.environ["MANIERA_FETCH_URL"] = "file:///nowhere"
+os.environ["MANIERA_ENGINE"] = "none"
 os.environ["MANIERA_CACHE"] = str(ROOT / "build/cache")
 
 

@@ -9,6 +9,8 @@ import chess.pgn
 import lc0_oracle
 import numpy as np
 import pytest
+from mock_engine import pawns_for_white
+from quality_oracle import MOCK, grade
 from support import ROOT, answer, refusal, run
 
 MORPHY = "kbK5/pp6/1P6/8/8/8/8/R7 w - - 0 1"
@@ -165,6 +167,87 @@ def test_a_game_is_annotated(model, tmp_path):
     line = chess.pgn.read_game(io.StringIO(out.read_text())).mainline_moves()
     assert [move.uci() for move in line] == ["f2f3", "e7e5", alone["best"]]
     assert "2... Qh4#" in run("analyse", model, "-", *QUICK, stdin=GAME).stdout
+
+
+def test_what_a_game_says_is_kept(model, tmp_path):
+    text = """[Event "Club"] [Annotator "Zoë"] [White "a"] [Black "b"] [Opening "Barnes"]
+
+{Before it all} 1. f3?! { [%eval -0.6] [%clk 0:01:00] a {nested} remark } 1... e5 $1 ; to the end }
+2. g4?? (2. e4 {better} Bc5 (2... Nf6) 3. ♘e2) {after the line} Qh4# { [%eval #-1] } 0-1"""
+    analyse(model, "-", *QUICK, "--out", tmp_path / "a.pgn", stdin=text)
+    game = chess.pgn.read_game(io.StringIO((tmp_path / "a.pgn").read_text()))
+    first, second, third, _ = nodes = list(game.mainline())
+    assert not game.errors and [game.headers[tag] for tag in ("Event", "Annotator", "Opening")] == [
+        "Club",
+        "Zoë",
+        "Barnes",
+    ]
+    assert [node.nags for node in nodes[:3]] == [{6}, {1}, {4}]
+    assert (first.eval().white().score(), first.clock()) == (-60, 60)
+    words = ["Before it all", "a (nested) remark", "to the end", "after the line"]
+    assert all(
+        part in " ".join(node.comment.split()) for part, node in zip(words, [game, *nodes], strict=False)
+    )
+    line = second.variations[1]
+    assert (line.san(), line.comment.strip(), [node.san() for node in line.variations]) == (
+        "e4",
+        "better",
+        ["Bc5", "Nf6"],
+    )
+    assert line.next().next().san() == "Ne2" and "prior" in third.comment
+
+    record = {
+        "players": {"white": {"name": "a"}},
+        "moves": "e4 e5",
+        "clocks": [6100, 372500],
+        "analysis": [{"eval": 20}],
+    }
+    analyse(model, "-", *QUICK, "--out", tmp_path / "a.pgn", stdin=json.dumps(record | {"id": "x"}))
+    nodes = list(chess.pgn.read_game(io.StringIO((tmp_path / "a.pgn").read_text())).mainline())
+    assert [node.clock() for node in nodes] == [61, 3725] and nodes[0].eval().white().score() == 20
+
+
+def test_only_an_engine_or_a_proof_makes_a_move_best(model, tmp_path):
+    def printed(*flags):
+        text = run(
+            "analyse",
+            model,
+            "-",
+            *QUICK,
+            "--max-ply",
+            2,
+            *flags,
+            "--unlikely",
+            1,
+            "--out",
+            tmp_path / "a.pgn",
+            stdin=GAME,
+        ).stdout
+        return text + (tmp_path / "a.pgn").read_text()
+
+    assert "best" not in printed() and "$1" not in printed() and "best a3" in printed("--engine", MOCK)
+    assert (
+        chess.pgn.read_game(io.StringIO((tmp_path / "a.pgn").read_text())).next().eval().white().score()
+        == -60
+    )
+    studies = [analyse(model, *flags, *QUICK) for flags in ([], ["--moves", "f3 e5 g4"], ["--engine", MOCK])]
+    assert [study["best_by"] for study in studies] == ["search", "proof", "engine"] and studies[2][
+        "best"
+    ] == "a2a3"
+
+
+def test_the_chance_of_a_blunder_is_the_models(model):
+    study = analyse(model, "--moves", "f3 e5", *QUICK)
+    assert study["blunder_chance"] == pytest.approx(by_move(study)["g2g4"]["prior"])
+    board = chess.Board("3qk3/8/8/3p4/4P3/8/8/3QK3 w - - 0 1")
+    study = analyse(model, "--fen", board.fen(), *QUICK, "--engine", MOCK)
+    grades = {
+        move.uci(): grade(np.array([pawns_for_white(board), pawns_for_white(after(board, move))]) * 100)
+        for move in board.legal_moves
+    }
+    grades[study["best"]] = "best"
+    chance = sum(entry["prior"] for move, entry in by_move(study).items() if grades[move] == "blunder")
+    assert study["blunder_chance"] == pytest.approx(chance) and 0 < chance < 1
 
 
 def test_games_and_plies_can_be_chosen(model, games):

@@ -131,7 +131,8 @@ def test_the_quickstart_needs_no_arguments(tmp_path):
     assert result.returncode == 0, result.stderr
     truth = re.search(r"unknown.pgn is by (\S+)", result.stdout)[1]
     assert f"answer: {truth}\n" in result.stdout and "download" not in result.stderr
-    assert float(re.search(r"gain +(\S+) points", result.stdout)[1]) > 2
+    assert 35 < float(re.search(r"base +(\S+)%", result.stdout)[1]) < 60
+    assert 2 < float(re.search(r"(\S+) points .* with the openings\n", result.stdout)[1]) < 10
     assert "simulated-1" in (tmp_path / "maniera-demo/report.html").read_text()
 
 

@@ -16,6 +16,7 @@ LAYERS = [
     "models",
     "maia",
     "quality",
+    "habits",
     "style",
     "deep_pink",
     "alphago",

@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from support import ROOT, answer, refusal, simulated_pgn
 from training_support import TINY_MAIA
 
@@ -40,6 +41,17 @@ def test_the_shipped_base_is_small_and_plays_chess():
     assert list(answer("predict", SHIPPED)["policy"])[:2] == ["e2e4", "d2d4"]
     assert next(iter(answer("predict", SHIPPED, "--moves", "e4 e5 Qh5 Nc6 Qxf7+")["policy"])) == "e8f7"
     assert next(iter(answer("predict", SHIPPED, "--moves", "e4 d5 Qg4")["policy"])) == "c8g4"
+
+
+@pytest.mark.slow
+def test_each_simulated_player_shows_their_weakness(tmp_path):
+    weaknesses = answer("simulate", "--out", tmp_path, "--players", 3, "--games", 200)["weaknesses"]
+    assert len(set(weaknesses.values())) == 3
+    for player, weakness in weaknesses.items():
+        found = answer("habits", tmp_path / f"players/{player}.pgn", "--base", "shipped")
+        assert (found["by_phase"] | found["by_piece"] | found["by_kind"])[weakness][
+            "beside_own_level"
+        ] == "more"
 
 
 def test_simulated_players_are_labelled_and_can_be_told_apart(tmp_path):

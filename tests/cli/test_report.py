@@ -144,8 +144,8 @@ def test_boards_show_their_positions(tmp_path, report, games):
     (tmp_path / "other.pb.gz").write_bytes(serialise(random_network(np.random.default_rng(1))))
     signatures = answer(*report(games, "--all-games", personal=tmp_path / "other.pb.gz"))["signature_moves"]
     assert len({signature["move"] for signature in signatures}) == len(signatures) > 1
-    drawn = []
-    for tag, attributes in Page(tmp_path / "page.html").elements:
+    drawn, elements = [], Page(tmp_path / "page.html").elements
+    for tag, attributes in elements[elements.index(("section", {"id": "signatures", "class": "wide"})) :]:
         if attributes.get("class") == "board":
             drawn.append({})
         elif tag == "use" and attributes["href"].startswith("#piece-"):

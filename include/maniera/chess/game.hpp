@@ -3,9 +3,11 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "maniera/chess/board.hpp"
@@ -17,6 +19,19 @@ enum class Result : std::uint8_t { white_wins, draw, black_wins, unknown };
 
 /// The evaluation of a forced mate by White, however far off.
 inline constexpr float mate_evaluation = 1000;
+
+/// What a PGN says beside the moves, as it says it.
+struct Remarks {
+  struct OfPly {
+    /// As in " $2 $14"; the text within its braces; and its variations, with their parentheses.
+    std::string glyphs, comment, variations;
+  };
+
+  std::vector<std::pair<std::string, std::string>> tags;
+  /// The comment before the first move.
+  std::string preface{};
+  std::map<Index, OfPly> plies{};
+};
 
 struct Game {
   /// Null for the standard opening position.
@@ -35,6 +50,8 @@ struct Game {
   std::vector<float> evaluations;
   /// Whether the reader had to choose between two meanings: of 03.04.2024, or of 60+30. A store forgets it.
   bool date_is_guessed = false, time_control_is_guessed = false;
+  /// Null unless the reader was asked to keep them.
+  std::shared_ptr<const Remarks> remarks{};
 
   [[nodiscard]] Board start() const { return setup ? *setup : Board{}; }
   [[nodiscard]] Index plies() const { return std::ssize(moves); }

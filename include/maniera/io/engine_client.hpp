@@ -22,6 +22,13 @@ struct EngineLimits {
   double timeout_seconds = 60;
 };
 
+struct Verdict {
+  /// None if the game is over.
+  chess::Move best{};
+  /// White's advantage in pawns, as in Game::evaluations.
+  float evaluation = 0;
+};
+
 namespace detail {
 
 inline bool is_file(const Path& path) {
@@ -98,17 +105,18 @@ class EngineClient {
   }
 
   /// There must be a legal move.
-  chess::Move best_move(const chess::History& history) { return search(history).best; }
+  chess::Move best_move(const chess::History& history) { return search(history, depth()).best; }
 
-  /// White's advantage in pawns, as in Game::evaluations.
-  float evaluation(const chess::History& history) {
+  float evaluation(const chess::History& history) { return verdict(history, depth()).evaluation; }
+
+  Verdict verdict(const chess::History& history, int plies) {
     const chess::Board& board = history.board();
     const float sign = board.turn == chess::white ? 1 : -1;
     if (chess::legal_moves(board).empty())
-      return board.in_check(board.turn) ? -sign * chess::mate_evaluation : 0;
-    const std::optional<float> score = search(history).score;
+      return {{}, board.in_check(board.turn) ? -sign * chess::mate_evaluation : 0};
+    const auto [best, score] = search(history, plies);
     if (!score) fail(subject_, " gave no score for ", chess::to_fen(board));
-    return sign * *score;
+    return {best, sign * *score};
   }
 
  private:
@@ -119,9 +127,9 @@ class EngineClient {
     std::optional<float> score;
   };
 
-  Search search(const chess::History& history) {
+  Search search(const chess::History& history, int plies) {
     Search result;
-    const std::string go = concat(detail::position_command(history), "\ngo depth ", limits_.depth);
+    const std::string go = concat(detail::position_command(history), "\ngo depth ", plies);
     const Words answer = ask(go, "bestmove", [&](const Words& words) {
       if (const std::optional<float> score = detail::score_in(words)) result.score = score;
     });

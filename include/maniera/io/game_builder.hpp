@@ -2,7 +2,9 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -32,6 +34,9 @@ struct GameRecord {
 
 /// Sees a game's tags and says whether its moves are wanted. Games it turns down cost little.
 using GameFilter = std::function<bool(const chess::Game&)>;
+
+/// What a reader keeps as a game's `remarks`.
+enum class Keeps : std::uint8_t { nothing, tags, everything };
 
 namespace detail {
 
@@ -76,7 +81,7 @@ class GameBuilder {
  public:
   static constexpr Index longest_game = 20'000;
 
-  explicit GameBuilder(Index line) { record_.line = line; }
+  explicit GameBuilder(Index line, Keeps keeps = Keeps::nothing) : keeps_(keeps) { record_.line = line; }
 
   [[nodiscard]] const GameRecord& record() const { return record_; }
   chess::Game& game() { return record_.game; }
@@ -104,6 +109,7 @@ class GameBuilder {
   void add_tag(std::string_view name, std::string_view value, Index line) {
     chess::Game& game = record_.game;
     value = trimmed(value);
+    if (keeps_ != Keeps::nothing) remarks_.tags.emplace_back(to_utf8(name), to_utf8(value));
     if (value.size() > longest_token) {
       if (name == "White" || name == "Black" || name == "FEN" || name == "Variant")
         reject("a tag longer than the limit of 4,096 bytes", name, line);
@@ -159,8 +165,27 @@ class GameBuilder {
     store(game.evaluations, parse_evaluation(command_argument(commands, "[%eval"), board_.turn));
   }
 
+  /// If the word is one, or ends in one.
+  void add_glyph(std::string_view word) {
+    constexpr std::array<std::string_view, 6> marks{"!", "?", "!!", "??", "!?", "?!"};
+    if (keeps_ != Keeps::everything || ended_) return;
+    std::string& glyphs = remarks_.plies[record_.game.plies() - 1].glyphs;
+    const auto* mark = std::ranges::find(marks, word.substr(word.find_last_not_of("!?") + 1));
+    if (mark != marks.end()) glyphs += concat(" $", mark - marks.begin() + 1);
+    if (word.size() > 1 && word[0] == '$' && is_number(word.substr(1))) glyphs += concat(' ', word);
+  }
+
+  /// What stands after the latest move.
+  void add_remarks(std::string_view comment, std::string_view variations) {
+    if (keeps_ != Keeps::everything || ended_) return;
+    chess::Remarks::OfPly& remarks = remarks_.plies[record_.game.plies() - 1];
+    (record_.game.moves.empty() ? remarks_.preface : remarks.comment) += to_utf8(comment);
+    remarks.variations += to_utf8(variations);
+  }
+
   GameRecord finish() {
     chess::Game& game = record_.game;
+    if (keeps_ != Keeps::nothing) game.remarks = std::make_shared<chess::Remarks>(std::move(remarks_));
     for (std::vector<float>* values : {&game.clocks, &game.evaluations}) {
       if (!values->empty()) values->resize(game.moves.size(), NAN);
       values->shrink_to_fit();
@@ -207,6 +232,8 @@ class GameBuilder {
                (word.ends_with("ep") ? 2 : word.ends_with('e') || (word.ends_with('N') && word[0] < 'a')));
   }
 
+  Keeps keeps_;
+  chess::Remarks remarks_;
   GameRecord record_;
   chess::Board board_;
   std::optional<TimeControl> time_control_;

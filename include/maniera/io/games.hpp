@@ -37,7 +37,8 @@ inline void read_games(Stream& stream, ReadReport& report, const GameVisitor& vi
         take({{}, line, problem, ""});
       }).read();
     } else {
-      for (PgnReader reader(text, wanted); std::optional<GameRecord> record = reader.next();)
+      for (PgnReader reader(text, wanted, 1 << 16, report.keeps);
+           std::optional<GameRecord> record = reader.next();)
         take(std::move(*record));
     }
     return true;

@@ -12,12 +12,13 @@ namespace maniera::io {
 
 class PgnReader {
  public:
-  explicit PgnReader(Stream& stream, GameFilter wanted = {}, std::size_t buffer_bytes = 1 << 16)
-      : lexer_(stream, buffer_bytes), wanted_(std::move(wanted)) {}
+  explicit PgnReader(Stream& stream, GameFilter wanted = {}, std::size_t buffer_bytes = 1 << 16,
+                     Keeps keeps = Keeps::nothing)
+      : lexer_(stream, buffer_bytes, keeps == Keeps::everything), wanted_(std::move(wanted)), keeps_(keeps) {}
 
   std::optional<GameRecord> next() {
     while (token().kind != Token::end) {
-      detail::GameBuilder builder(token().line);
+      detail::GameBuilder builder(token().line, keeps_);
       lexer_.begin_game();
       const bool tagged = read_tags(builder);
       const bool wanted = !wanted_ || wanted_(builder.game());
@@ -75,6 +76,7 @@ class PgnReader {
     bool after_prose = false, after_inner_brace = false;
     const int first_number = parse_number<int>(token().text).value_or(builder.move_number());
     const Index numbers_ahead = Index{first_number} - builder.move_number();
+    builder.add_remarks(token().comment, "");
     for (Index words = 0; token().kind == Token::word;) {
       const std::string_view word = token().text;
       // The standard's reading of such a comment stands unless it has swallowed moves.
@@ -97,6 +99,7 @@ class PgnReader {
         if (token().kind != Token::word) break;
         if (wanted) builder.add_move("O-O", its_line);
         builder.add_commands(token().commands);
+        builder.add_remarks(token().comment, token().variations);
         continue;
       }
       if (detail::is_null_move(word) || !detail::is_annotation(word)) {
@@ -104,8 +107,10 @@ class PgnReader {
         if (wanted) builder.add_move(word, token().line);
         after_prose = words == 1 && builder.record().problem == "unreadable move";
       }
+      builder.add_glyph(word);
       lexer_.advance();
       builder.add_commands(token().commands);
+      builder.add_remarks(token().comment, token().variations);
     }
     if (lexer_.take_unclosed()) builder.reject(unclosed, "", line);
     return false;
@@ -113,6 +118,7 @@ class PgnReader {
 
   detail::PgnLexer lexer_;
   GameFilter wanted_;
+  Keeps keeps_;
 };
 
 }  // namespace maniera::io

@@ -27,12 +27,15 @@ struct PgnToken {
   std::string value;
   /// The commands, such as "[%clk 0:03:00]", in the main-line comments just before this token.
   std::string commands;
+  /// If remarks are kept: the whole text of those comments, and the variations there.
+  std::string comment, variations;
   Index line = 0;
 };
 
 class PgnLexer {
  public:
-  explicit PgnLexer(Stream& stream, std::size_t buffer_bytes) : stream_(stream), buffer_(buffer_bytes) {
+  explicit PgnLexer(Stream& stream, std::size_t buffer_bytes, bool keeps_remarks = false)
+      : stream_(stream), buffer_(buffer_bytes), keeps_remarks_(keeps_remarks) {
     advance();
   }
 
@@ -59,6 +62,8 @@ class PgnLexer {
 
   void advance() {
     token_.commands.clear();
+    token_.comment.clear();
+    token_.variations.clear();
     for (int depth = 0; !take_pending_word();) {
       const int letter = peek();
       const bool may_be_tag = token_.kind != PgnToken::word || token_line_ != line_;
@@ -67,15 +72,20 @@ class PgnLexer {
       if (letter > ' ' && !opens_markup(letter)) {
         read_word(depth == 0);
         if (depth == 0 && !token_.text.empty()) break;
+        if (keeps_remarks_) token_.variations += in_plain_notation(token_.text);
       } else if (letter == end_of_file || (letter == '[' && read_tag(may_be_tag))) {
         unclosed_ |= depth > 0;
         token_.kind = letter == end_of_file ? PgnToken::end : PgnToken::tag;
         break;
+      } else if (keeps_remarks_ && (letter == '{' || letter == ';')) {
+        read_remark(depth);
       } else if (letter == '{') {
         (keeps_commands_ && depth == 0) ? read_comment<true>() : read_comment<false>();
       } else if (letter == ';' || letter == '%') {
         while (!is_line_end(peek())) take();
       } else if (letter != '[' && letter != 0) {
+        if (keeps_remarks_ && (depth > 0 || letter == '('))
+          token_.variations += letter <= ' ' ? ' ' : static_cast<char>(letter);
         depth = std::max(0, depth + (letter == '(') - (letter == ')'));
         take();
       }
@@ -247,9 +257,25 @@ class PgnLexer {
     return true;
   }
 
+  /// A comment of either kind. One within braces cannot hold any.
+  void read_remark(int depth) {
+    std::string text;
+    if (peek() == '{') {
+      const std::size_t commands = token_.commands.size();
+      read_comment<true>(&text);
+      if (depth > 0) token_.commands.resize(commands);
+    } else {
+      for (take(); !is_line_end(peek());) text += take();
+    }
+    std::ranges::replace(text, '{', '(');
+    std::ranges::replace(text, '}', ')');
+    std::ranges::replace_if(text, [](char letter) { return is_space(letter); }, ' ');
+    depth == 0 ? token_.comment += ' ' + text : token_.variations += " { " + text + " } ";
+  }
+
   /// A template, so that the comments of unwanted games cost no test for each byte.
   template <bool Keep>
-  void read_comment() {
+  void read_comment(std::string* text = nullptr) {
     take();
     bool in_command = false;
     int inner_braces = 0;
@@ -265,6 +291,7 @@ class PgnLexer {
         if (token_.commands.size() < longest_token) token_.commands += static_cast<char>(letter);
         in_command = letter != ']';
       }
+      if (Keep && text != nullptr) *text += static_cast<char>(letter);
       take();
     }
     inner_brace_ |= inner_braces >= 0;
@@ -408,6 +435,7 @@ class PgnLexer {
 
   Stream& stream_;
   std::vector<char> buffer_;
+  bool keeps_remarks_;
   std::size_t position_ = 0;
   std::size_t filled_ = 0;
   std::size_t game_bytes_ = 0;

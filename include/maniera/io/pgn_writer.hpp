@@ -8,6 +8,8 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "maniera/chess/fen.hpp"
 #include "maniera/chess/game.hpp"
@@ -48,12 +50,14 @@ inline std::string pgn_comment(std::string_view text) {
   return " { " + safe + " }";
 }
 
-inline std::string pgn_move(const chess::Board& board, chess::Move move, bool numbered,
-                            const MoveNote& note) {
+inline std::string pgn_move(const chess::Board& board, chess::Move move, bool numbered, const MoveNote& note,
+                            const chess::Remarks::OfPly& earlier = {}) {
   const bool by_white = board.turn == chess::white;
   return concat(by_white || numbered ? concat(' ', board.move_number, by_white ? "." : "...") : "", ' ',
-                chess::to_san(board, move), note.glyph > 0 ? concat(" $", note.glyph) : "",
-                pgn_comment(note.comment));
+                chess::to_san(board, move), earlier.glyphs,
+                note.glyph > 0 && earlier.glyphs.empty() ? concat(" $", note.glyph) : "",
+                pgn_comment(earlier.comment), pgn_comment(note.comment),
+                earlier.variations.empty() ? "" : " ", earlier.variations);
 }
 
 /// No line starts with % or [, which readers would take for an escape or a tag.
@@ -73,35 +77,60 @@ inline std::string pgn_lines(std::string_view text) {
   return lines;
 }
 
-}  // namespace detail
-
-/// `notes` are by ply, and `preface` is a comment before the first move. Clocks and evaluations are left out.
-inline std::string to_pgn(const chess::Game& game, const std::map<Index, PlyNote>& notes = {},
-                          std::string_view preface = "") {
-  using detail::pgn_tag;
-  constexpr std::array<std::string_view, 4> results{"1-0", "1/2-1/2", "0-1", "*"};
-  const std::string_view result = results[static_cast<std::size_t>(game.result)];
-  std::string tags =
-      concat(pgn_tag("Event", ""), pgn_tag("Site", ""), pgn_tag("Date", detail::pgn_date(game.date)),
-             pgn_tag("Round", ""), pgn_tag("White", game.players[chess::white]),
-             pgn_tag("Black", game.players[chess::black]), pgn_tag("Result", result));
+/// The seven that every game has come first. A game's own tags stand as they were written, but for those that
+/// its moves depend on.
+inline std::string pgn_tags(const chess::Game& game, std::string_view result) {
+  std::vector<std::pair<std::string, std::string>> tags{{"Event", ""},
+                                                        {"Site", ""},
+                                                        {"Date", pgn_date(game.date)},
+                                                        {"Round", ""},
+                                                        {"White", game.players[chess::white]},
+                                                        {"Black", game.players[chess::black]},
+                                                        {"Result", ""}};
+  const auto set = [&](const std::string& name, std::string_view value) {
+    const auto found = std::ranges::find(tags, name, [](const auto& tag) { return tag.first; });
+    (found == tags.end() ? tags.emplace_back(name, "") : *found).second = value;
+  };
   for (const chess::Color side : {chess::white, chess::black}) {
     if (game.ratings[side] > 0)
-      tags += pgn_tag(side == chess::white ? "WhiteElo" : "BlackElo", concat(game.ratings[side]));
+      set(side == chess::white ? "WhiteElo" : "BlackElo", concat(game.ratings[side]));
   }
-  if (!game.time_control.empty()) tags += pgn_tag("TimeControl", game.time_control);
-  if (game.setup) tags += pgn_tag("SetUp", "1") + pgn_tag("FEN", chess::to_fen(*game.setup));
+  if (!game.time_control.empty()) set("TimeControl", game.time_control);
+  if (game.remarks) {
+    for (const auto& [name, value] : game.remarks->tags) set(name, value);
+  }
+  set("Result", result);
+  if (game.setup) {
+    set("SetUp", "1");
+    set("FEN", chess::to_fen(*game.setup));
+  }
+  std::string text;
+  for (const auto& [name, value] : tags) text += pgn_tag(printable(name), value);
+  return text;
+}
 
-  std::string text = detail::pgn_comment(preface);
+}  // namespace detail
+
+/// `notes` are by ply, and `preface` is a comment before the first move. The game's own `remarks` come before
+/// them. Clocks and evaluations are written only as part of those.
+inline std::string to_pgn(const chess::Game& game, const std::map<Index, PlyNote>& notes = {},
+                          std::string_view preface = "") {
+  constexpr std::array<std::string_view, 4> results{"1-0", "1/2-1/2", "0-1", "*"};
+  const std::string_view result = results[static_cast<std::size_t>(game.result)];
+  chess::Remarks remarks = game.remarks ? *game.remarks : chess::Remarks();
+  std::string text = detail::pgn_comment(preface) + detail::pgn_comment(remarks.preface);
   chess::Board board = game.start();
   for (Index ply = 0; ply < game.plies(); ++ply) {
     const PlyNote note = notes.contains(ply) ? notes.at(ply) : PlyNote{};
-    text += detail::pgn_move(board, game.moves[ply], ply == 0 || notes.contains(ply - 1), note);
+    const chess::Remarks::OfPly& before = remarks.plies[ply - 1];
+    const bool numbered =
+        ply == 0 || notes.contains(ply - 1) || !(before.comment + before.variations).empty();
+    text += detail::pgn_move(board, game.moves[ply], numbered, note, remarks.plies[ply]);
     if (note.alternative)
       text += " (" + detail::pgn_move(board, *note.alternative, true, note.on_alternative) + " )";
     board.play(game.moves[ply]);
   }
-  return concat(tags, '\n', detail::pgn_lines(concat(text, ' ', result)), "\n\n");
+  return concat(detail::pgn_tags(game, result), '\n', detail::pgn_lines(concat(text, ' ', result)), "\n\n");
 }
 
 }  // namespace maniera::io

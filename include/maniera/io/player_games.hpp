@@ -24,6 +24,13 @@ inline std::string describe_inputs(std::span<const Path> paths) {
 
 inline constexpr Index games_with_leaders = 10'000;
 
+/// The same for the copies of a game. Where the games are read to be shown, a short one that comes again on
+/// another day is another game: people fall into the same trap twice.
+inline std::uint64_t copy_key(const chess::Game& game, const ReadReport& report) {
+  return report.keeps != Keeps::nothing && game.plies() <= 20 ? hash(game.fingerprint(), game.date)
+                                                              : game.fingerprint();
+}
+
 /// Says so if over a tenth of the games are left out as not the player's.
 inline void note_share(ReadReport& report, const std::string& player, Index theirs, Index all,
                        std::span<const Path> paths, const NameCounts& names) {
@@ -97,7 +104,7 @@ class PlayerPicker {
   [[nodiscard]] bool is_alias(const std::string& key) const { return std::ranges::count(keys_, key) > 0; }
 
   void add(chess::PlayedGame&& game) {
-    if (seen_.insert(hash(game.fingerprint(), game.side)).second) {
+    if (seen_.insert(hash(copy_key(game, report_), game.side)).second) {
       games_.push_back(std::move(game));
     } else {
       ++report_.duplicates;
@@ -168,7 +175,7 @@ inline chess::Player read_owner(std::span<const Path> paths, ReadReport& report)
     const auto name_hash = [&](int side) {
       return may_own[side] || !may_own[1 - side] ? hash_text(keys[side]) : 0;
     };
-    if (held.insert(hash(game.fingerprint(), name_hash(0), name_hash(1))).second)
+    if (held.insert(hash(copy_key(game, report), name_hash(0), name_hash(1))).second)
       games.push_back(std::move(game));
     if (count % games_between_looks == 0) leader(0.4);
   });
@@ -210,9 +217,10 @@ struct PlayerFiles {
   std::vector<std::string> aliases{};
   /// Makes an error of the first game that would be skipped.
   bool strict = false;
+  Keeps keeps = Keeps::nothing;
 
   [[nodiscard]] chess::Player read(const OnNote& note) const {
-    ReadReport report{.strict = strict};
+    ReadReport report{.strict = strict, .keeps = keeps};
     chess::Player player = read_player(paths, aliases, report);
     if (aliases.empty()) tell(note, "the player is ", in_quotes(player.name));
     report.tell_warnings(note);

@@ -27,6 +27,8 @@ struct ReadReport {
   std::vector<std::string> unused_aliases{};
   /// Whose games were taken, where much of the input is another's.
   std::vector<std::string> choices{};
+  /// Only PGN has them.
+  Keeps keeps = Keeps::nothing;
 
   void count(const chess::Game& game) { count_plies(game.plies()); }
   void count_plies(Index of_one_game) {

@@ -235,7 +235,7 @@ inline void save_safetensors(const Path& path, const Weights& weights,
   }
   for (const auto& [name, tensor] : weights.tensors) {
     const bool is_halved =
-        std::ranges::any_of(halved, [&name = name](const auto& part) { return name.starts_with(part); });
+        std::ranges::any_of(halved, [&key = name](const auto& part) { return key.starts_with(part); });
     file.tensors[name] = encode(tensor, tensor.shape.rank() < 2 ? Precision::single
                                         : is_halved             ? Precision::half
                                                                 : matrices);

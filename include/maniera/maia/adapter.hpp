@@ -55,7 +55,7 @@ struct AdapterLayout {
   explicit AdapterLayout(const Weights& base) {
     const Index least_rows = is_maia3(base) ? std::min<Index>(128, Maia3Config::of(base).channels) : 128;
     for (const auto& [name, tensor] : base.tensors) {
-      const auto is_in = [&name = name](const char* part) { return name.starts_with(part); };
+      const auto is_in = [&key = name](const char* part) { return key.starts_with(part); };
       if (std::ranges::any_of(std::array{"value.", "persona.", adapter::all, adapter::pool}, is_in) ||
           name.ends_with(".mean") || name.ends_with(".variance"))
         continue;

@@ -102,7 +102,7 @@ template <class Entries>
 void refuse_left_over(const Weights& model, const Entries& parameters) {
   if (!model.metadata.contains("edited")) return;
   for (const auto& [name, tensor] : model.tensors) {
-    const auto is_it = [&name = name](const auto& entry) { return entry.name == name; };
+    const auto is_it = [&key = name](const auto& entry) { return entry.name == key; };
     require(name.starts_with(persona::all) || name.starts_with("pool.") || name.starts_with("adapter.") ||
                 std::ranges::any_of(parameters, is_it),
             model.source, " has the tensor ", in_quotes(name), ", which a network of its sizes has not");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <map>
 #include <span>
 
 #include "maniera/io/engine_client.hpp"
@@ -25,6 +26,16 @@ inline void add_evaluations(io::EngineClient& engine, std::span<chess::PlayedGam
       }
     }
     report(progress, {"analysing", ++done, std::ssize(games)});
+  }
+}
+
+/// To the same games, which may have been cut short.
+inline void copy_evaluations(std::span<const chess::PlayedGame> from, std::span<chess::PlayedGame> to) {
+  std::map<std::uint64_t, const std::vector<float>*> known;
+  for (const chess::PlayedGame& game : from) known[hash(game.identity(), game.side)] = &game.evaluations;
+  for (chess::PlayedGame& game : to) {
+    const std::vector<float>& all = *known.at(hash(game.identity(), game.side));
+    game.evaluations.assign(all.begin(), all.begin() + std::min(std::ssize(all), game.plies()));
   }
 }
 

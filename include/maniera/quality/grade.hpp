@@ -35,7 +35,16 @@ inline double win_rate(double pawns) {
 /// The mover's advantage in pawns, to the centipawn.
 struct Swing {
   double before, after;
+
+  /// In win rate.
+  [[nodiscard]] double loss() const { return win_rate(before) - win_rate(after); }
 };
+
+/// Of one side, from an evaluation.
+inline double advantage(float evaluation, chess::Color side) {
+  const double pawns = std::round(100.0 * evaluation) / 100;
+  return std::clamp(side == chess::white ? pawns : -pawns, -decisive_pawns, decisive_pawns);
+}
 
 inline bool ends_in_mate(const chess::Game& game) {
   chess::Board board = game.start();
@@ -46,24 +55,23 @@ inline bool ends_in_mate(const chess::Game& game) {
 /// Of one of the player's own moves. Nothing if either evaluation is missing, as before the first ply.
 inline std::optional<Swing> swing_of(const chess::PlayedGame& game, Index ply) {
   if (ply == 0 || ply >= std::ssize(game.evaluations)) return std::nullopt;
-  const auto advantage = [&](Index at) {
-    const double pawns = std::round(100.0 * game.evaluations[at]) / 100;
-    return std::clamp(game.side == chess::white ? pawns : -pawns, -decisive_pawns, decisive_pawns);
-  };
-  Swing swing{advantage(ply - 1), advantage(ply)};
+  Swing swing{advantage(game.evaluations[ply - 1], game.side), advantage(game.evaluations[ply], game.side)};
   // Lichess gives the mating move no evaluation.
   if (ply + 1 == game.plies() && ends_in_mate(game)) swing.after = decisive_pawns;
   if (std::isnan(swing.before) || std::isnan(swing.after)) return std::nullopt;
   return swing;
 }
 
-inline std::optional<Grade> grade_of(const chess::PlayedGame& game, Index ply) {
+inline Grade grade_of(const Swing& swing) {
   constexpr double rounding = 1e-9;
-  const std::optional<Swing> swing = swing_of(game, ply);
-  if (!swing) return std::nullopt;
-  const double loss = win_rate(swing->before) - win_rate(swing->after) - rounding;
+  const double loss = swing.loss() - rounding;
   if (loss > blunder_loss) return Grade::blunder;
   return loss > best_loss ? Grade::small_error : Grade::best;
+}
+
+inline std::optional<Grade> grade_of(const chess::PlayedGame& game, Index ply) {
+  const std::optional<Swing> swing = swing_of(game, ply);
+  return swing ? std::optional(grade_of(*swing)) : std::nullopt;
 }
 
 inline std::vector<MovePlace> blunders(std::span<const chess::PlayedGame> games, Index min_ply) {

@@ -22,7 +22,7 @@ font:16px/1.45 system-ui,sans-serif;overflow-wrap:anywhere}
 h1{margin:0;font-size:1.9rem;line-height:1.2}h2{margin:0;font-size:1.1rem}h3{margin:16px 0 8px;font-size:.95rem}
 p{margin:4px 0 8px;color:var(--soft);font-size:.9rem}
 .warning{margin:12px 0;padding:12px 16px;border-radius:10px;background:var(--warning);color:var(--ink);font-size:1rem}
-main,.tiles,.boards{display:grid;gap:14px;grid-template-columns:repeat(4,minmax(0,1fr))}
+.cards,.tiles,.boards{display:grid;gap:14px;grid-template-columns:repeat(4,minmax(0,1fr))}
 .tiles{margin:16px 0 14px}
 section,.tiles div{padding:14px 18px;border:1px solid var(--rule);border-radius:10px;background:var(--card)}
 section{grid-column:span 2}.wide{grid-column:1/-1}
@@ -46,8 +46,14 @@ figure{margin:0}figcaption{margin-top:6px}figcaption p{margin:0;font-size:.85rem
 summary{color:var(--soft);font-size:.85rem;cursor:pointer}
 table{width:100%;border-collapse:collapse;font-size:.85rem;font-variant-numeric:tabular-nums}
 td,th{padding:4px 8px 4px 0;border-bottom:1px solid var(--rule);text-align:left;vertical-align:top}
-footer{margin-top:14px}
-@media(max-width:760px){main{grid-template-columns:minmax(0,1fr)}section{grid-column:auto}
+footer{margin-top:14px}.part{margin-top:32px;font-size:1.4rem}a{color:var(--base)}
+.findings{margin:8px 0 4px;padding-left:20px}.findings li{margin:6px 0}
+.tree,.tree ul{margin:0;padding:0;list-style:none;font-size:.9rem}.tree ul{margin-left:4px;padding-left:10px;border-left:1px solid var(--rule)}
+.tree li{margin:3px 0}.tree summary{color:var(--ink);font-size:inherit}.tree small{color:var(--soft);font-size:.8rem}
+.leaf,.tree summary{padding-left:.95em}.tree summary{text-indent:-.95em}
+.boards+details{margin-top:12px}.boards+details summary{margin-bottom:8px}.tree em{font-size:.8rem}.more,.fewer{display:inline-block}.more{color:var(--personal);font-weight:600}.fewer{color:var(--base);font-weight:600}
+.numbers td,.numbers th{overflow-wrap:normal}.numbers .first td{padding-top:14px}
+@media(max-width:760px){.cards{grid-template-columns:minmax(0,1fr)}section{grid-column:auto}
 .tiles,.boards{gap:10px;grid-template-columns:repeat(2,minmax(0,1fr))}section,.tiles div{padding:12px}}
 @media(max-width:480px){h1{font-size:1.5rem}.chart text{font-size:14px}.chart .name{font-size:12px}
 figcaption{font-size:.8rem}figcaption p{font-size:.72rem}}

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "maniera/report/habit_cards.hpp"
 #include "maniera/report/model_cards.hpp"
 #include "maniera/report/scored_games.hpp"
 #include "maniera/report/style_cards.hpp"
@@ -22,6 +23,8 @@ struct Findings {
   std::optional<StyleFindings> style;
   /// False if the personal model started from another.
   bool is_its_base = true;
+  /// They come first. With them, an empty `personal_model` leaves out the cards about models.
+  std::optional<habits::Study> habits{};
 };
 
 namespace detail {
@@ -39,7 +42,7 @@ inline Markup introduction(const Findings& findings) {
   const Markup warning = findings.fairness == Fairness::seen
                              ? styled("p", "warning", tag("b", "Not a fair test: ") + findings.warning + ".")
                              : Markup();
-  return tag("h1", "How " + tag("bdi", findings.player) + " plays") + tag("p", text) + warning;
+  return tag("p", text) + warning;
 }
 
 inline Markup headline_figures(const Comparison& comparison) {
@@ -61,23 +64,36 @@ inline Markup headline_figures(const Comparison& comparison) {
           tile("plain", with_commas(base.positions), concat("Moves scored, from ply ", comparison.min_ply)));
 }
 
+inline Markup model_part(const Findings& findings) {
+  const Comparison& comparison = findings.comparison;
+  const Markup of_style = map_card(findings.style) + identifiability_card(findings.style);
+  if (findings.habits && findings.personal_model.empty())
+    return styled("h2", "part", "How well a model knows you") +
+           tag("p",
+               concat("Fine-tune a personal model on these games, and give it as ", Setting{"model"}, '.')) +
+           (findings.style ? styled("div", "cards", of_style) : Markup());
+  return (findings.habits ? styled("h2", "part", "How well the model knows you") : Markup()) +
+         introduction(findings) + headline_figures(comparison) +
+         styled("div", "cards",
+                ply_card(comparison) + quality_card(comparison, findings.judge) +
+                    signatures_card(comparison) + of_style + calibration_card(comparison) +
+                    curve_card(findings.curve));
+}
+
 }  // namespace detail
 
 inline std::string render_page(const Findings& findings) {
-  const Comparison& comparison = findings.comparison;
   const Markup head =
       Markup::verbatim(
           R"(<meta charset="utf-8"><meta name="viewport" content="width=device-width,initial-scale=1">)") +
       tag("title", "How " + findings.player + " plays") +
       tag("style", Markup::verbatim(std::string(style_sheet)));
-  const Markup cards = ply_card(comparison) + quality_card(comparison, findings.judge) +
-                       signatures_card(comparison) + map_card(findings.style) +
-                       identifiability_card(findings.style) + calibration_card(comparison) +
-                       curve_card(findings.curve);
+  const Markup title = tag("h1", "How " + tag("bdi", findings.player) + " plays");
   const Markup body =
       board_definitions() +
-      tag("header", detail::introduction(findings) + detail::headline_figures(comparison)) +
-      tag("main", cards) +
+      tag("header", title + (findings.habits ? habits_introduction(*findings.habits) : Markup())) +
+      (findings.habits ? styled("div", "cards", habit_cards(*findings.habits)) : Markup()) +
+      detail::model_part(findings) +
       tag("footer", tag("p",
                         "Made by maniera. This page can help others to recognise the player, or to prepare "
                         "against them: share it only with their consent."));
