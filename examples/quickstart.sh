@@ -36,7 +36,7 @@ if (($# == 0)); then
   }
   demo=maniera-demo
   echo "Every game below is simulated: made-up players drawn from the shipped base, each with a repertoire and a weakness."
-  show simulate --out $demo
+  show simulate --out $demo --players 5
   show finetune $demo/players/simulated-1.pgn --base shipped --out $demo/simulated-1.safetensors
   show identify $demo/unknown.pgn --candidates $demo/players
   show report $demo/players/simulated-1.pgn --model $demo/simulated-1.safetensors --candidates $demo/players \

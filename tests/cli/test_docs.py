@@ -25,6 +25,7 @@ SHORTCUTS = {
     "go reinforce": {"--steps": "1", "--batch-size": "1", "--test-games": "1"},
     "go value": {"--steps": "1", "--games": "2", "--test-games": "2", "--batch-size": "2"},
     "go analyse": {"--nodes": "2", "--searches": "1"},
+    "report": {"--engine-depth": "1"},
     "profile": {"--steps": "1"},
 }
 
