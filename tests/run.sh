@@ -29,4 +29,5 @@ cmake -S . -B build -DMANIERA_BUILD_TESTS=ON -DMANIERA_CUDA=AUTO "$@"
 cores=$(nproc 2>/dev/null || sysctl -n hw.ncpu)
 cmake --build build --parallel "$cores" --target "${targets[@]}"
 ctest --test-dir build -R "$suites" --output-on-failure --no-tests=error --parallel "$cores"
-build/venv/bin/pytest -q -rs -p no:cacheprovider -n "$cores" --dist loadfile --durations 10 -m "$marks" tests
+build/venv/bin/pytest -q -rs -p no:cacheprovider -n "$cores" --dist loadfile --no-loadscope-reorder \
+  --durations 10 -m "$marks" tests

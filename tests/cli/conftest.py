@@ -24,6 +24,12 @@ def pytest_configure(config):
     )
 
 
+def pytest_collection_modifyitems(items):
+    """The files that compile something go first, so that no core waits at the end."""
+    first = ["test_released", "test_docs", "test_headers", "test_embedding", "test_install", "test_ranks"]
+    items.sort(key=lambda item: [*first, item.path.stem].index(item.path.stem))
+
+
 @pytest.fixture(scope="session")
 def data():
     folder = Path(os.environ.get("MANIERA_DATA", ROOT.parent / "shared/data"))
