@@ -10,14 +10,14 @@ namespace cli {
 
 struct HabitsOptions {
   EngineOptions engine;
-  habits::Options options;
+  Index max_drills = habits::Options::usual_drills;
   std::string drills, openings;
 
   void declare(CLI::App& app) {
-    engine.declare(app, "to judge moves that have no [%eval], or 'none' (default: Stockfish, if installed)",
-                   true);
+    engine.has_default = true;
+    engine.declare(app, "to judge moves that have no [%eval], or 'none' (default: Stockfish, if installed)");
     app.add_option("--drills", drills, "Also write the drills to this file, as PGN for a Lichess study");
-    add_number<Index>(app, "--max-drills", options.drills, 1, habits::most_drills, "The most drills");
+    add_number<Index>(app, "--max-drills", max_drills, 1, habits::most_drills, "The most drills");
     app.add_option("--openings", openings,
                    "More names of openings: a .tsv file of Lichess's list, or a folder of them");
   }
@@ -25,7 +25,7 @@ struct HabitsOptions {
   /// Given the files that the command reads, and another that it writes. Returns those with its own.
   [[nodiscard]] std::vector<io::Path> check_output(std::vector<io::Path> read,
                                                    const io::Path& other = {}) const {
-    read.emplace_back(engine.command.value_or(""));
+    read.emplace_back(engine.chosen().value_or(""));
     std::ranges::copy(opening_files(), std::back_inserter(read));
     if (drills.empty()) return read;
     std::error_code ignored;
@@ -38,7 +38,7 @@ struct HabitsOptions {
 
   [[nodiscard]] habits::Study study(Device& device, const chess::Player& player, const Weights& base,
                                     const Weights* personal, const ComputeOptions& compute) const {
-    habits::Options chosen = options;
+    habits::Options chosen{.drills = max_drills};
     for (const io::Path& path : opening_files()) {
       io::InputFile file(path);
       chosen.names.add_table(to_utf8(io::read_all(file, 16 << 20)), file.name());

@@ -58,8 +58,7 @@ std::vector<Drill> drills(const Survey& survey, std::span<const Mistake> recurri
         const OwnMove* own = *next++;
         if (!met.insert(board.key()).second) return;
         const quality::Tactics tactics(board);
-        Drill drill{mistake_of(survey, {own}),
-                    quality::blunder_chance(chess::History(board), prediction.policy, nullptr), own->slip};
+        Drill drill{mistake_of(survey, {own}), tactics.slip_chance(prediction.policy), own->slip};
         if (own->slip == quality::Slip::none) {
           drill.chance += played.probability();
         } else {

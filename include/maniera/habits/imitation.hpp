@@ -91,11 +91,11 @@ class Imitation {
     table.history.play(game.moves.emplace_back(is_own ? own_move(table, policy)
                                                       : policy[draw_move(policy, 0.85, table.random)].move));
     const chess::Board& board = table.history.board();
-    const bool is_mated = board.in_check(board.turn) && chess::legal_moves(board).empty();
-    if (is_mated || (game.plies() > 30 && chess::material_lead(board) <= -900 &&
-                     chess::searched_lead(board, 1) <= -900)) {
+    const chess::Ending ending = chess::ending_of(table.history);
+    if (ending == chess::Ending::checkmate || (game.plies() > 30 && chess::material_lead(board) <= -900 &&
+                                               chess::searched_lead(board, 1) <= -900)) {
       game.result = board.turn == chess::white ? chess::Result::black_wins : chess::Result::white_wins;
-    } else if (game.plies() >= 140 || chess::ending_of(table.history) != chess::Ending::none) {
+    } else if (game.plies() >= 140 || ending != chess::Ending::none) {
       game.result = chess::Result::draw;
     }
   }

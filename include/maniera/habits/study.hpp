@@ -16,7 +16,9 @@
 namespace maniera::habits {
 
 struct Options {
-  Index mistakes = 12, drills = 20, traps = 8;
+  static constexpr Index usual_drills = 20;
+
+  Index mistakes = 12, drills = usual_drills, traps = 8;
   chess::OpeningNames names{};
 };
 

@@ -150,16 +150,12 @@ class Judge {
 inline double blunder_chance(const chess::History& history, std::span<const MoveProbability> policy,
                              Judge* judge) {
   const Tactics tactics(history.board());
+  if (judge == nullptr) return tactics.slip_chance(policy);
   std::vector<Question> likely;
-  double chance = 0;
-  for (const MoveProbability& entry : policy) {
-    if (judge != nullptr && entry.probability() >= 0.01) {
-      likely.push_back({history, entry.move});
-    } else if (tactics.slip_of(entry.move) != Slip::none) {
-      chance += entry.probability();
-    }
-  }
-  if (judge == nullptr) return chance;
+  std::vector<MoveProbability> rest;
+  for (const MoveProbability& entry : policy)
+    entry.probability() >= 0.01 ? likely.push_back({history, entry.move}) : rest.push_back(entry);
+  double chance = tactics.slip_chance(rest);
   for (auto question = likely.begin(); const Ruling& ruling : judge->rule(likely, 0)) {
     const double share = std::ranges::find(policy, question++->move, &MoveProbability::move)->probability();
     if (grade_of(ruling.swing) == Grade::blunder) chance += share;

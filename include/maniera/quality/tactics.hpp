@@ -43,6 +43,15 @@ class Tactics {
     return best_ - lead_ > lead_ - lead ? Slip::missed_capture : Slip::hanging_piece;
   }
 
+  /// The probability of the slips among these moves.
+  [[nodiscard]] double slip_chance(std::span<const MoveProbability> policy) const {
+    double chance = 0;
+    for (const MoveProbability& entry : policy) {
+      if (slip_of(entry.move) != Slip::none) chance += entry.probability();
+    }
+    return chance;
+  }
+
   /// The likeliest of the moves that come to the most.
   [[nodiscard]] chess::Move best_of(std::span<const MoveProbability> policy) const {
     return std::ranges::find_if(policy, [&](const auto& entry) { return lead_of(entry.move) >= best_; })
