@@ -1,6 +1,7 @@
 add_library(maniera_kernels STATIC kernels.cpp)
 target_link_libraries(maniera_kernels PUBLIC maniera)
 target_compile_definitions(maniera_kernels PUBLIC MANIERA_EXTERN_KERNELS)
+compile_for_libraries(maniera_kernels)
 
 add_library(maniera_checks STATIC EXCLUDE_FROM_ALL checks_on_ref.cpp checks_on_device.cpp)
 target_link_libraries(maniera_checks PRIVATE maniera_kernels)

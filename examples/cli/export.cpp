@@ -1,4 +1,5 @@
-// maniera export: a model from either format to the other.
+// maniera export: a model as safetensors, in lc0's format or as ONNX.
+#include "maniera/onnx/export.hpp"
 #include "maniera/maia/drift.hpp"
 #include "model_options.hpp"
 
@@ -12,19 +13,23 @@ struct ExportCommand {
 
   void declare(CLI::App& app) {
     add_model_argument(app, model_path);
-    app.add_option("--out", out, "Where to save it: .pb.gz or .pb for lc0, or .safetensors")->required();
+    app.add_option("--out", out, "Where to save it: .pb.gz or .pb for lc0, .onnx, or .safetensors")
+        ->required();
     model_options.declare(app);
     compute.declare(app);
   }
 
   void run() const {
+    if (to_lower(out).ends_with(".onnx")) return export_onnx();
+    require(io::model_name(out).has_value(), "cannot tell the format of ", io::display(out),
+            ": end it in .safetensors, .pb.gz, .pb or .onnx");
     const bool is_rounded = io::format_by_extension(out) != io::ModelFormat::safetensors;
     io::check_output_spares_games(out, std::vector<io::Path>{model_path});
     Device device = compute.open_device(Work::light);
     auto [weights, needed] = model_options.open(model_path);
     io::check_output(out, needed);
     require(!is_rounded || !is_maia3(weights),
-            "lc0's format cannot hold a Maia-3; export it as .safetensors");
+            "lc0's format cannot hold a Maia-3; export it as .safetensors or .onnx");
     const std::vector<std::string> lost = is_rounded ? parts_of(weights) : std::vector<std::string>();
     if (is_rounded) weights = weights.without(persona::all).without(adapter::pool);
     for (const std::string& part : lost)
@@ -40,7 +45,28 @@ struct ExportCommand {
       drift = play::measure_drift(original, rounded, compute.seed);
     }
     io::save_weights(out, weights);
-    print(drift, lost);
+    print(drift ? "lc0" : "safetensors", drift, lost);
+  }
+
+  void export_onnx() const {
+    io::check_output_spares_games(out, std::vector<io::Path>{model_path});
+    const auto [weights, needed] = model_options.open(model_path);
+    io::check_output(out, needed);
+    const std::string bytes = onnx::serialise(weights);
+    std::vector<std::string> lost = parts_of(weights);
+    std::erase(lost, "teacher");
+    if (weights.text("kind") == "style encoder") {
+      lost = {"scorers that identification adds to the vectors"};
+    } else {
+      Device device;
+      predict(AnyMaia(device, weights), chess::History());
+    }
+    for (const std::string& part : lost)
+      std::cerr << "ONNX cannot carry the " << part << ", so that is left out\n";
+    io::OutputFile file(out);
+    file.write(bytes);
+    file.commit();
+    print("onnx", std::nullopt, lost);
   }
 
   static std::vector<std::string> parts_of(const Weights& model) {
@@ -52,9 +78,10 @@ struct ExportCommand {
     return parts;
   }
 
-  void print(const std::optional<play::Drift>& drift, const std::vector<std::string>& lost) const {
+  void print(const char* format, const std::optional<play::Drift>& drift,
+             const std::vector<std::string>& lost) const {
     if (compute.json) {
-      Json document{{"out", out}, {"format", drift ? "lc0" : "safetensors"}};
+      Json document{{"out", out}, {"format", format}};
       if (drift) {
         document["drift"] = {
             {"positions", drift->positions}, {"median", drift->median}, {"largest", drift->largest}};
@@ -73,7 +100,8 @@ struct ExportCommand {
 }  // namespace
 
 void add_export(CLI::App& app) {
-  add_command<ExportCommand>(app, "export", "Convert a model to or from lc0's format, or merge an adapter");
+  add_command<ExportCommand>(app, "export",
+                             "Convert a model to ONNX, to or from lc0's format, or merge an adapter");
 }
 
 }  // namespace cli

@@ -1,5 +1,6 @@
 // maniera identify: who played these games, by style, by personal models or by centipawn loss.
 #include "engine_options.hpp"
+#include "maniera/style/identify_player.hpp"
 #include "maniera/style/rankings.hpp"
 #include "model_options.hpp"
 #include "style_options.hpp"
@@ -82,35 +83,22 @@ struct IdentifyCommand {
   }
 
   void identify_by_style(Device& device, const chess::Player& player) const {
-    std::optional<style::Gallery> stored;
-    require(io::holds_players(candidates) || !io::holds_games(candidates),
-            "--candidates takes a folder with a file for each player, or a gallery, not one file of games");
-    if (!io::holds_players(candidates)) stored = style::Gallery::load(candidates);
-    Identifier identifier(device, encoder.load(stored), encoder.k.value_or(stored ? stored->k() : 0));
-    style::Gallery gallery = stored ? std::move(*stored) : identifier.empty_gallery();
-    identifier.check(gallery, io::display(candidates));
-    const style::Profile query = style::profile_player(identifier, player, {max_games, compute.seed});
-    if (query.games < 10) std::cerr << "only " << query.games << " usable games; expect a weak answer\n";
-    const style::Sampling sampling{max_games, compute.seed};
-    style::Screen screen(player, ranking_options(player, nullptr).left_out);
-    if (ProgressBar bar; stored) {
-      screen(gallery, sampling.digest_of(player), print_note);
-    } else {
-      style::enroll_players(identifier,
-                            screen(io::players_in(candidates, games.inputs.strict, bar.listeners())), gallery,
-                            sampling);
-    }
-    screen.finish(print_note);
-    const std::optional<std::string> caveat = identifier.caveat(player);
-    if (caveat) print_note(*caveat);
-
-    const style::Identification answer = identifier(gallery, query);
-    const std::span<const style::Match> ranking = std::span(answer.ranking).first(shown(gallery.size()));
-    const std::string& best = gallery.name(ranking[0].player);
+    ProgressBar bar;
+    const style::NamedIdentification answer =
+        style::identify_player(device, player, candidates,
+                               {encoder.path,
+                                encoder.k,
+                                {max_games, compute.seed},
+                                ranking_options(player, nullptr).left_out,
+                                games.inputs.strict},
+                               bar.listeners());
+    const Index count = std::ssize(answer.names);
+    const std::span<const style::Match> ranking = std::span(answer.ranking).first(shown(count));
+    const std::string& best = answer.names[ranking[0].player];
     if (compute.json) {
       Json entries = Json::array();
       for (const style::Match& match : ranking) {
-        entries.push_back({{"player", gallery.name(match.player)},
+        entries.push_back({{"player", answer.names[match.player]},
                            {"score", match.score},
                            {"probability", match.probability}});
       }
@@ -118,17 +106,17 @@ struct IdentifyCommand {
                          {"answer", answer.found() ? Json(best) : Json()},
                          {"probability_of_none", answer.probability_of_none},
                          {"threshold", answer.threshold},
-                         {"open_set", identifier.is_open_set()},
-                         {"caveat", caveat ? Json(*caveat) : Json()},
-                         {"candidates", gallery.size()},
-                         {"games", query.games},
-                         {"k", identifier.k()}});
+                         {"open_set", answer.is_open_set},
+                         {"caveat", answer.caveat ? Json(*answer.caveat) : Json()},
+                         {"candidates", count},
+                         {"games", answer.games},
+                         {"k", answer.k}});
     }
-    std::cout << count_of(query.games, "game") << " at k = " << identifier.k() << " against "
-              << count_of(gallery.size(), "candidate") << "\nrank   score  probability  player\n";
+    std::cout << count_of(answer.games, "game") << " at k = " << answer.k << " against "
+              << count_of(count, "candidate") << "\nrank   score  probability  player\n";
     for (Index rank = 0; const style::Match& match : ranking) {
       std::cout << std::setw(4) << ++rank << fixed(match.score, 2, 8) << fixed(match.probability, 3, 13)
-                << "  " << gallery.name(match.player) << '\n';
+                << "  " << answer.names[match.player] << '\n';
     }
     std::cout << fixed(answer.threshold, 2, 12) << fixed(answer.probability_of_none, 3, 13)
               << "  (none of these)\n"

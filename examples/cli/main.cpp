@@ -62,6 +62,7 @@ int run(int argc, char** argv) {
   cli::add_prepare(app);
   cli::add_simulate(app);
   cli::add_uci(app);
+  cli::add_play(app);
   cli::add_export(app);
   cli::add_identify(app);
   cli::add_habits(app);
@@ -108,7 +109,6 @@ int run(int argc, char** argv) {
 
 }  // namespace
 
-// NOLINTNEXTLINE(bugprone-exception-escape): job::end() calls MPI only once that is loaded.
 int main(int argc, char** argv) {
   maniera::system::reserve_standard_files();
   maniera::system::return_large_blocks();

@@ -28,6 +28,7 @@ void add_simulate(CLI::App& app);
 void add_identify(CLI::App& app);
 void add_export(CLI::App& app);
 void add_uci(CLI::App& app);
+void add_play(CLI::App& app);
 void add_habits(CLI::App& app);
 void add_report(CLI::App& app);
 void add_analyse(CLI::App& app);

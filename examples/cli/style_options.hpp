@@ -32,7 +32,7 @@ struct EncoderOptions {
   [[nodiscard]] io::Path file() const { return path ? io::Path(*path) : io::shipped_encoder(); }
   /// Without the flag, a gallery chooses among the shipped ones.
   [[nodiscard]] Weights load(const std::optional<style::Gallery>& gallery = {}) const {
-    return gallery && !path ? style::shipped_encoder_for(gallery->encoder()) : io::load_safetensors(file());
+    return style::load_encoder(path, gallery);
   }
 };
 

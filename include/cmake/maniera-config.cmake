@@ -1,4 +1,4 @@
-# find_package(maniera [COMPONENTS io download cuda]). Each optional target exists wherever its libraries do.
+# find_package(maniera [COMPONENTS io download cuda c c_inference]). Each optional target exists wherever its libraries do.
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)
 include(${CMAKE_CURRENT_LIST_DIR}/maniera-targets.cmake)
@@ -21,6 +21,13 @@ if(EXISTS ${CMAKE_CURRENT_LIST_DIR}/cuda-targets.cmake)
   endif()
 endif()
 
+# The libraries for C are installed only if they were built.
+foreach(maniera_suffix IN ITEMS "" _inference)
+  if(EXISTS ${CMAKE_CURRENT_LIST_DIR}/../../libmaniera${maniera_suffix}.a)
+    include(${CMAKE_CURRENT_LIST_DIR}/c${maniera_suffix}-targets.cmake)
+  endif()
+endforeach()
+
 foreach(maniera_component IN LISTS maniera_FIND_COMPONENTS)
   if(TARGET maniera::${maniera_component})
     set(maniera_${maniera_component}_FOUND TRUE)
@@ -29,6 +36,7 @@ foreach(maniera_component IN LISTS maniera_FIND_COMPONENTS)
     string(CONCAT maniera_NOT_FOUND_MESSAGE "There is no maniera::${maniera_component}. "
       "maniera::io needs zlib, bzip2, zstd, libzip, utf8proc, nlohmann-json and pkg-config; "
       "maniera::download needs those, libcurl and OpenSSL; "
+      "the targets for C need a maniera that was built with them; "
       "maniera::cuda needs the CUDA Toolkit, and a maniera that was built with it.")
   endif()
 endforeach()

@@ -15,6 +15,7 @@ LAYERS = [
     "train",
     "models",
     "maia",
+    "onnx",
     "quality",
     "habits",
     "style",

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdint>
 
@@ -18,6 +19,11 @@ enum class Ending : std::uint8_t {
   fifty_moves,
   repetition
 };
+
+constexpr const char* name(Ending ending) {
+  return std::array{"none", "checkmate", "stalemate", "insufficient material", "fifty moves", "repetition"}
+      [static_cast<std::size_t>(ending)];
+}
 
 namespace detail {
 

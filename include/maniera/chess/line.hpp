@@ -28,7 +28,8 @@ History history_of(std::string_view fen, const Moves& moves) {
 /// The same for moves as a person types them: "1. e4 e5 2. Nf3".
 inline History history_of_line(std::string_view fen, std::string_view line) {
   std::vector<std::string_view> words = split(line, " \t\r\n.,");
-  std::erase_if(words, [](std::string_view word) { return parse_number<int>(word).has_value(); });
+  // No move has the number 0, and 0000 is UCI's null move.
+  std::erase_if(words, [](std::string_view word) { return parse_number<int>(word).value_or(0) > 0; });
   return history_of(fen, words);
 }
 

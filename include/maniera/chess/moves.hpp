@@ -10,6 +10,9 @@ namespace maniera::chess {
 
 class MoveList {
  public:
+  /// Sixteen pieces, which is all that parse_fen allows, with a queen's 27 moves each.
+  static constexpr std::size_t capacity = std::size_t{16} * 27;
+
   void push_back(Move move) { moves_[size_++] = move; }
   [[nodiscard]] int size() const { return size_; }
   [[nodiscard]] bool empty() const { return size_ == 0; }
@@ -18,8 +21,7 @@ class MoveList {
   [[nodiscard]] const Move* end() const { return moves_.data() + size_; }
 
  private:
-  /// Sixteen pieces, which is all that parse_fen allows, with a queen's 27 moves each.
-  std::array<Move, std::size_t{16} * 27> moves_;
+  std::array<Move, capacity> moves_;
   int size_ = 0;
 };
 

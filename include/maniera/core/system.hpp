@@ -117,6 +117,32 @@ inline const char* map_file(std::FILE* file, std::size_t bytes) {
 inline void unmap_file(const char* start, std::size_t bytes) { munmap(const_cast<char*>(start), bytes); }
 #endif
 
+#if defined(__linux__)
+/// While it lives, a closed socket or a limit on file size fails this thread's write, and sends no signal.
+class QuietWrites {
+ public:
+  QuietWrites() {
+    sigemptyset(&quiet_);
+    pthread_sigmask(SIG_BLOCK, nullptr, &before_);
+    for (const int number : {SIGPIPE, SIGXFSZ}) {
+      if (sigismember(&before_, number) == 0) sigaddset(&quiet_, number);
+    }
+    pthread_sigmask(SIG_BLOCK, &quiet_, nullptr);
+  }
+  QuietWrites(const QuietWrites&) = delete;
+  QuietWrites& operator=(const QuietWrites&) = delete;
+  ~QuietWrites() {
+    for (const timespec now{}; sigtimedwait(&quiet_, nullptr, &now) > 0;) continue;
+    pthread_sigmask(SIG_SETMASK, &before_, nullptr);
+  }
+
+ private:
+  sigset_t quiet_{}, before_{};
+};
+#else
+struct [[maybe_unused]] QuietWrites {};
+#endif
+
 /// Asks for a line of memory to be brought into L2.
 inline void prefetch([[maybe_unused]] const void* line) {
 #if defined(__GNUC__)

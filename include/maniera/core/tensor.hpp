@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <initializer_list>
+#include <limits>
 #include <ostream>
 
 #include "maniera/core/error.hpp"
@@ -30,7 +31,8 @@ class Shape {
     // Far more than any memory holds, and low enough that no count of bytes overflows.
     double elements = static_cast<double>(extent);
     for (const Index other : *this) elements *= static_cast<double>(other);
-    precondition(elements < 1e18, "a shape with the extent ", extent, " has too many elements");
+    precondition(elements < static_cast<double>(std::numeric_limits<Index>::max() / 9),
+                 "a shape with the extent ", extent, " has too many elements");
     extents_[rank_++] = extent;
   }
 

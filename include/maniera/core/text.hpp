@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <iomanip>
 #include <locale>
 #include <optional>
 #include <sstream>
@@ -61,6 +62,20 @@ struct NumberRange {
   }
 };
 
+#if defined(__EMSCRIPTEN__)
+// The tables of to_chars for fractions would add 120 KB to a download.
+template <class Number>
+std::string format_number(Number value) {
+  for (int digits = 6;; ++digits) {
+    std::string text = concat(std::setprecision(digits), +value);
+    if (digits == 17 || parse_number<Number>(text) == value) return text;
+  }
+}
+
+inline std::string with_decimals(double value, int decimals) {
+  return concat(std::fixed, std::setprecision(decimals), value);
+}
+#else
 /// The shortest text that parse_number reads back as `value`.
 template <class Number>
 std::string format_number(Number value) {
@@ -75,6 +90,7 @@ inline std::string with_decimals(double value, int decimals) {
       text.data(),
       std::to_chars(text.data(), text.data() + text.size(), value, std::chars_format::fixed, decimals).ptr};
 }
+#endif
 
 /// "1 game", "2 games".
 inline std::string count_of(std::ptrdiff_t count, std::string_view noun) {

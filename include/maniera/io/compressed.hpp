@@ -1,10 +1,13 @@
-// Reads gzip, zstd and bzip2, told by content, and writes gzip. Links their libraries.
+// Reads gzip, zstd and bzip2, told by content, and writes gzip. Links their libraries, unless
+// MANIERA_NO_ARCHIVES is defined: such files and zip archives are then refused by name.
 #pragma once
 
+#if !defined(MANIERA_NO_ARCHIVES)
 #include <bzlib.h>
 #include <zlib.h>
 #include <zstd.h>
 #include <zstd_errors.h>
+#endif
 
 #include <memory>
 #include <string>
@@ -17,6 +20,7 @@ namespace maniera::io {
 
 namespace detail {
 
+#if !defined(MANIERA_NO_ARCHIVES)
 /// One call of a decoder.
 struct Decoded {
   std::size_t consumed;
@@ -142,6 +146,27 @@ class Decompressor final : public Stream {
   bool between_frames_ = false;
 };
 
+template <class Codec>
+std::unique_ptr<Stream> unpack(Stream& packed) {
+  return std::make_unique<Decompressor<Codec>>(packed);
+}
+#else
+struct GzipCodec {
+  static constexpr const char* name = "gzip";
+};
+struct ZstdCodec {
+  static constexpr const char* name = "zstd";
+};
+struct Bzip2Codec {
+  static constexpr const char* name = "bzip2";
+};
+
+template <class Codec>
+std::unique_ptr<Stream> unpack(Stream& packed) {
+  fail(packed.name(), " is packed with ", Codec::name, ", which this build does not read; unpack it");
+}
+#endif
+
 /// A file cut within its signature is still that kind of file.
 inline bool has_signature(Stream& stream, std::string_view signature) {
   const std::string_view start = stream.peek(signature.size());
@@ -153,13 +178,12 @@ inline bool has_signature(Stream& stream, std::string_view signature) {
 /// What `packed` holds, or null if it is not compressed. `packed` must outlive the result.
 inline std::unique_ptr<Stream> decompressor_for(Stream& packed) {
   using namespace detail;
-  if (has_signature(packed, "\x1f\x8b")) return std::make_unique<Decompressor<GzipCodec>>(packed);
-  if (has_signature(packed, "BZh")) return std::make_unique<Decompressor<Bzip2Codec>>(packed);
+  if (has_signature(packed, "\x1f\x8b")) return unpack<GzipCodec>(packed);
+  if (has_signature(packed, "BZh")) return unpack<Bzip2Codec>(packed);
   const std::string_view magic = packed.peek(4);
   const bool skippable_frame =
       magic.size() == 4 && (magic[0] & 0xf0) == 0x50 && magic.ends_with("\x2a\x4d\x18");
-  if (skippable_frame || has_signature(packed, "\x28\xb5\x2f\xfd"))
-    return std::make_unique<Decompressor<ZstdCodec>>(packed);
+  if (skippable_frame || has_signature(packed, "\x28\xb5\x2f\xfd")) return unpack<ZstdCodec>(packed);
   return nullptr;
 }
 
@@ -172,7 +196,10 @@ inline std::string read_decompressed(Stream& stream, std::size_t limit) {
 }
 
 /// Without a name or a time, so the same bytes give the same file.
-inline std::string gzip(std::string bytes) {
+inline std::string gzip([[maybe_unused]] std::string bytes) {
+#if defined(MANIERA_NO_ARCHIVES)
+  fail("this build does not write gzip");
+#else
   require(bytes.size() < std::size_t{1} << 31, "cannot gzip 2 GB or more");
   z_stream state{};
   require(
@@ -187,6 +214,7 @@ inline std::string gzip(std::string bytes) {
   require(deflate(&state, Z_FINISH) == Z_STREAM_END, "gzip failed");
   packed.resize(state.total_out);
   return packed;
+#endif
 }
 
 }  // namespace maniera::io

@@ -63,6 +63,20 @@ inline void read_games(std::span<const Path> paths, ReadReport& report, const Ga
   }
 }
 
+/// `name` is what messages call it.
+struct FileInMemory {
+  std::string_view bytes;
+  std::string name;
+};
+
+inline void read_games(std::span<const FileInMemory> files, ReadReport& report, const GameVisitor& visit,
+                       const GameFilter& wanted = {}) {
+  for (const FileInMemory& file : files) {
+    MemoryStream stream(file.bytes, file.name);
+    read_games(stream, report, visit, wanted);
+  }
+}
+
 /// For a job that writes a store. It may replace an earlier one, but in `--out *.store` that would be the
 /// first of the inputs: beside other stores, a sample of its games must be among theirs.
 inline void check_output_of_store(const Path& output, std::span<const Path> inputs) {

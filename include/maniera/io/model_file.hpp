@@ -15,32 +15,59 @@
 #include "maniera/io/lc0.hpp"
 #include "maniera/io/lc0_writer.hpp"
 #include "maniera/io/safetensors.hpp"
+#if !defined(MANIERA_NO_ARCHIVES)
 #include "maniera/io/torch_file.hpp"
+#endif
 
 namespace maniera::io {
 
-/// From safetensors, ours or another's, from PyTorch's format, or from lc0's.
-inline Weights load_weights(const Path& path) {
+namespace detail {
+
+inline Weights model_of(TensorFile file, const std::string& source) {
+  Weights weights = weights_of(std::move(file), source);
+  const bool has_settings = is_ours(weights.metadata) || weights.metadata.contains("kind");
+  return has_settings ? std::move(weights) : recognise_model(std::move(weights));
+}
+
+/// PyTorch's format or lc0's. A pipe has no `bytes`.
+inline Weights read_other_format(Stream& file, std::optional<std::uint64_t> bytes) {
   constexpr std::size_t largest_network = std::size_t{256} << 20;
-  require(path != "-", "a model must be a file, not standard input");
-  InputFile file(path);
-  if (detail::looks_like_safetensors(file.peek(9))) {
-    Weights weights = weights_of(read_tensor_file(path, Makers::anyone), display(path));
-    const bool has_settings = detail::is_ours(weights.metadata) || weights.metadata.contains("kind");
-    return has_settings ? std::move(weights) : recognise_model(std::move(weights));
-  }
   if (file.peek(4) == "PK\x03\x04") {
-    // PyTorch does not compress, and weights hardly shrink if someone else does.
-    std::error_code error;
-    const std::uint64_t bytes = file_size(path, error);
-    require(!error, file.name(), " must be a regular file");
-    return recognise_model(read_torch_file(file, std::min(4 * bytes + (1 << 20), largest_tensor_file - 1)));
+    require(bytes.has_value(), file.name(), " must be a regular file");
+// PyTorch does not compress, and weights hardly shrink if someone else does.
+#if defined(MANIERA_NO_ARCHIVES)
+    fail(file.name(),
+         " is a zip archive or a PyTorch file, which this build does not read; export it as .safetensors");
+#else
+    return recognise_model(read_torch_file(file, std::min(4 * *bytes + (1 << 20), largest_tensor_file - 1)));
+#endif
   }
   require(file.peek(23) != "version https://git-lfs", file.name(),
           " is only Git LFS's pointer to a model; fetch the model itself with git lfs pull");
   require(!file.peek(4).starts_with("\x80\x02\x8a\n"), file.name(),
           " is in the format of PyTorch before 1.6; load and save it with a later one");
-  return parse_lc0(read_decompressed(file, largest_network), display(path));
+  return parse_lc0(read_decompressed(file, largest_network), file.name());
+}
+
+}  // namespace detail
+
+/// From safetensors, ours or another's, from PyTorch's format, or from lc0's.
+inline Weights load_weights(const Path& path) {
+  require(path != "-", "a model must be a file, not standard input");
+  InputFile file(path);
+  if (detail::looks_like_safetensors(file.peek(9)))
+    return detail::model_of(read_tensor_file(path, Makers::anyone), file.name());
+  std::error_code error;
+  const std::uint64_t bytes = file_size(path, error);
+  return detail::read_other_format(file, error ? std::nullopt : std::optional(bytes));
+}
+
+/// The same from memory. `source` is what messages call it.
+inline Weights parse_weights(std::string_view bytes, const std::string& source) {
+  if (detail::looks_like_safetensors(bytes))
+    return detail::model_of(parse_tensor_file(bytes, source, Makers::anyone), source);
+  MemoryStream file(bytes, source);
+  return detail::read_other_format(file, bytes.size());
 }
 
 enum class ModelFormat : std::uint8_t { safetensors, lc0, lc0_gzip };

@@ -15,17 +15,31 @@ inline std::string environment(const char* name) {
   return value != nullptr ? value : "";
 }
 
-}  // namespace detail
-
-/// Beside the running program if that is installed with them, or else beside the headers that it was built
-/// from, whether in an installation or a checkout.
-inline Path shipped_models() {
+/// `folder` of share/maniera beside the running program if that is installed with it, or else beside the
+/// headers that it was built from; in a checkout it is `in_checkout`.
+inline Path shipped(const char* folder, const char* in_checkout) {
   const Path headers_root = (Path(__FILE__).parent_path() / "../../..").lexically_normal();
   for (const Path& prefix : {system::executable_path().parent_path().parent_path(), headers_root}) {
-    if (is_folder(prefix / "share/maniera/models")) return prefix / "share/maniera/models";
+    if (is_folder(prefix / "share/maniera" / folder)) return prefix / "share/maniera" / folder;
   }
-  return headers_root / "examples/models";
+  return headers_root / in_checkout;
 }
+
+}  // namespace detail
+
+/// If a host sets it, as a package that carries them does, the shipped models are in this folder.
+inline Path& chosen_models_folder() {
+  static Path folder;
+  return folder;
+}
+
+inline Path shipped_models() {
+  return chosen_models_folder().empty() ? detail::shipped("models", "examples/models")
+                                        : chosen_models_folder();
+}
+
+/// The page that examples/bindings/web/build.sh makes. It need not exist.
+inline Path shipped_page() { return detail::shipped("web", "build/web") / "index.html"; }
 
 inline Path shipped_base() { return shipped_models() / "base-small.safetensors"; }
 inline Path shipped_encoder() { return shipped_models() / "style-compact.safetensors"; }
@@ -36,7 +50,7 @@ inline Path shipped_go_rollouts() { return shipped_models() / "go-rollout.safete
 
 /// Empty if the user has no home.
 inline Path cache_folder() {
-  if (const std::string chosen = detail::environment("MANIERA_CACHE"); !chosen.empty()) return chosen;
+  if (std::string chosen = detail::environment("MANIERA_CACHE"); !chosen.empty()) return chosen;
   if (const std::string cache = detail::environment("XDG_CACHE_HOME"); !cache.empty())
     return cache + "/maniera";
   const std::string home = detail::environment("HOME");

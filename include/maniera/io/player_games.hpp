@@ -50,11 +50,16 @@ class PlayerPicker {
 
   void read(std::span<const Path> paths) {
     for (const Path& file : game_files(paths)) {
-      if (is_store(file) && read_indexed(Store(file))) continue;
-      read_games(
-          std::span(&file, 1), report_, [&](chess::Game&& game) { add(std::move(game)); },
-          [&](const chess::Game& game) { return wants(game); });
+      if (!is_store(file) || !read_indexed(Store(file))) scan(std::span(&file, 1));
     }
+  }
+
+  /// `inputs` is whatever read_games() takes.
+  template <class Inputs>
+  void scan(Inputs inputs) {
+    read_games(
+        inputs, report_, [&](chess::Game&& game) { add(std::move(game)); },
+        [&](const chess::Game& game) { return wants(game); });
   }
 
   void read(const Store& store, std::span<const Store::Seat> seats) {
@@ -115,7 +120,7 @@ class PlayerPicker {
     const std::array keys{name_key(game.players[0]), name_key(game.players[1])};
     const bool is_theirs = is_alias(keys[0]) || is_alias(keys[1]);
     met_ += is_theirs ? 1 : 0;
-    ++offered_;
+    report_.tell_progress(++offered_);
     // Counting names would slow down the picking from a large collection.
     for (std::size_t side = 0; side < 2 && (met_ == 0 || offered_ <= games_with_leaders); ++side) {
       frequent_.add(game.players[side], keys[side]);
@@ -149,7 +154,9 @@ class PlayerPicker {
 };
 
 /// The player whose name is in nearly every game, in one pass, since a pipe allows no second.
-inline chess::Player read_owner(std::span<const Path> paths, ReadReport& report) {
+/// Messages call the inputs by `paths`.
+template <class Inputs>
+chess::Player read_owner(Inputs inputs, std::span<const Path> paths, ReadReport& report) {
   // A collection of many players must not be held in memory just to find that it has no owner.
   constexpr Index games_between_looks = 20'000;
   std::vector<chess::Game> games;
@@ -166,8 +173,8 @@ inline chess::Player read_owner(std::span<const Path> paths, ReadReport& report)
             "; most frequent: ", names.leaders());
     return frequent;
   };
-  read_games(paths, report, [&](chess::Game&& game) {
-    ++count;
+  read_games(inputs, report, [&](chess::Game&& game) {
+    report.tell_progress(++count);
     const std::array keys{name_key(game.players[0]), name_key(game.players[1])};
     const std::array may_own{2 * names.add(game.players[0], keys[0]) >= count,
                              2 * names.add(game.players[1], keys[1]) >= count};
@@ -199,7 +206,7 @@ inline chess::Player read_owner(std::span<const Path> paths, ReadReport& report)
 /// alias, the player is the one who is in nearly every game.
 inline chess::Player read_player(std::span<const Path> paths, std::span<const std::string> aliases,
                                  ReadReport& report) {
-  if (aliases.empty()) return detail::read_owner(paths, report);
+  if (aliases.empty()) return detail::read_owner(paths, paths, report);
   detail::PlayerPicker picker(aliases, report);
   picker.read(paths);
   return {aliases[0], picker.finish(paths)};
@@ -208,6 +215,27 @@ inline chess::Player read_player(std::span<const Path> paths, std::span<const st
 inline std::vector<chess::PlayedGame> read_player(std::span<const Path> paths, std::string_view player,
                                                   ReadReport& report) {
   return read_player(paths, std::array{std::string(player)}, report).games;
+}
+
+/// The same from memory.
+inline chess::Player read_player(std::span<const FileInMemory> files, std::span<const std::string> aliases,
+                                 ReadReport& report) {
+  std::vector<Path> names;
+  for (const FileInMemory& file : files) names.emplace_back(file.name);
+  if (aliases.empty()) return detail::read_owner(files, names, report);
+  detail::PlayerPicker picker(aliases, report);
+  picker.scan(files);
+  return {aliases[0], picker.finish(names)};
+}
+
+/// read_player() of paths or of files in memory, telling whose games it took and what it left out.
+template <class Inputs>
+chess::Player read_player_aloud(const Inputs& inputs, std::span<const std::string> aliases, ReadReport report,
+                                const OnNote& note) {
+  chess::Player player = read_player(inputs, aliases, report);
+  if (aliases.empty()) tell(note, "the player is ", in_quotes(player.name));
+  report.tell_warnings(note);
+  return player;
 }
 
 /// One player's games, as a user names them.
@@ -220,11 +248,7 @@ struct PlayerFiles {
   Keeps keeps = Keeps::nothing;
 
   [[nodiscard]] chess::Player read(const OnNote& note) const {
-    ReadReport report{.strict = strict, .keeps = keeps};
-    chess::Player player = read_player(paths, aliases, report);
-    if (aliases.empty()) tell(note, "the player is ", in_quotes(player.name));
-    report.tell_warnings(note);
-    return player;
+    return read_player_aloud(paths, aliases, {.strict = strict, .keeps = keeps}, note);
   }
 };
 

@@ -82,7 +82,7 @@ inline chess::Player read_player(const PlayerSource& source, ReadReport& report)
   if (!picker.has_met() || picker.is_outnumbered()) {
     chess::Player owner;
     const std::optional<Error> error =
-        catch_error([&] { owner = detail::read_owner(source.paths, by_owner); });
+        catch_error([&] { owner = detail::read_owner(source.paths, source.paths, by_owner); });
     if (!error) {
       report = std::move(by_owner);
       if (picker.has_met())

@@ -29,6 +29,12 @@ struct ReadReport {
   std::vector<std::string> choices{};
   /// Only PGN has them.
   Keeps keeps = Keeps::nothing;
+  /// Hears now and then how many games a search for one player's has looked at. The total is unknown, so 0.
+  OnProgress progress{};
+
+  void tell_progress(Index seen) const {
+    if (seen % 1000 == 0) report(progress, {"reading", seen, 0});
+  }
 
   void count(const chess::Game& game) { count_plies(game.plies()); }
   void count_plies(Index of_one_game) {

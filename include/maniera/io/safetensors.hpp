@@ -62,26 +62,36 @@ inline std::string checksum(const TensorFile& file) {
   return format_number(crc);
 }
 
-inline void write_tensor_file(const Path& path, TensorFile file) {
+namespace detail {
+
+/// Calls put(bytes) for each piece of the file, which messages call `name`.
+template <class Put>
+void put_tensor_file(TensorFile file, const std::string& name, Put put) {
   for (const auto& [key, value] : std::exchange(file.metadata, {}))
     file.metadata[to_utf8(key)] = to_utf8(value);
   file.metadata.erase("edited");
   file.metadata["format"] = "maniera";
   file.metadata["format_version"] = format_number(format_version);
   file.metadata["checksum"] = checksum(file);
-  detail::Header header{file.metadata, {}};
+  Header header{file.metadata, {}};
   Index end = 0;
-  for (const auto& [name, tensor] : file.tensors) {
+  for (const auto& [key, tensor] : file.tensors) {
     const Index begin = std::exchange(end, end + std::ssize(tensor.bytes));
-    header.tensors[name] = {tensor.dtype, {tensor.shape.begin(), tensor.shape.end()}, {begin, end}};
+    header.tensors[key] = {tensor.dtype, {tensor.shape.begin(), tensor.shape.end()}, {begin, end}};
   }
-  const std::string json = detail::format_header(header);
-  require(8 + json.size() + end <= largest_tensor_file, "not saving ", display(path),
+  const std::string json = format_header(header);
+  require(std::uint64_t{8} + json.size() + end <= largest_tensor_file, "not saving ", name,
           ": it would be larger than the limit of ", largest_tensor_file >> 30, " GB");
+  put(bytes_of(std::vector<std::uint64_t>{json.size()}));
+  put(json);
+  for (const auto& [key, tensor] : file.tensors) put(tensor.bytes);
+}
+
+}  // namespace detail
+
+inline void write_tensor_file(const Path& path, TensorFile file) {
   OutputFile out(path);
-  out.write(bytes_of(std::vector<std::uint64_t>{json.size()}));
-  out.write(json);
-  for (const auto& [name, tensor] : file.tensors) out.write(tensor.bytes);
+  detail::put_tensor_file(std::move(file), display(path), [&](std::string_view bytes) { out.write(bytes); });
   out.commit();
 }
 
@@ -173,8 +183,9 @@ TensorFile take_tensor_file(std::string_view start, std::uint64_t file_bytes, co
 }  // namespace detail
 
 /// From memory. `source` is what messages call it.
-inline TensorFile parse_tensor_file(std::string_view bytes, const std::string& source) {
-  return detail::take_tensor_file(bytes, bytes.size(), source, Makers::ourselves, [&](std::size_t count) {
+inline TensorFile parse_tensor_file(std::string_view bytes, const std::string& source,
+                                    Makers makers = Makers::ourselves) {
+  return detail::take_tensor_file(bytes, bytes.size(), source, makers, [&](std::size_t count) {
     return std::exchange(bytes, bytes.substr(count)).substr(0, count);
   });
 }
@@ -224,10 +235,9 @@ inline HostTensor decode(const RawTensor& raw, const std::string& where) {
   return tensor;
 }
 
-/// `matrices` is the precision of tensors with two or more axes; vectors are always single. A part whose
-/// setting `precision` is `half` has its matrices so in any case.
-inline void save_safetensors(const Path& path, const Weights& weights,
-                             Precision matrices = Precision::single) {
+namespace detail {
+
+inline TensorFile encode_all(const Weights& weights, Precision matrices, const std::string& file_name) {
   TensorFile file{weights.metadata, {}};
   std::vector<std::string> halved;
   for (const auto& [key, value] : weights.metadata) {
@@ -239,9 +249,26 @@ inline void save_safetensors(const Path& path, const Weights& weights,
     file.tensors[name] = encode(tensor, tensor.shape.rank() < 2 ? Precision::single
                                         : is_halved             ? Precision::half
                                                                 : matrices);
-    decode(file.tensors[name], concat("not saving ", display(path), ": ", in_quotes(name)));
+    decode(file.tensors[name], concat("not saving ", file_name, ": ", in_quotes(name)));
   }
-  write_tensor_file(path, std::move(file));
+  return file;
+}
+
+}  // namespace detail
+
+/// `matrices` is the precision of tensors with two or more axes; vectors are always single. A part whose
+/// setting `precision` is `half` has its matrices so in any case.
+inline void save_safetensors(const Path& path, const Weights& weights,
+                             Precision matrices = Precision::single) {
+  write_tensor_file(path, detail::encode_all(weights, matrices, display(path)));
+}
+
+/// The bytes of that file.
+inline std::string serialise_safetensors(const Weights& weights, Precision matrices = Precision::single) {
+  std::string bytes;
+  detail::put_tensor_file(detail::encode_all(weights, matrices, weights.source), weights.source,
+                          [&](std::string_view piece) { bytes += piece; });
+  return bytes;
 }
 
 /// The floating-point tensors. Each is freed as it is decoded, so move the file in.

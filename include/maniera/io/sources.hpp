@@ -15,7 +15,9 @@
 #include "maniera/io/pgn_lexer.hpp"
 #include "maniera/io/store.hpp"
 #include "maniera/io/utf16.hpp"
+#if !defined(MANIERA_NO_ARCHIVES)
 #include "maniera/io/zip.hpp"
+#endif
 
 namespace maniera::io {
 
@@ -59,6 +61,9 @@ inline bool for_each_text(Stream& stream, const GameFiles& kind, const TextVisit
   if (const std::unique_ptr<Stream> unpacked = decompressor_for(stream))
     return for_each_text(*unpacked, kind, visit, sift, depth + 1);
   if (has_signature(stream, "PK\x03\x04") || stream.peek(4) == "PK\x05\x06") {
+#if defined(MANIERA_NO_ARCHIVES)
+    fail(stream.name(), " is a zip archive, which this build does not read; unpack it");
+#else
     Index found = 0;
     const auto count_and_visit = [&](Stream& text) { return ++found, visit(text); };
     const bool go_on = ZipArchive(stream).for_each_file([&](Stream& file, const Path& name) {
@@ -66,6 +71,7 @@ inline bool for_each_text(Stream& stream, const GameFiles& kind, const TextVisit
     });
     require(found > 0 || sift, stream.name(), " is a zip archive without ", kind.formats, " games");
     return go_on;
+#endif
   }
   refuse_other_containers(stream);
   const std::optional<std::endian> order = utf16_order(stream);

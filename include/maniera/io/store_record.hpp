@@ -146,11 +146,11 @@ class RecordReader {
     return std::exchange(rest_, rest_.substr(count)).substr(0, count);
   }
 
-  Index number(Index most) {
-    Index value = 0;
+  std::int64_t number(std::int64_t most) {
+    std::int64_t value = 0;
     for (int shift = 0;; shift += 7) {
       const auto byte = static_cast<unsigned char>(take(1)[0]);
-      check(shift < 42 && (value |= Index{byte & 0x7f} << shift) <= most);
+      check(shift < 42 && (value |= std::int64_t{byte & 0x7f} << shift) <= most);
       if (byte < 0x80) return value;
     }
   }
@@ -173,9 +173,9 @@ class RecordReader {
   std::vector<float> series() {
     const auto unit = static_cast<double>(number(largest_hundredths));
     std::vector<float> values(plies_, NAN);
-    std::array<Index, 2> last{};
+    std::array<std::int64_t, 2> last{};
     for (Index ply = 0; ply < plies_; ++ply) {
-      const Index code = number(4 * largest_hundredths + 1);
+      const std::int64_t code = number(4 * largest_hundredths + 1);
       last[ply % 2] += code % 2 == 1 ? code / 2 : -code / 2;
       if (code != 0) values[ply] = static_cast<float>(static_cast<double>(last[ply % 2]) * unit / 100);
     }

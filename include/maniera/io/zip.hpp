@@ -74,7 +74,7 @@ class ZipArchive {
   };
 
   std::FILE* copy_of(Stream& stream) {
-    constexpr Index largest = Index{16} << 30;
+    constexpr std::int64_t largest = std::int64_t{16} << 30;
     std::error_code error;
     const Path folder = std::filesystem::temp_directory_path(error);
     ScratchFile copy(error ? "." : folder);

@@ -139,6 +139,14 @@ inline Weights load_model(const io::Path& path, const io::Path& base = {}) {
   return open_model(path, base).weights;
 }
 
+/// A whole model from memory. An adapter needs other files, so it is refused.
+inline Weights parse_model(std::string_view bytes, const std::string& source) {
+  Weights model = io::parse_weights(bytes, source);
+  require(!detail::is_adapter(model), source,
+          " is an adapter, which needs its base; first export it as a whole .safetensors");
+  return model;
+}
+
 /// A model to start from. An adapter is none, since what is made of it could not name its base.
 inline Weights load_base(const io::Path& path) {
   Weights model = io::load_weights(path);

@@ -18,6 +18,18 @@ namespace maniera {
 struct Ratings {
   std::optional<int> own{}, opponent{};
 
+  /// From a caller to whom 0 is no rating. It fails unless the model takes those that are given.
+  static Ratings checked(const Weights& model, int own, int opponent) {
+    const auto given = [&](int rating) -> std::optional<int> {
+      if (rating == 0) return std::nullopt;
+      require(is_maia3(model), model.source, " takes no ratings; a Maia-3 does");
+      require(rating > 0 && rating <= RatingScale::highest, "a rating is from 1 to ", RatingScale::highest,
+              ", not ", rating);
+      return rating;
+    };
+    return {given(own), given(opponent)};
+  }
+
   [[nodiscard]] bool any() const { return own || opponent; }
 
   /// Those that are given replace a game's or a History's.

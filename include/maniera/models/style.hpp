@@ -155,6 +155,17 @@ class ConvMoveEncoder {
   Linear<B> project_;
 };
 
+/// The places in a move's planes that a dense layer takes. A plane that is the same on all squares enters
+/// once; 64 copies would learn 64 times as fast as a piece.
+inline std::vector<std::int32_t> distinct_style_inputs() {
+  std::vector<std::int32_t> inputs;
+  for (std::int32_t i = 0; i < 64 * chess::style_planes; ++i) {
+    const Index plane = i % chess::style_planes;
+    if (i == plane || (plane < 25 && plane != 12)) inputs.push_back(i);
+  }
+  return inputs;
+}
+
 /// One dense layer on the planes. With little data and time it learns far more than convolutions do.
 template <Backend B>
 class DenseMoveEncoder {
@@ -167,17 +178,7 @@ class DenseMoveEncoder {
   }
 
  private:
-  /// A plane that is the same on all squares enters once; 64 copies would learn 64 times as fast as a piece.
-  static std::vector<std::int32_t> distinct_inputs() {
-    std::vector<std::int32_t> inputs;
-    for (std::int32_t i = 0; i < 64 * chess::style_planes; ++i) {
-      const Index plane = i % chess::style_planes;
-      if (i == plane || (plane < 25 && plane != 12)) inputs.push_back(i);
-    }
-    return inputs;
-  }
-
-  std::vector<std::int32_t> inputs_ = distinct_inputs();
+  std::vector<std::int32_t> inputs_ = distinct_style_inputs();
   Linear<B> project_;
 };
 

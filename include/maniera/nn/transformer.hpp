@@ -123,21 +123,28 @@ class TransformerBlock {
   Declared<B> declared_;
 };
 
-/// Adds a code for each row's place in its sequence: a learned table, or the sinusoids of Vaswani et al.
+/// The position code of Vaswani et al., [places, width].
+template <class T>
+std::vector<T> sinusoids(Index places, Index width) {
+  std::vector<T> table(places * width);
+  for (Index i = 0; i < places * width; ++i) {
+    const Index place = i / width;
+    const Index even_channel = i % width / 2 * 2;
+    const double angle = static_cast<double>(place) *
+                         std::pow(1e4, -static_cast<double>(even_channel) / static_cast<double>(width));
+    table[i] = static_cast<T>(i % width % 2 == 0 ? std::sin(angle) : std::cos(angle));
+  }
+  return table;
+}
+
+/// Adds a code for each row's place in its sequence: a learned table, or sinusoids.
 template <Backend B>
 class PositionCode {
  public:
   PositionCode(const Scope<B>& scope, Index places, Index width, bool learned)
       : shape_{places, width},
-        table_(learned ? &scope.declare("table", shape_, Role::bias, {.radius = 0.2}) : nullptr) {
-    for (Index i = 0; !learned && i < shape_.size(); ++i) {
-      const Index place = i / width;
-      const Index even_channel = i % width / 2 * 2;
-      const double angle = static_cast<double>(place) *
-                           std::pow(1e4, -static_cast<double>(even_channel) / static_cast<double>(width));
-      sinusoids_.push_back(static_cast<ScalarOf<B>>(i % width % 2 == 0 ? std::sin(angle) : std::cos(angle)));
-    }
-  }
+        table_(learned ? &scope.declare("table", shape_, Role::bias, {.radius = 0.2}) : nullptr),
+        sinusoids_(sinusoids<ScalarOf<B>>(learned ? 0 : places, width)) {}
 
   Var<B> operator()(const Var<B>& x, const Segments& games) const {
     return add_positions(x, table_ ? table_->on(x.tape()) : x.tape().input(shape_, sinusoids_), games);

@@ -55,7 +55,7 @@ struct TrainingPlayers {
   [[nodiscard]] TrainingPlayers with_crowd(const TrainingPlayers& others) const {
     TrainingPlayers all;
     all.count = count + (all.crowd = others.count);
-    const auto either = [first = count](auto own, auto theirs) {
+    const auto either = [first = count](const auto& own, const auto& theirs) {
       return [=](Index player, auto... rest) {
         return player < first ? own(player, rest...) : theirs(player - first, rest...);
       };

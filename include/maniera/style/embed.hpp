@@ -8,6 +8,7 @@
 
 #include "maniera/backend/ranks.hpp"
 #include "maniera/core/matrix.hpp"
+#include "maniera/core/progress.hpp"
 #include "maniera/models/style.hpp"
 
 namespace maniera::style {
@@ -47,10 +48,14 @@ class Embedder {
 
   Ranks& ranks() { return ranks_of(tape_.device()); }
 
-  Rows operator()(Games games, Index k) {
+  Rows operator()(Games games, Index k, const OnProgress& progress = {}) {
+    // A cancelled call leaves its windows behind.
+    windows_.clear();
+    owners_.clear();
     Rows vectors(std::ssize(games), config_.embedding);
     const auto [begin, end] = ranks().part_of(std::ssize(games));
     for (Index number = begin; number < end; ++number) {
+      report(progress, {"embedding", number, end});
       // The last window is the first that reaches the game's end.
       for (Index first = k;; first += config_.stride) {
         windows_.add(*games[number], first, config_.window);

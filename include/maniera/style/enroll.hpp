@@ -22,6 +22,12 @@ inline Weights shipped_encoder_for(const std::string& checksum) {
   return std::move(checksum.empty() || small.text("checksum") == checksum ? small : usual);
 }
 
+/// Without a file, the shipped one that made the gallery, or the default.
+inline Weights load_encoder(const std::optional<io::Path>& file, const std::optional<Gallery>& gallery = {}) {
+  return gallery && !file ? shipped_encoder_for(gallery->encoder())
+                          : io::load_safetensors(file.value_or(io::shipped_encoder()));
+}
+
 /// Which of a player's games stand for them.
 struct Sampling {
   Index max_games = default_max_games;

@@ -37,8 +37,8 @@ inline std::string short_digest(std::uint64_t digest) { return concat('#', std::
 template <class Check = decltype(io::check_output)>
 void check_run_files(const io::Path& out, const RunSettings& settings, std::span<const io::Path> inputs,
                      Ranks& ranks, const Check& check = io::check_output) {
-  require(out.extension() != ".gz" && out.extension() != ".pb", "end ", Setting{"out", "the output's name"},
-          " in .safetensors; an export converts that for lc0");
+  require(out.extension() != ".gz" && out.extension() != ".pb" && out.extension() != ".onnx", "end ",
+          Setting{"out", "the output's name"}, " in .safetensors; an export converts that for lc0 or ONNX");
   std::vector<io::Path> outputs{out, checkpoint_of(out), checkpoint_of(out) += ".old"};
   outputs.insert(outputs.end(), settings.other_outputs.begin(), settings.other_outputs.end());
   for (const io::Path& output : outputs) {

@@ -18,6 +18,14 @@ constexpr const char* name(Precision precision) {
   return std::array{"fp32", "bf16", "int16", "int8", "auto"}[static_cast<std::size_t>(precision)];
 }
 
+inline Precision precision_named(std::string_view text) {
+  using enum Precision;
+  for (const Precision precision : {fp32, bf16, int16, int8, automatic}) {
+    if (text == name(precision)) return precision;
+  }
+  fail("the precision can be fp32, bf16, int16, int8 or auto, not ", in_quotes(text));
+}
+
 /// What an operand's 32-bit words hold: one value, two, two or four. They are in Precision's order.
 enum class Format : std::uint8_t { fp32, bf16, int16, int8 };
 

@@ -39,8 +39,8 @@ std::array<Value*, Side * Side> patch_of(const op::ConvShape& s, Index tile, Val
   const auto per_board = static_cast<unsigned>(ceil_div(s.height, 4)) * across;
   const auto number = static_cast<unsigned>(tile);  // 64-bit division is several times slower.
   const Index board = number / per_board;
-  const Index top = Index{number % per_board / across} * 4 - (Side - 4) / 2;
-  const Index left = Index{number % across} * 4 - (Side - 4) / 2;
+  const Index top = static_cast<Index>(number % per_board / across) * 4 - (Side - 4) / 2;
+  const Index left = static_cast<Index>(number % across) * 4 - (Side - 4) / 2;
   std::array<Value*, Side * Side> patch;
   for (Index rank = top; rank < top + Side; ++rank) {
     MANIERA_UNROLL

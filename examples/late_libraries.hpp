@@ -9,28 +9,29 @@
 
 #include "maniera/core/error.hpp"
 
-namespace cli::late {
+namespace maniera::late {
 
 template <const char* const& File>
 void* find(const char* name) {
-  [[maybe_unused]] static const void* const loaded = [] {
-    const void* handle = dlopen(File, RTLD_LAZY | RTLD_GLOBAL);
+  // MPI's plug-ins and profilers need its symbols. The others' must not meet those of a host such as Python.
+  const bool is_global = std::string_view(File).starts_with("libmpi");
+  static void* const loaded = [=] {
+    void* handle = dlopen(File, RTLD_LAZY | (is_global ? RTLD_GLOBAL : RTLD_LOCAL));
     if (handle == nullptr)
-      maniera::fail("cannot load ", File, " (", dlerror(),
-                    "); install it, or add its folder to LD_LIBRARY_PATH");
+      fail("cannot load ", File, " (", dlerror(), "); install it, or add its folder to LD_LIBRARY_PATH");
     return handle;
   }();
-  void* address = dlsym(RTLD_DEFAULT, name);
-  maniera::require(address != nullptr, File, " lacks ", name);
+  void* address = dlsym(is_global ? RTLD_DEFAULT : loaded, name);
+  require(address != nullptr, File, " lacks ", name);
   return address;
 }
 
 inline constexpr const char *curl = MANIERA_CURL_FILE, *crypto = MANIERA_CRYPTO_FILE, *zip = MANIERA_ZIP_FILE;
 
-}  // namespace cli::late
+}  // namespace maniera::late
 
 #define MANIERA_LATE(library, name) \
-  (*reinterpret_cast<decltype(&::name)>(cli::late::find<cli::late::library>(#name)))
+  (*reinterpret_cast<decltype(&::name)>(maniera::late::find<maniera::late::library>(#name)))
 
 // NOLINTBEGIN(readability-identifier-naming): the libraries chose the names.
 // Newer versions wrap these two in macros of their own.
@@ -64,13 +65,13 @@ inline constexpr const char *curl = MANIERA_CURL_FILE, *crypto = MANIERA_CRYPTO_
 #if defined(MANIERA_MPI_FILE)
 #include <mpi.h>
 
-namespace cli::late {
+namespace maniera::late {
 inline constexpr const char* mpi = MANIERA_MPI_FILE;
 }
 
 // Open MPI's constants are the addresses of its variables.
 #undef OMPI_PREDEFINED_GLOBAL
-#define OMPI_PREDEFINED_GLOBAL(type, name) static_cast<type>(cli::late::find<cli::late::mpi>(#name))
+#define OMPI_PREDEFINED_GLOBAL(type, name) static_cast<type>(maniera::late::find<maniera::late::mpi>(#name))
 #define MPI_Abort MANIERA_LATE(mpi, MPI_Abort)
 #define MPI_Comm_dup MANIERA_LATE(mpi, MPI_Comm_dup)
 #define MPI_Comm_free MANIERA_LATE(mpi, MPI_Comm_free)

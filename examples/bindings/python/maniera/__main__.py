@@ -1,0 +1,16 @@
+"""The command `maniera`: this process becomes the program that the package carries."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+
+
+def main() -> None:
+    # Python ignores it, and the program would inherit that.
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    os.execv(Path(__file__).parent / "bin/maniera", ["maniera", *sys.argv[1:]])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,138 @@
+"""Positions and games in the forms that Python has them. python-chess is never imported, only recognised."""
+
+from __future__ import annotations
+
+import operator
+import os
+import sys
+from collections.abc import Iterable, Mapping
+from typing import IO, TYPE_CHECKING, TypeAlias, TypedDict, Union, cast
+
+from ._errors import InputError
+
+if TYPE_CHECKING:
+    import chess
+    import chess.pgn
+
+    from . import _native
+
+StrPath: TypeAlias = Union[str, "os.PathLike[str]"]  # noqa: UP007
+Moves: TypeAlias = Union[str, Iterable[Union[str, "chess.Move"]]]  # noqa: UP007
+
+
+class Question(TypedDict, total=False):
+    fen: str | None
+    moves: Moves | None
+    rating: int | None
+    opponent_rating: int | None
+
+
+Position: TypeAlias = Union[str, Question, "chess.Board", "chess.pgn.GameNode"]  # noqa: UP007
+GameSource: TypeAlias = Union[StrPath, bytes, IO[str], IO[bytes], "chess.pgn.Game"]  # noqa: UP007
+
+
+def is_a(value: object, module: str, name: str) -> bool:
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def _line_of(board: chess.Board) -> tuple[str, Moves]:
+    if board.uci_variant != "chess" or board.chess960:
+        raise InputError("the board is of a variant; maniera knows standard chess only")
+    return board.root().fen(en_passant="fen"), [move.uci() for move in board.move_stack]
+
+
+def _rating(given: int | None) -> int:
+    if given is not None and not 0 < operator.index(given) < 2**31:
+        raise InputError(f"{given} is no rating")
+    return given or 0
+
+
+def asked(
+    position: Position | None = None,
+    /,
+    fen: str | None = None,
+    moves: Moves | None = None,
+    rating: int | None = None,
+    opponent_rating: int | None = None,
+) -> _native.Position:
+    """`moves` are played from the position."""
+    if not isinstance(moves, str | None):
+        moves = " ".join(map(str, moves))
+    if position is not None:
+        if fen is not None:
+            raise TypeError("give a position or a fen, not both")
+        earlier: Moves | None = None
+        if isinstance(position, str):
+            fen = position
+        elif isinstance(position, Mapping):
+            if unknown := position.keys() - Question.__annotations__.keys():
+                raise TypeError(
+                    f"a position has no key {min(unknown)!r}, only fen, moves, rating and opponent_rating"
+                )
+            fen, earlier = position.get("fen"), position.get("moves")
+            rating = position.get("rating") or rating
+            opponent_rating = position.get("opponent_rating") or opponent_rating
+        elif is_a(position, "chess", "Board"):
+            fen, earlier = _line_of(cast("chess.Board", position))
+        elif is_a(position, "chess.pgn", "GameNode"):
+            fen, earlier = _line_of(board_of(cast("chess.pgn.GameNode", position)))
+        else:
+            raise TypeError(
+                f"a position is a FEN, a dict, or python-chess's board or game, not {type(position).__name__}"
+            )
+        if earlier is not None:
+            moves = f"{earlier if isinstance(earlier, str) else ' '.join(map(str, earlier))} {moves or ''}"
+    if not isinstance(fen, str | None):
+        raise TypeError(f"a FEN is a str, not {type(fen).__name__}")
+    return (
+        None if fen is None else fen.encode(),
+        None if moves is None else moves.encode(),
+        _rating(rating),
+        _rating(opponent_rating),
+    )
+
+
+def _whole(game: chess.pgn.Game) -> chess.pgn.Game:
+    if game.errors:
+        raise InputError(f"python-chess could not read all of the game: {game.errors[0]}")
+    return game
+
+
+def board_of(node: chess.pgn.GameNode) -> chess.Board:
+    """A whole game stands for its end, and a later node for itself."""
+    return (_whole(node.game()).end() if node.parent is None else node).board()
+
+
+def positions_before_moves(game: chess.pgn.Game) -> list[Position]:
+    fen, line = _line_of(board_of(game))
+    moves = list(line)
+    return [Question(fen=fen, moves=moves[:ply]) for ply in range(len(moves))]
+
+
+def game_sources(games: GameSource | Iterable[GameSource]) -> tuple[list[bytes], bool]:
+    """Paths or contents, and whether they are paths."""
+    is_one = (
+        isinstance(games, str | os.PathLike | bytes)
+        or hasattr(games, "read")
+        or is_a(games, "chess.pgn", "Game")
+    )
+    paths, contents, parsed = [], [], []
+    for source in cast("Iterable[GameSource]", [games] if is_one else games):
+        if isinstance(source, str | os.PathLike):
+            paths.append(os.fsencode(source))
+        elif isinstance(source, bytes):
+            contents.append(source)
+        elif is_a(source, "chess.pgn", "Game"):
+            parsed.append(str(_whole(cast("chess.pgn.Game", source))))
+        elif hasattr(source, "read"):
+            content = source.read()
+            contents.append(content.encode() if isinstance(content, str) else content)
+        else:
+            raise TypeError(
+                f"games are paths, bytes, open files or python-chess's games, not {type(source).__name__}"
+            )
+    if parsed:
+        contents.append("\n\n".join(parsed).encode())
+    if paths and contents:
+        raise TypeError("give games as paths or in memory, not both")
+    return paths or contents, bool(paths)

@@ -1,0 +1,49 @@
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Position: TypeAlias = tuple[bytes | None, bytes | None, int, int]
+Columns: TypeAlias = tuple[NDArray[np.uint32], NDArray[np.float64], NDArray[np.int64], NDArray[np.float64]]
+Listener: TypeAlias = Callable[[str, float, float, float], object] | None
+_Pair: TypeAlias = tuple[float, float]
+
+version: str
+
+class Session:
+    def play(self, move: bytes, /) -> None: ...
+    def undo(self) -> None: ...
+    def choose(self) -> str: ...
+    def predict(self) -> Columns: ...
+    def state(self) -> tuple[str, str | None]: ...
+
+class Model:
+    def predict(self, positions: list[Position], /) -> Columns: ...
+    def setting(self, key: bytes, /) -> str | None: ...
+    def session(self, start: Position, temperature: float, seed: int, /) -> Session: ...
+
+class Games:
+    def describe(self) -> tuple[str, int]: ...
+
+def set_models_folder(folder: bytes, /) -> None: ...
+def load(source: bytes, is_path: bool, threads: int, precision: bytes, /) -> Model: ...
+def read_games(
+    sources: list[bytes], are_paths: bool, player: bytes | None, progress: Listener, /
+) -> Games: ...
+def finetune(
+    games: Games,
+    base: bytes | None,
+    out: bytes,
+    recipe: tuple[int, int, float, int, bool, bool],
+    threads: int,
+    precision: bytes,
+    progress: Listener,
+    /,
+) -> tuple[_Pair, _Pair, _Pair, tuple[int, int, int, int, int]]: ...
+def style_vector(
+    games: Games, encoder: bytes | None, k: int, threads: int, progress: Listener, /
+) -> NDArray[np.float32]: ...
+def identify(
+    games: Games, candidates: bytes, encoder: bytes | None, k: int, threads: int, progress: Listener, /
+) -> tuple[str | None, float, list[tuple[str, float, float]]]: ...
