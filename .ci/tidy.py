@@ -61,7 +61,7 @@ def main() -> None:
     joined.write_text(join(sources))
     commands = {str(joined): ""}
     for entry in json.loads(Path("build/compile_commands.json").read_text()):
-        file, command = entry["file"], re.sub(r"--param=\S+", "", entry["command"])
+        file, command = entry["file"], re.sub(r"--param=\S+|-fno-gnu-unique", "", entry["command"])
         if "model_tests" in file:
             # In a namespace, main() is an ordinary function.
             commands[str(joined)] = (

@@ -23,11 +23,11 @@ if(TARGET gpu_check_code)
   target_compile_options(gpu_check_code PRIVATE -O0)
 endif()
 find_package(benchmark REQUIRED)
-add_executable(maniera_bench benchmarks.cpp)
+add_executable(maniera_bench EXCLUDE_FROM_ALL benchmarks.cpp)
 target_link_libraries(maniera_bench PRIVATE maniera_kernels benchmark::benchmark_main)
 
 # Measurements that need real games are built on request.
-foreach(name personal_identification personal_gains usual_pace search_bench go_bench)
+foreach(name personal_identification personal_gains usual_pace search_bench go_bench predict_rate)
   add_executable(${name} EXCLUDE_FROM_ALL ${name}.cpp)
   target_link_libraries(${name} PRIVATE maniera_kernels maniera::io)
 endforeach()

@@ -55,7 +55,7 @@ void tower(benchmark::State& state, Gradients gradients, cpu::Precision precisio
 const bool steps_are_registered = [] {
   using enum cpu::Precision;
   for (const cpu::Precision precision : {fp32, bf16, int16, int8, automatic}) {
-    const auto add = [=](const std::string& label, auto function, auto argument) {
+    const auto add = [=](const std::string& label, auto function, const auto& argument) {
       return benchmark::RegisterBenchmark(concat(name(precision), '/', label).c_str(), function, argument,
                                           precision)
           ->UseRealTime();

@@ -348,7 +348,7 @@ def main() -> None:
     parser.add_argument("--avx2", action="store_true", help="as if the processor had no more")
     options = parser.parse_args()
     if not (PROGRAMS / "maniera_bench").exists():
-        sys.exit(f"{PROGRAMS / 'maniera_bench'} is missing; tests/run.sh builds it")
+        sys.exit(f"{PROGRAMS / 'maniera_bench'} is missing; run: cmake --build build --target maniera_bench")
     # The peers do best with their threads pinned, and with OpenBLAS left to find the processor's own kernels.
     os.environ["OMP_PROC_BIND"] = "true"
     for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from embedding_support import output
 from lc0_oracle import random_network, serialise
 from safetensors.numpy import load_file
 from support import ROOT, answer, save_with_checksum, settings, simulated_pgn
@@ -26,7 +27,16 @@ def pytest_configure(config):
 
 def pytest_collection_modifyitems(items):
     """The files that compile something go first, so that no core waits at the end."""
-    first = ["test_released", "test_docs", "test_headers", "test_embedding", "test_install", "test_ranks"]
+    first = [
+        "test_released",
+        "test_docs",
+        "test_headers",
+        "test_embedding",
+        "test_install",
+        "test_ranks",
+        "test_python",
+        "test_web",
+    ]
     items.sort(key=lambda item: [*first, item.path.stem].index(item.path.stem))
 
 
@@ -36,6 +46,13 @@ def data():
     if not (folder / "maia").is_dir():
         pytest.skip("needs real games and the official networks; set MANIERA_DATA")
     return folder
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("installed")
+    output("cmake", "--install", ROOT / "build", "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "moved")
 
 
 @pytest.fixture(scope="session")

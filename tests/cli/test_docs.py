@@ -36,7 +36,7 @@ def commands_of(page):
     return [
         shlex.split(line, comments=True)
         for line in lines
-        if re.match(r"(mpirun -n \d+ )?maniera (?!fetch)", line)
+        if re.match(r"(mpirun -n \d+ )?maniera (?!fetch|play)", line)
     ]
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import chess
 import lc0_oracle
 import pytest
+from bindings_support import without_checkout
 from embedding_support import call, exported, output
 from support import ROOT
 
@@ -85,11 +86,7 @@ def test_add_subdirectory(tmp_path, network, model):
 def test_the_installed_program_runs_the_main_job_with_its_own_models(tmp_path, games):
     output("cmake", "--install", ROOT / "build", "--prefix", tmp_path / "first")
     prefix = (tmp_path / "first").rename(tmp_path / "moved")
-    # Where the system lets us, the program gets a view of the disk in which the checkout is empty.
-    hide = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', ROOT]
-    if not shutil.which("unshare") or tmp_path.is_relative_to(ROOT) or call(*hide, "true").returncode != 0:
-        hide = []
-    program = [*hide, prefix / "bin/maniera"]
+    program = [*without_checkout(tmp_path), prefix / "bin/maniera"]
     finetune = [
         *program,
         "finetune",

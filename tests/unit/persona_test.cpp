@@ -237,9 +237,9 @@ TEST_CASE("an adapter's steps follow its slope, and leave the network as merging
 
 TEST_CASE("a shared base tells its players apart, and a newcomer starts from those like them") {
   Cpu cpu(1);
-  std::vector<chess::Player> players;
+  std::vector<chess::Player> players(4);
   for (std::uint64_t i = 0; i < 4; ++i)
-    players.push_back({"", fond_of(i % 2 == 0 ? chess::knight : chess::pawn, 20, i)});
+    players[i].games = fond_of(i % 2 == 0 ? chess::knight : chess::pawn, 20, i);
   const Weights shared = pool(cpu, Maia(cpu, tiny, 1).to_weights(), players,
                               {.directions = 4, .overrides = {.steps = 120, .batch_size = 32, .rate = 3e-3}});
   const auto known = fond_of(chess::knight, 20, 10), later = fond_of(chess::knight, 20, 11);

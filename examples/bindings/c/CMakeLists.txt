@@ -35,7 +35,7 @@ function(add_c_library name file own_objects)
               -T ${CMAKE_CURRENT_SOURCE_DIR}/sections.ld ${objects} -o ${file}.o
       COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=maniera_* ${file}.o
       COMMAND ${CMAKE_OBJCOPY} --strip-unneeded ${file}.o
-      DEPENDS ${parts} ${objects} COMMAND_EXPAND_LISTS VERBATIM)
+      DEPENDS ${parts} ${objects} sections.ld COMMAND_EXPAND_LISTS VERBATIM)
     set(objects ${CMAKE_CURRENT_BINARY_DIR}/${file}.o)
   endif()
   add_library(maniera_${name}_static STATIC ${objects})
@@ -61,6 +61,11 @@ endfunction()
 
 add_c_objects(maniera_c_play boundary.cpp play.cpp)
 add_c_objects(maniera_c_safetensors safetensors_only.cpp)
+if(NOT MSVC)
+  # Their time goes to the kernels. In libmaniera, what the jobs have too is taken from those, which come first.
+  target_compile_options(maniera_c_play PRIVATE -Os)
+  target_compile_options(maniera_c_safetensors PRIVATE -Os)
+endif()
 add_c_library(c_inference maniera_inference maniera_c_safetensors)
 
 if(TARGET maniera_download)

@@ -194,7 +194,8 @@ maniera_status maniera_finetune_memory(const maniera_games* games, const maniera
 maniera_status maniera_buffer_bytes(const maniera_buffer* buffer, maniera_bytes* bytes);
 
 /* A style encoder; with a null path, the shipped one. */
-maniera_status maniera_encoder_load(const char* path, const maniera_options* options, maniera_encoder** encoder);
+maniera_status maniera_encoder_load(const char* path, const maniera_options* options,
+                                    maniera_encoder** encoder);
 maniera_status maniera_encoder_load_memory(const maniera_bytes* file, const maniera_options* options,
                                            maniera_encoder** encoder);
 maniera_status maniera_encoder_width(const maniera_encoder* encoder, size_t* width);
@@ -218,10 +219,10 @@ typedef struct maniera_identification {
   size_t count;
 } maniera_identification;
 
-/* All of the command `maniera identify`. `candidates` is a folder or store of players, or a gallery. `encoder`
- * is a path, or null for the shipped one. A k of -1 is the gallery's, or else 0. */
-maniera_status maniera_identify(const maniera_games* games, const char* candidates, const char* encoder, int k,
-                                const maniera_options* options, maniera_ranking** ranking);
+/* All of the command `maniera identify`. `candidates` is a folder or store of players, or a gallery.
+ * `encoder` is a path, or null for the shipped one. A k of -1 is the gallery's, or else 0. */
+maniera_status maniera_identify(const maniera_games* games, const char* candidates, const char* encoder,
+                                int k, const maniera_options* options, maniera_ranking** ranking);
 /* What it points to lives as long as the ranking. */
 maniera_status maniera_ranking_read(const maniera_ranking* ranking, maniera_identification* identification);
 

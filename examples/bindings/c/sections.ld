@@ -6,4 +6,7 @@ SECTIONS {
   .data.rel.ro 0 : { *(.data.rel.ro .data.rel.ro.*) }
   .data 0 : { *(.data .data.*) }
   .bss 0 : { *(.bss .bss.*) }
+  /* Nothing refers to these, but exceptions and constructors need them. */
+  .eh_frame 0 : { KEEP(*(.eh_frame)) }
+  .init_array 0 : { KEEP(*(.init_array)) }
 }

@@ -127,8 +127,8 @@ Check<B> tower(Index boards, Index planes, Index channels, Index blocks, bool qu
 
 /// A tower with both kinds of head, which a back end may take as one operation. `groups` are as above.
 template <Backend B>
-Check<B> conv_stack(const Shape& shape, Index channels, Index head_channels, std::vector<std::int32_t> groups,
-                    bool is_pooled, bool quick) {
+Check<B> conv_stack(const Shape& shape, Index channels, Index head_channels,
+                    const std::vector<std::int32_t>& groups, bool is_pooled, bool quick) {
   const auto with_seed = [=](std::uint64_t seed) {
     return [=](B& device) {
       Parameters<B> parameters(device);

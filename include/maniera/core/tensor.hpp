@@ -31,7 +31,7 @@ class Shape {
     // Far more than any memory holds, and low enough that no count of bytes overflows.
     double elements = static_cast<double>(extent);
     for (const Index other : *this) elements *= static_cast<double>(other);
-    precondition(elements < static_cast<double>(std::numeric_limits<Index>::max() / 9),
+    precondition(elements < static_cast<double>(std::numeric_limits<Index>::max()) / 9,
                  "a shape with the extent ", extent, " has too many elements");
     extents_[rank_++] = extent;
   }

@@ -164,7 +164,7 @@ chess::Player read_owner(Inputs inputs, std::span<const Path> paths, ReadReport&
   NameCounts names(200'000);
   Index count = 0;
   const auto leader = [&](double least_share) {
-    const std::vector<NameCounts::Entry> frequent = names.most_frequent_first();
+    std::vector<NameCounts::Entry> frequent = names.most_frequent_first();
     if (games.empty() && report.skipped > 0)
       fail("no games in ", describe_inputs(paths), " can be used; the first is ", report.examples[0]);
     require(!frequent.empty(), "there are no games that name their players in ", describe_inputs(paths));

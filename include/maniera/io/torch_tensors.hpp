@@ -110,7 +110,7 @@ inline const Pickled& state_dict_in(const Pickled& root, const std::string& sour
         return *root.items[i + 1];
     }
   }
-  return root;
+  return root;  // NOLINT(bugprone-return-const-ref-from-parameter): its caller holds the root.
 }
 
 }  // namespace detail

@@ -31,8 +31,8 @@ export class Game {
   /** @type {Session | undefined} */
   #session;
 
-  /** @param {Model} model */
-  constructor(model) {
+  /** The model takes over an `earlier` game, so that no moves are lost. @param {Model} model @param {Game} [earlier] */
+  constructor(model, earlier) {
     this.#model = model;
     input("rating").value = model.setting("rating") ?? "1500";
     element("rating-row").hidden = model.setting("kind") !== "maia3";
@@ -40,7 +40,8 @@ export class Game {
     button("as-black").onclick = () => this.#start(false);
     button("undo").onclick = () => this.#takeBack();
     input("likeliest").onchange = input("rating").onchange = () => this.#resume();
-    this.#start(true);
+    if (earlier) [this.#plies, this.#isWhite] = [earlier.#plies, earlier.#isWhite];
+    this.#resume();
   }
 
   end() {

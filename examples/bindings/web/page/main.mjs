@@ -10,6 +10,8 @@ const GAMES = /\.(pgn|json|ndjson|txt)(\.\w+)?$/i;
 addEventListener("error", ({ error }) => tell(error));
 addEventListener("unhandledrejection", ({ reason }) => tell(reason));
 
+element("problem").onclick = () => tell();
+
 const maniera = await start(wasm);
 element("pictures").innerHTML = maniera.piecePictures();
 /** @type {Game | undefined} */
@@ -21,7 +23,7 @@ async function face(file, name) {
   model.predict();
   tell();
   game?.end();
-  game = new Game(model);
+  game = new Game(model, game);
   element("name").textContent = name;
   document.title = `Play against ${name}`;
   const license = model.setting("license");
