@@ -57,6 +57,17 @@ def test_each_form_of_a_position_gives_the_commands_answer():
     )
 
 
+def test_a_board_keeps_its_own_start_and_its_promotions():
+    model = maniera.load(MODEL)
+    for fen, moves in (
+        (chess.STARTING_FEN.replace("0 1", "80 1"), "Nf3"),
+        ("6k1/P7/8/8/8/8/8/4K2R w K - 0 9", "a8=N Kg7 O-O"),
+    ):
+        board = chess.Board(fen)
+        list(map(board.push_san, moves.split()))
+        assert model.predict(board).policy == model.predict(fen, moves=moves).policy
+
+
 def test_ratings_reach_a_maia3():
     model = maniera.load(MAIA3.read_bytes())
     lines = [json.loads(line) for line in MAIA3.with_suffix(".jsonl").read_text().splitlines()]

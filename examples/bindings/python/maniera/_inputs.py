@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 import os
 import sys
@@ -35,10 +36,33 @@ def is_a(value: object, module: str, name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
-def _line_of(board: chess.Board) -> tuple[str, Moves]:
+# python-chess takes a third of a prediction's time to write a FEN and a game's moves, so the usual ones are ready.
+_SQUARES = [file + rank for rank in "12345678" for file in "abcdefgh"]
+_STEPS = [[start + end for end in _SQUARES] for start in _SQUARES]
+
+
+_state_of = operator.attrgetter(
+    *"pawns knights bishops rooks queens kings occupied_co".split(),
+    *"turn castling_rights ep_square halfmove_clock fullmove_number".split(),
+)
+
+
+@functools.cache
+def _standard_start() -> object:
+    return _state_of(sys.modules["chess"].Board())
+
+
+def _line_of(board: chess.Board) -> tuple[str | None, str]:
     if board.uci_variant != "chess" or board.chess960:
         raise InputError("the board is of a variant; maniera knows standard chess only")
-    return board.root().fen(en_passant="fen"), [move.uci() for move in board.move_stack]
+    root = board.root()
+    moves = [
+        move.uci()
+        if move.promotion or move.from_square == move.to_square
+        else _STEPS[move.from_square][move.to_square]
+        for move in board.move_stack
+    ]
+    return None if _state_of(root) == _standard_start() else root.fen(en_passant="fen"), " ".join(moves)
 
 
 def _rating(given: int | None) -> int:
@@ -105,7 +129,7 @@ def board_of(node: chess.pgn.GameNode) -> chess.Board:
 
 def positions_before_moves(game: chess.pgn.Game) -> list[Position]:
     fen, line = _line_of(board_of(game))
-    moves = list(line)
+    moves = line.split()
     return [Question(fen=fen, moves=moves[:ply]) for ply in range(len(moves))]
 
 
