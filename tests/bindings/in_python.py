@@ -80,6 +80,29 @@ def test_ratings_reach_a_maia3():
         assert session.predict().policy == pytest.approx(line["policy"], abs=1e-4)
 
 
+def test_a_games_ratings_go_with_their_players():
+    model = maniera.load(MAIA3)
+    game = chess.pgn.read_game(io.StringIO('[WhiteElo "900"]\n[BlackElo "2400"]\n\n1. e4 e5'))
+    white, black = model.predict_batch(game)
+    assert white.policy == pytest.approx(model.predict(rating=900, opponent_rating=2400).policy, abs=1e-5)
+    assert black.policy == pytest.approx(
+        model.predict(moves="e4", rating=2400, opponent_rating=900).policy, abs=1e-5
+    )
+
+
+def test_python_can_exit_while_a_daemon_thread_predicts():
+    code = """if True:
+        import maniera, threading
+        model, started = maniera.load(threads=1), threading.Event()
+        def serve():
+            while model.predict():
+                started.set()
+        threading.Thread(target=serve, daemon=True).start()
+        started.wait()"""
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
 def test_a_batch_is_its_positions_one_by_one():
     model, game = maniera.load(MODEL), parsed_games()[0]
     boards = [node.parent.board() for node in game.mainline()]
@@ -87,6 +110,8 @@ def test_a_batch_is_its_positions_one_by_one():
     assert [one.policy for one in model.predict_batch(game)] == singles
     batch = model.predict_batch([*boards * 40, {"moves": "f3 e5 g4 Qh4"}])
     assert [one.policy for one in batch] == [*singles * 40, {}] and batch.wdl.shape == (1201, 3)
+    assert list(batch.wdl[-1]) == [0, 0, 1]
+    assert list(model.predict("7k/5Q2/6K1/8/8/8/8/8 b - - 0 1").wdl) == [0, 1, 0]
     assert list(batch.best) == [next(iter(one.policy), "") for one in batch]
     assert len(model.predict_batch([])) == len(model.predict_batch([]).best) == 0
 
@@ -105,6 +130,9 @@ def test_a_session_plays_a_legal_game_to_its_end():
 def test_bad_input_names_its_cause(tmp_path):
     model, passed = maniera.load(MODEL), chess.Board()
     passed.push(chess.Move.null())
+    turned, stripped = chess.Board(), chess.Board()
+    turned.push_san("e4"), stripped.push_san("e4")
+    turned.turn, stripped.castling_rights = chess.WHITE, 0
     for error, cause, action in [
         (maniera.FileError, "No such file", lambda: maniera.load(tmp_path / "absent")),
         (maniera.InputError, "truncated", lambda: maniera.load(MODEL.read_bytes()[:-20])),
@@ -118,6 +146,16 @@ def test_bad_input_names_its_cause(tmp_path):
             "python-chess could not",
             lambda: model.predict(chess.pgn.read_game(io.StringIO("1. e4 e4"))),
         ),
+        (maniera.InputError, "do not follow", lambda: model.predict(turned)),
+        (maniera.InputError, "do not follow", lambda: model.predict(stripped)),
+        (
+            maniera.InputError,
+            "^position 1000: ",
+            lambda: model.predict_batch([{}] * 1000 + [{"moves": "e5"}]),
+        ),
+        (maniera.InputError, "seed must be", lambda: model.session(seed=-1)),
+        (TypeError, "not int", lambda: model.predict(moves=b"e4")),
+        (TypeError, "is None", lambda: model.predict_batch([None])),
         (ValueError, "null", lambda: model.predict(moves="e4\0 e5")),
         (TypeError, "no key 'move'", lambda: model.predict({"move": "e4"})),
         (TypeError, "takes a list", lambda: model.predict_batch(AFTER_E4)),

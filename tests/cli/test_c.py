@@ -173,15 +173,16 @@ def test_bad_input_is_named_and_the_model_goes_on(full, inference, model, tmp_pa
         (Position(b""), "FEN is empty"),
         (Position(None, b"e4 e4"), "'e4' in rnbqkbnr"),
         (Position(None, b"e2e4 0000"), "'0000'"),
+        (Position(None, b"5254 5755"), "'5254'"),
         (Position(None, None, (1500, 0)), "takes no ratings"),
     ]:
         status, message = full.predict(handle, Position(None, b"d4"), position)
-        assert status == INPUT and cause in message
+        assert status == INPUT and message.startswith("position 1: ") and cause in message
         assert full.predict(handle, Position()) == before
     for library, path, status, cause in [
         (full, tmp_path / "absent", FILE, "No such file"),
         (full, BASE.with_name("style-small.safetensors"), INPUT, "not a 'maia'"),
-        (inference, model, INPUT, "not a safetensors file"),
+        (inference, model, INPUT, "`maniera export`"),
     ]:
         found = library("model_load", bytes(path), None, ctypes.byref(out))
         assert found[0] == status and cause in found[1] and out.value is None

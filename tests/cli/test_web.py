@@ -105,7 +105,7 @@ def test_misuse_is_an_error_and_the_module_goes_on(site, games):
         "input: the model is n",
         "misuse: .*freed",
     ]
-    causes += ["input: .*'e5'", "misuse: .*'move'", "misuse: 1500 is not", "RangeError: enough"]
+    causes += ["input: .*'e5'", "misuse: .*'move'", 'misuse: "1500" is not', "RangeError: enough"]
     assert moves == 20 and all(map(re.match, causes, errors)), errors
 
 
@@ -156,9 +156,8 @@ def drop(page, files):
 def board_on(page):
     """The game so far, whose pieces must be those that the page shows."""
     page.wait_for_function("() => document.getElementById('status').textContent !== 'Its move.'")
-    line, labels = page.evaluate(
-        "[document.getElementById('moves').textContent, [...document.querySelectorAll('#board button')].map((b) => b.ariaLabel)]"
-    )
+    line = page.locator("#moves").text_content()
+    labels = page.locator("#board button").evaluate_all("all => all.map((one) => one.ariaLabel)")
     board = chess.Board()
     for word in line.split():
         if not word.endswith("."):
@@ -172,8 +171,8 @@ def board_on(page):
 
 def centres(page):
     page.locator("#board").scroll_into_view_if_needed()
-    boxes = page.evaluate(
-        "[...document.querySelectorAll('#board button')].map((b) => [b.dataset.square, b.getBoundingClientRect().toJSON()])"
+    boxes = page.locator("#board button").evaluate_all(
+        "all => all.map((one) => [one.dataset.square, one.getBoundingClientRect().toJSON()])"
     )
     return {
         chess.parse_square(name): (box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
@@ -201,9 +200,9 @@ def odds_on(page, which):
     return {san: float(share[:-1]) / 100 for san, share in zip(cells[::2], cells[1::2], strict=True)}
 
 
-def likeliest(model_file, board):
+def likeliest(model_file, board, *flags):
     ranked = sorted(
-        policy(model_file, " ".join(map(str, board.move_stack))).items(), key=lambda entry: -entry[1]
+        policy(model_file, " ".join(map(str, board.move_stack)), *flags).items(), key=lambda entry: -entry[1]
     )
     return pytest.approx(
         {board.san(chess.Move.from_uci(move)): share for move, share in ranked[:5]}, abs=1e-3
@@ -264,7 +263,7 @@ def test_a_dropped_model_plays_and_a_pawn_promotes(visit, site, model, screen):
 
 def test_dropped_games_are_learnt_in_a_worker(visit, site, model, games, tmp_path):
     page = visit(site / "index.html")
-    drop(page, {"notes.pgn": b"Dear diary"})
+    drop(page, {"notes.pgn (1)": b"Dear diary"})
     expect(page.get_by_role("alert")).to_contain_text("no games that name their players in notes.pgn")
     drop(page, {"games.pgn": games.read_bytes()})
     expect(page.locator("#stage")).to_contain_text("training", timeout=60_000)
@@ -279,6 +278,16 @@ def test_dropped_games_are_learnt_in_a_worker(visit, site, model, games, tmp_pat
     download.value.save_as(saved := tmp_path / "saved.safetensors")
     assert settings(saved)["base"] == "tiny.pb.gz" and int(settings(saved)["steps"]) > 0
     assert odds_on(page, "expected") == likeliest(saved, board_on(page)) and board_on(page).ply() == 2
+
+
+def test_a_maia3_takes_a_rating_and_is_not_tuned(visit, site, games, tmp_path):
+    page, file = visit(site / "index.html"), exported(MAIA3, tmp_path)
+    drop(page, {file.name: file.read_bytes()})
+    page.get_by_label("Its rating").fill("15000")
+    page.get_by_role("button", name="New game").click()
+    assert odds_on(page, "expected") == likeliest(file, chess.Board(), "--rating", 5000)
+    drop(page, {"games.pgn": games.read_bytes()})
+    expect(page.get_by_role("alert")).to_contain_text("can play but not fine-tune")
 
 
 def test_the_installed_program_writes_a_page_with_a_bot_inside(visit, installed, games, model, tmp_path):

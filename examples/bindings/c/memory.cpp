@@ -65,10 +65,14 @@ maniera_status maniera_finetune_memory(const maniera_games* games, const maniera
     maniera_report& result = c::needed(report, "report");
     const c::Options checked(options, cpu::Precision::automatic);
     precondition(c::or_defaults(recipe).resumes == 0, "a run in memory has no checkpoint to resume from");
+    const Weights start = c::model_in(c::needed(base, "base"));
+    require(PolicyChoice<c::Tunable> || !is_maia3(start), start.source,
+            " is a Maia-3, which a browser can play but not fine-tune; start from a Maia");
+    const std::shared_ptr<c::Games> own = c::find<c::Games>(games);
+    require_games_to_split(own->games);
     Cpu cpu(checked.threads, checked.precision);
     const Tuned tuned = tune_in_memory<Cpu, c::Tunable>(
-        cpu, c::model_in(c::needed(base, "base")), c::find<c::Games>(games)->games,
-        c::tuning_of(c::or_defaults(recipe)), checked.listeners);
+        cpu, start, own->games, c::tuning_of(c::or_defaults(recipe)), checked.listeners);
     result = c::report_of(tuned.report);
     return std::make_shared<c::Buffer>(c::Buffer{io::serialise_safetensors(tuned.weights)});
   });

@@ -123,7 +123,8 @@ maniera_status maniera_predict(const maniera_model* model, const maniera_positio
     const OnProgress progress = c::listeners_of(listeners).progress;
     const auto predict_all = [&](c::Model::Worker& worker) {
       for (Index added = 0, answered = 0; added < std::ssize(asked);) {
-        worker.predictor.add(own->history_of(asked[added]));
+        if (const auto error = catch_error([&] { worker.predictor.add(own->history_of(asked[added])); }))
+          fail(error->kind, count > 1 ? concat("position ", added, ": ") : "", error->what());
         if (++added < std::ssize(asked) && !worker.predictor.is_full()) continue;
         report(progress, {"predicting", answered, std::ssize(asked)});
         for (const Prediction& prediction : worker.predictor.answer())

@@ -12,7 +12,9 @@
 #include <cstring>
 #include <exception>
 #include <memory>
+#include <string>
 #include <string_view>
+#include <thread>
 #include <utility>
 
 namespace nb = nanobind;
@@ -36,12 +38,26 @@ const char* text_of(const nb::bytes& given) {
 
 const char* text_of(const Text& given) { return given ? text_of(*given) : nullptr; }
 
-void check(maniera_status status) {
+void check(maniera_status status, const std::string& where = "") {
   if (status == MANIERA_OK) return;
-  const nb::object message = string_of(maniera_error_message());
+  const nb::object message = string_of((where + maniera_error_message()).c_str());
   const nb::object error = nb::module_::import_("maniera._errors").attr("error_of")(status, message);
   PyErr_SetObject(error.type().ptr(), error.ptr());
   throw nb::python_error();
+}
+
+/// Python ends a daemon thread that wants the GIL at exit by unwinding it, which C's frames do not survive.
+/// Such a thread sleeps here instead, until the process has ended.
+template <class Action>
+void or_sleep_at_exit(const Action& action) {
+  struct Sleeper {
+    ~Sleeper() {
+      while (is_unwinding) std::this_thread::sleep_for(std::chrono::hours(1));
+    }
+    bool is_unwinding = true;
+  } sleeper;
+  action();
+  sleeper.is_unwinding = false;
 }
 
 /// Runs calls of the library without the GIL. An exception of a listener or a signal's handler cancels.
@@ -50,15 +66,19 @@ class Job {
   explicit Job(nb::handle progress = nb::none()) : progress_(progress) {}
 
   template <class Call>
-  void run(const Call& call) {
-    const maniera_status status = [&] {
-      const nb::gil_scoped_release release;
-      return call();
-    }();
+  maniera_status attempt(const Call& call) {
+    thread_ = PyEval_SaveThread();
+    const maniera_status status = call();
     // The library says where a cancelled run has saved itself.
-    if (thrown_ && status == MANIERA_ERROR_CANCELLED && is_training_) note(this, maniera_error_message());
+    if (status == MANIERA_ERROR_CANCELLED && is_training_) note(this, maniera_error_message());
+    or_sleep_at_exit([&] { PyEval_RestoreThread(thread_); });
     if (thrown_) std::rethrow_exception(thrown_);
-    check(status);
+    return status;
+  }
+
+  template <class Call>
+  void run(const Call& call) {
+    check(attempt(call));
   }
 
   maniera_listeners listeners{progress, note, this};
@@ -68,12 +88,15 @@ class Job {
 
   template <class Action>
   void with_gil(const Action& action) {
-    const nb::gil_scoped_acquire gil;
-    try {
-      action();
-    } catch (...) {
-      if (!thrown_) thrown_ = std::current_exception();
-    }
+    or_sleep_at_exit([&] {
+      PyEval_RestoreThread(thread_);
+      try {
+        action();
+      } catch (const std::exception&) {
+        if (!thrown_) thrown_ = std::current_exception();
+      }
+      PyEval_SaveThread();
+    });
   }
 
   static int progress(void* user, const maniera_progress* now) {
@@ -98,6 +121,7 @@ class Job {
   }
 
   nb::handle progress_;
+  PyThreadState* thread_ = nullptr;
   std::exception_ptr thrown_;
   Clock::time_point looked_ = Clock::now();
   bool is_training_ = false;
@@ -160,16 +184,20 @@ nb::tuple predict(const Model& model, const std::vector<Position>& given) {
   const auto answers = std::make_unique_for_overwrite<maniera_prediction[]>(most);
   Columns columns;
   Job job;
-  job.run([&] {
-    for (std::size_t first = 0; first < positions.size(); first += most) {
-      const std::size_t count = std::min(most, positions.size() - first);
-      const maniera_status status =
-          maniera_predict(model.handle, &positions[first], count, &job.listeners, answers.get());
-      if (status != MANIERA_OK) return status;
-      for (std::size_t i = 0; i < count; ++i) columns.add(answers[i]);
-    }
-    return maniera_status{MANIERA_OK};
-  });
+  const auto attempt = [&](std::size_t first, std::size_t count) {
+    return job.attempt([&] {
+      return maniera_predict(model.handle, &positions[first], count, &job.listeners, answers.get());
+    });
+  };
+  for (std::size_t first = 0; first < positions.size(); first += most) {
+    const std::size_t count = std::min(most, positions.size() - first);
+    const maniera_status status = attempt(first, count);
+    // The library counts from the start of this part, so the position at fault is found again.
+    for (std::size_t i = first; status != MANIERA_OK && first > 0 && i < first + count; ++i)
+      check(attempt(i, 1), "position " + std::to_string(i) + ": ");
+    check(status);
+    for (std::size_t i = 0; i < count; ++i) columns.add(answers[i]);
+  }
   return columns.arrays();
 }
 
@@ -292,6 +320,8 @@ nb::tuple identify(const Games& games, const nb::bytes& candidates, const Text& 
 
 NB_MODULE(_native, module) {
   using nb::arg;
+  // A daemon thread's objects are alive at exit.
+  nb::set_leak_warnings(false);
   module.attr("version") = maniera_version();
   module.def("set_models_folder",
              [](const nb::bytes& folder) { check(maniera_set_models_folder(text_of(folder))); });

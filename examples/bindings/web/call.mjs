@@ -98,7 +98,7 @@ export class Call {
   /** A struct of ints and pointers. @param {number[]} values */
   words(...values) {
     const wrong = values.findIndex((value) => (value | 0) !== value);
-    if (wrong >= 0) throw new ManieraError("misuse", `${values[wrong]} is not a whole number of 32 bits`);
+    if (wrong >= 0) throw new ManieraError("misuse", `${JSON.stringify(values[wrong])} is not a whole number of 32 bits`);
     return this.copy(new Uint8Array(Int32Array.from(values).buffer));
   }
 

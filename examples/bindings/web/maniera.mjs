@@ -36,7 +36,7 @@ async function unpack(content, unnamed) {
     const plain = first === 0x1f && second === 0x8b ? stream.pipeThrough(new DecompressionStream("gzip")) : stream;
     return { name, bytes: new Uint8Array(await new Response(plain).arrayBuffer()) };
   } catch {
-    throw new ManieraError("input", `${name} cannot be read, or its gzip data is damaged or truncated`);
+    throw new ManieraError("input", `${name} is damaged, or is gzip with more after its end, which browsers refuse; unpack it`);
   }
 }
 
@@ -49,11 +49,19 @@ function refuse(others) {
   if (key !== undefined) throw new ManieraError("misuse", `there is no option '${key}'`);
 }
 
+/** @param {number} seed */
+function seedOf(seed) {
+  if (!Number.isSafeInteger(seed) || seed < 0) throw new ManieraError("misuse", `the seed ${seed} is not a whole number`);
+  return BigInt(seed);
+}
+
 /** @param {Call} call @param {Position} position */
 function positionStruct(call, position) {
-  if (typeof position !== "object") throw new ManieraError("misuse", "give a position as {fen, moves}");
+  if (position?.constructor !== Object) throw new ManieraError("misuse", "give a position as {fen, moves}");
   const { fen, moves, rating = 0, opponentRating = 0, ...others } = position;
   refuse(others);
+  if (Array.isArray(moves) && ![...moves].every((move) => typeof move === "string"))
+    throw new ManieraError("misuse", "each move must be a string");
   const line = Array.isArray(moves) ? moves.join(" ") : moves;
   return call.words(call.text(fen), call.text(line), rating, opponentRating);
 }
@@ -138,8 +146,9 @@ export class Model extends Handle {
 
   /** At temperature 0 it plays the likeliest move. @param {Position & {temperature?: number, seed?: number}} options */
   session({ temperature = 1, seed = 0, ...start } = {}) {
+    if (typeof temperature !== "number") throw new ManieraError("misuse", "the temperature must be a number");
     return Call.run(this.runtime, (call) => {
-      const handle = call.result("session_start", this.handle, positionStruct(call, start), temperature, BigInt(seed));
+      const handle = call.result("session_start", this.handle, positionStruct(call, start), temperature, seedOf(seed));
       return new Session(this.runtime, handle);
     });
   }
@@ -176,7 +185,7 @@ export class Maniera {
   async finetune(games, base, { player, steps = 0, batchSize = 0, rate = 0, seed = 0, onProgress, onNote, ...others } = {}) {
     refuse(others);
     const files = await Promise.all([games].flat().map((file) => unpack(file, "the games")));
-    const start = await unpack(base, "the base");
+    const start = await unpack(base, "the model");
     return Call.run(this.#runtime, (call) => {
       const listeners = call.listeners({ onProgress, onNote });
       const inputs = call.words(...files.flatMap((file) => fileWords(call, file)));
@@ -185,7 +194,7 @@ export class Maniera {
       call.invoke("games_describe", read, name, name + 4);
       const recipe = call.words(steps, batchSize, 0, 0, 0, 0, 0, 0);
       call.memory.setFloat64(recipe + 8, rate, true);
-      call.memory.setBigUint64(recipe + 16, BigInt(seed), true);
+      call.memory.setBigUint64(recipe + 16, seedOf(seed), true);
       const [from, options] = [call.words(...fileWords(call, start)), call.words(1, 0, ...listeners)];
       call.invoke("buffer_bytes", call.temporary("finetune_memory", read, from, recipe, options, report), saved);
       const scores = call.numbersAt(report, 6);

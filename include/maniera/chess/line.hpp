@@ -28,8 +28,9 @@ History history_of(std::string_view fen, const Moves& moves) {
 /// The same for moves as a person types them: "1. e4 e5 2. Nf3".
 inline History history_of_line(std::string_view fen, std::string_view line) {
   std::vector<std::string_view> words = split(line, " \t\r\n.,");
-  // No move has the number 0, and 0000 is UCI's null move.
-  std::erase_if(words, [](std::string_view word) { return parse_number<int>(word).value_or(0) > 0; });
+  // Other numbers are no move's number, but a null move or a move in ICCF's notation.
+  std::erase_if(words,
+                [](std::string_view word) { return NumberRange<int>{1, 999}.parse(word).has_value(); });
   return history_of(fen, words);
 }
 

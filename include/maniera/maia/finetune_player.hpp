@@ -66,7 +66,7 @@ class PlayerRun {
     identity_["the data"] = concat(count_of(std::ssize(games), "game"), ' ', short_digest(digest(games)));
     options.tuning.selection.note_clockless(games, note);
     games = options.tuning.selection.filtered(std::move(games), note);
-    require(games.size() >= 20, "too few games: ", games.size(), " are too few to split; give at least 20");
+    require_games_to_split(games);
     split_ = options.tuning.split(std::move(games));
     bases_ = bases.for_player(split_.train, ranks, note);
     identity_["the base"] =

@@ -62,6 +62,9 @@ class Predictor {
       std::copy_n(value + i * 3, 3, wdl.begin());
       const double log_sum = log_sum_exp(wdl);
       for (double& logit : wdl) logit = std::exp(logit - log_sum);
+      // No network has been taught a position without moves.
+      if (answers_[i].policy.empty())
+        wdl = asked_[i].in_check(asked_[i].turn) ? std::array{0.0, 0.0, 1.0} : std::array{0.0, 1.0, 0.0};
     }
     if constexpr (HasPersona<Model>) {
       for (const auto& [network, exponent] : model_.persona().teachers) add_logits(*network, exponent, legal);

@@ -23,7 +23,7 @@ struct MoveProbability {
 struct Prediction {
   /// Likeliest first; empty at mate and stalemate.
   std::vector<MoveProbability> policy;
-  /// Win, draw and loss for the side to move.
+  /// Win, draw and loss for the side to move; certain at mate and stalemate.
   std::array<double, 3> wdl{};
 };
 

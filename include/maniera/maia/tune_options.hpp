@@ -54,6 +54,11 @@ struct AdapterChoice {
   }
 };
 
+/// For a job that tells its user a score.
+inline void require_games_to_split(std::span<const chess::PlayedGame> games) {
+  require(games.size() >= 20, "too few games: ", games.size(), " are too few to split; give at least 20");
+}
+
 struct TuneOptions {
   /// `complete` trains as `blended` does, and adds the persona. The others give a network alone.
   enum Recipe : std::uint8_t { blended, one_pass, paper, complete };

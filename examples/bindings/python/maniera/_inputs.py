@@ -7,7 +7,7 @@ import operator
 import os
 import sys
 from collections.abc import Iterable, Mapping
-from typing import IO, TYPE_CHECKING, TypeAlias, TypedDict, Union, cast
+from typing import IO, TYPE_CHECKING, SupportsIndex, TypeAlias, TypedDict, Union, cast
 
 from ._errors import InputError
 
@@ -36,7 +36,7 @@ def is_a(value: object, module: str, name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
-# python-chess takes a third of a prediction's time to write a FEN and a game's moves, so the usual ones are ready.
+# python-chess takes a third of a prediction's time to write a FEN and moves, so the usual ones are ready.
 _SQUARES = [file + rank for rank in "12345678" for file in "abcdefgh"]
 _STEPS = [[start + end for end in _SQUARES] for start in _SQUARES]
 
@@ -62,13 +62,42 @@ def _line_of(board: chess.Board) -> tuple[str | None, str]:
         else _STEPS[move.from_square][move.to_square]
         for move in board.move_stack
     ]
-    return None if _state_of(root) == _standard_start() else root.fen(en_passant="fen"), " ".join(moves)
+    line = " ".join(moves)
+    if moves and not _follows(board, root, line):
+        raise InputError("the board's turn or castling rights do not follow from its moves; give board.fen()")
+    return None if _state_of(root) == _standard_start() else root.fen(en_passant="fen"), line
 
 
-def _rating(given: int | None) -> int:
-    if given is not None and not 0 < operator.index(given) < 2**31:
-        raise InputError(f"{given} is no rating")
-    return given or 0
+_CASTLINGS = (1, "a1", "e1"), (1 << 7, "h1", "e1"), (1 << 56, "a8", "e8"), (1 << 63, "h8", "e8")
+
+
+def _follows(board: chess.Board, root: chess.Board, line: str) -> bool:
+    """python-chess keeps a board's moves when these two are set by hand."""
+    unmoved = sum(right for right, rook, king in _CASTLINGS if rook not in line and king not in line)
+    rights = root.clean_castling_rights() & unmoved
+    return board.turn == root.turn ^ len(board.move_stack) % 2 and board.castling_rights == rights
+
+
+def _text_of(moves: Moves | None) -> str | None:
+    if moves is None or isinstance(moves, str):
+        return moves
+    words = []
+    for move in moves:
+        if not isinstance(move, str) and not is_a(move, "chess", "Move"):
+            raise TypeError(f"a move is a str or python-chess's move, not {type(move).__name__}")
+        words.append(str(move))
+    return " ".join(words)
+
+
+def whole(name: str, value: SupportsIndex, least: int = 0, bits: int = 31) -> int:
+    if not hasattr(value, "__index__") or not least <= operator.index(value) < 2**bits:
+        raise InputError(f"{name} must be a whole number of {least} or more, below 2**{bits}, not {value!r}")
+    return operator.index(value)
+
+
+def positive(name: str, value: SupportsIndex | None) -> int:
+    """To the library, 0 is none."""
+    return 0 if value is None else whole(name, value, 1)
 
 
 def asked(
@@ -80,8 +109,7 @@ def asked(
     opponent_rating: int | None = None,
 ) -> _native.Position:
     """`moves` are played from the position."""
-    if not isinstance(moves, str | None):
-        moves = " ".join(map(str, moves))
+    moves = _text_of(moves)
     if position is not None:
         if fen is not None:
             raise TypeError("give a position or a fen, not both")
@@ -105,18 +133,18 @@ def asked(
                 f"a position is a FEN, a dict, or python-chess's board or game, not {type(position).__name__}"
             )
         if earlier is not None:
-            moves = f"{earlier if isinstance(earlier, str) else ' '.join(map(str, earlier))} {moves or ''}"
+            moves = f"{_text_of(earlier)} {moves or ''}"
     if not isinstance(fen, str | None):
         raise TypeError(f"a FEN is a str, not {type(fen).__name__}")
     return (
         None if fen is None else fen.encode(),
         None if moves is None else moves.encode(),
-        _rating(rating),
-        _rating(opponent_rating),
+        positive("rating", rating),
+        positive("opponent_rating", opponent_rating),
     )
 
 
-def _whole(game: chess.pgn.Game) -> chess.pgn.Game:
+def _intact(game: chess.pgn.Game) -> chess.pgn.Game:
     if game.errors:
         raise InputError(f"python-chess could not read all of the game: {game.errors[0]}")
     return game
@@ -124,13 +152,19 @@ def _whole(game: chess.pgn.Game) -> chess.pgn.Game:
 
 def board_of(node: chess.pgn.GameNode) -> chess.Board:
     """A whole game stands for its end, and a later node for itself."""
-    return (_whole(node.game()).end() if node.parent is None else node).board()
+    return (_intact(node.game()).end() if node.parent is None else node).board()
 
 
-def positions_before_moves(game: chess.pgn.Game) -> list[Position]:
+def positions_before_moves(game: chess.pgn.Game, with_ratings: bool) -> list[Position]:
     fen, line = _line_of(board_of(game))
     moves = line.split()
-    return [Question(fen=fen, moves=moves[:ply]) for ply in range(len(moves))]
+    tags = [game.headers.get(tag, "") for tag in ("BlackElo", "WhiteElo")]
+    ratings = [int(tag) or None if with_ratings and tag.isdecimal() else None for tag in tags]
+    movers = [(game.turn() + ply) % 2 for ply in range(len(moves))]
+    return [
+        Question(fen=fen, moves=moves[:ply], rating=ratings[mover], opponent_rating=ratings[1 - mover])
+        for ply, mover in enumerate(movers)
+    ]
 
 
 def game_sources(games: GameSource | Iterable[GameSource]) -> tuple[list[bytes], bool]:
@@ -147,7 +181,7 @@ def game_sources(games: GameSource | Iterable[GameSource]) -> tuple[list[bytes],
         elif isinstance(source, bytes):
             contents.append(source)
         elif is_a(source, "chess.pgn", "Game"):
-            parsed.append(str(_whole(cast("chess.pgn.Game", source))))
+            parsed.append(str(_intact(cast("chess.pgn.Game", source))))
         elif hasattr(source, "read"):
             content = source.read()
             contents.append(content.encode() if isinstance(content, str) else content)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._errors import InputError
-from ._inputs import GameSource, StrPath, game_sources
+from ._inputs import GameSource, StrPath, game_sources, positive, whole
 from ._play import Precision
 
 
@@ -80,6 +80,8 @@ def _path(path: StrPath | None) -> bytes | None:
 def _read(
     games: GameSource | Iterable[GameSource], player: str | None, progress: OnProgress | None
 ) -> _native.Games:
+    if not isinstance(player, str | None):
+        raise TypeError(f"the player is one name, not {type(player).__name__}")
     return _native.read_games(
         *game_sources(games), None if player is None else player.encode(), _listener(progress)
     )
@@ -108,10 +110,12 @@ def finetune(
     """
     if split not in ("random", "future"):
         raise InputError(f"the split is 'random' or 'future', not {split!r}")
-    if 0 in (steps, batch_size, rate):
-        raise InputError("the steps, the batch size and the rate must be positive")
+    if rate is not None and not rate > 0:
+        raise InputError(f"the rate must be positive, not {rate}")
+    sizes = positive("steps", steps), positive("batch_size", batch_size)
+    recipe = *sizes, float(rate or 0), whole("seed", seed, bits=64), split == "future", bool(resume)
+    threads = whole("threads", threads)
     read = _read(games, player, progress)
-    recipe = steps or 0, batch_size or 0, rate or 0.0, seed, split == "future", bool(resume)
     start = _path(str(base) if isinstance(base, int) else base)
     before, after, interval, counts = _native.finetune(
         read, start, os.fsencode(out), recipe, threads, precision.encode(), _listener(progress)
@@ -130,7 +134,11 @@ def style_vector(
 ) -> NDArray[np.float32]:
     """The player's unit vector, without their first k moves."""
     return _native.style_vector(
-        _read(games, player, progress), _path(encoder), k, threads, _listener(progress)
+        _read(games, player, progress),
+        _path(encoder),
+        whole("k", k),
+        whole("threads", threads),
+        _listener(progress),
     )
 
 
@@ -145,14 +153,12 @@ def identify(
     progress: OnProgress | None = None,
 ) -> Identification:
     """Ranks the players of a folder, a store or a gallery, as the command `maniera identify` does."""
-    if k is not None and k < 0:
-        raise InputError(f"k must be 0 or more, not {k}")
     answer, none, matches = _native.identify(
         _read(games, player, progress),
         os.fsencode(candidates),
         _path(encoder),
-        -1 if k is None else k,
-        threads,
+        -1 if k is None else whole("k", k),
+        whole("threads", threads),
         _listener(progress),
     )
     return Identification(answer, none, [Match(*match) for match in matches])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._inputs import Moves, Position, StrPath, asked, is_a, positions_before_moves
+from ._inputs import Moves, Position, StrPath, asked, is_a, positions_before_moves, whole
 
 if TYPE_CHECKING:
     import chess
@@ -49,7 +50,7 @@ class Predictions:
         return len(self.wdl)
 
     def __getitem__(self, number: int) -> Prediction:
-        number = range(len(self))[number]
+        number = range(len(self))[operator.index(number)]
         own = slice(*self.offsets[number : number + 2])
         policy = zip(self.moves[own].tolist(), self.probabilities[own].tolist(), strict=True)
         return Prediction(dict(policy), self.wdl[number])
@@ -113,20 +114,28 @@ class Model:
         rating: int | None = None,
         opponent_rating: int | None = None,
     ) -> Predictions:
-        """A game of python-chess stands for the position before each of its moves."""
+        """A game of python-chess stands for the position before each move, with the ratings in its tags."""
         if is_a(positions, "chess.pgn", "Game"):
-            positions = positions_before_moves(cast("chess.pgn.Game", positions))
+            if rating is not None or opponent_rating is not None:
+                raise TypeError("a game's ratings are those of its tags WhiteElo and BlackElo")
+            positions = positions_before_moves(
+                cast("chess.pgn.Game", positions), self.setting("kind") == "maia3"
+            )
         elif isinstance(positions, str | Mapping):
             raise TypeError("predict_batch takes a list of positions; predict takes one")
-        questions = [
-            asked(one, None, None, rating, opponent_rating) for one in cast("Iterable[Position]", positions)
-        ]
-        return Predictions(self._native.predict(questions))
+        given = list(cast("Iterable[Position]", positions))
+        if any(one is None for one in given):
+            raise TypeError("a position is None; the start is {}")
+        return Predictions(
+            self._native.predict([asked(one, None, None, rating, opponent_rating) for one in given])
+        )
 
     def session(
         self,
         position: Position | None = None,
         *,
+        fen: str | None = None,
+        moves: Moves | None = None,
         temperature: float = 1,
         seed: int = 0,
         rating: int | None = None,
@@ -134,7 +143,11 @@ class Model:
     ) -> Session:
         """At temperature 1 it chooses each move as often as it expects it, and at 0 the likeliest."""
         return Session(
-            self._native.session(asked(position, None, None, rating, opponent_rating), temperature, seed)
+            self._native.session(
+                asked(position, fen, moves, rating, opponent_rating),
+                float(temperature),
+                whole("seed", seed, bits=64),
+            )
         )
 
     def setting(self, key: str) -> str | None:
@@ -150,4 +163,4 @@ def load(
 ) -> Model:
     """Opens a model's file, its bytes, or a name such as "maia3-5m". With 0 threads it takes all cores."""
     is_path = not isinstance(source, bytes)
-    return Model(_native.load(os.fsencode(source), is_path, threads, precision.encode()))
+    return Model(_native.load(os.fsencode(source), is_path, whole("threads", threads), precision.encode()))

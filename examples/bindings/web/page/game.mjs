@@ -68,7 +68,9 @@ export class Game {
 
   /** A new session at the moves so far, with the settings as they are now. */
   #resume() {
-    const rating = element("rating-row").hidden ? 0 : Math.round(Number(input("rating").value));
+    const typed = Math.min(Math.max(Math.round(Number(input("rating").value)) || 1500, 1), 5000);
+    input("rating").value = String(typed);
+    const rating = element("rating-row").hidden ? 0 : typed;
     const session = this.#model.session({
       moves: this.#plies.map(({ move }) => move),
       temperature: input("likeliest").checked ? 0 : 1,

@@ -5,7 +5,8 @@ import { element, input, tell } from "./elements.mjs";
 import { Game } from "./game.mjs";
 import { Tuning } from "./tuning.mjs";
 
-const GAMES = /\.(pgn|json|ndjson|txt)(\.\w+)?$/i;
+// Games come under all kinds of names, and models under few.
+const MODEL = /\.(safetensors|pb|pth?|onnx)\b/i;
 
 addEventListener("error", ({ error }) => tell(error));
 addEventListener("unhandledrejection", ({ reason }) => tell(reason));
@@ -67,7 +68,7 @@ document.ondrop = async (event) => {
   event.preventDefault();
   document.body.classList.remove("dropping");
   const files = [...(event.dataTransfer?.files ?? [])];
-  const games = files.filter(({ name }) => GAMES.test(name));
+  const games = files.filter(({ name }) => !MODEL.test(name));
   if (games.length < files.length) await takeModel(files.filter((file) => !games.includes(file)));
   if (games.length > 0) tuning.start(games);
 };
