@@ -6,6 +6,7 @@ option(MANIERA_BUILD_C "Build the libraries for C" ${MANIERA_BUILD_PROGRAM})
 option(MANIERA_BUILD_TESTS "Build the tests and benchmarks too" OFF)
 option(MANIERA_WERROR "Treat warnings as errors" OFF)
 option(MANIERA_INSTALL "Add maniera to what cmake --install installs" ${PROJECT_IS_TOP_LEVEL})
+set(MANIERA_HOST_OPTIMISATION "" CACHE STRING "For the code around the kernels in the program and the jobs for C; -O1 builds sooner")
 # Compiling for a GPU takes a minute, which another project should get only by asking.
 set(cuda_default OFF)
 if(PROJECT_IS_TOP_LEVEL)

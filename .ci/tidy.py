@@ -6,8 +6,11 @@ import re
 import shlex
 import subprocess
 import sys
+import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+import nanobind
 
 ROOT = Path.cwd()
 FOLDER = ROOT / "build/tidy"
@@ -22,15 +25,8 @@ JOINED = [
     "tests/fuzz/*.cpp",
     "tests/support/*_tool.cpp",
 ]
-NEED_THE_EMULATOR = {
-    "cuda_test.cpp",
-    "emulator_test.cpp",
-    "gpu_check.cpp",
-    "gpu_traffic.cpp",
-    "gpu_counts.cpp",
-    "counting_runtime.cpp",
-}
-SUITES = ("model_tests", "kernel_tests_asan", "unit_tests_asan", "thread_tests_tsan")
+ON_THE_EMULATOR = ["tests/unit/cuda_test.cpp", "tests/unit/emulator_test.cpp", "bench/gpu_*.cpp"]
+SUITES = ("model_tests", "kernel_tests_asan", "unit_tests_asan", "thread_tests_tsan", "emulated_tests")
 
 
 def join(sources: list[Path]) -> str:
@@ -53,29 +49,58 @@ def tidy(file: str) -> bool:
     return result.returncode == 0
 
 
+def files_of(patterns: list[str]) -> list[Path]:
+    return [path for pattern in patterns for path in sorted(ROOT.glob(pattern))]
+
+
+def built_elsewhere() -> dict[str, str]:
+    """The files that the CMake build does not compile."""
+    bindings = ROOT / "examples/bindings"
+    cache = subprocess.check_output(["em-config", "CACHE"], text=True).strip()
+    python = [f"-isystem{folder}" for folder in (nanobind.include_dir(), sysconfig.get_path("include"))]
+    flags = {
+        bindings / "python/native.cpp": ["clang++", "-std=c++20", *python],
+        bindings / "web/unicode.cpp": ["clang++", "--target=wasm32-emscripten", f"--sysroot={cache}/sysroot"],
+        ROOT / "tests/bindings/main_job.c": ["clang", "-std=c99"],
+    }
+    return {str(file): shlex.join([*own, f"-I{bindings}/c", "-c", str(file)]) for file, own in flags.items()}
+
+
 def main() -> None:
-    sources = [path for pattern in JOINED for path in sorted(ROOT.glob(pattern))]
-    sources = [path for path in sources if path.name not in NEED_THE_EMULATOR]
-    joined = FOLDER / "joined.cpp"
+    built = {
+        entry["file"]: re.sub(r"--param=\S+|-fno-gnu-unique", "", entry["command"])
+        for entry in json.loads(Path("build/compile_commands.json").read_text())
+        if "nvcc" not in entry["command"].split()[0]
+    }
     FOLDER.mkdir(exist_ok=True)
-    joined.write_text(join(sources))
-    commands = {str(joined): ""}
-    for entry in json.loads(Path("build/compile_commands.json").read_text()):
-        file, command = entry["file"], re.sub(r"--param=\S+|-fno-gnu-unique", "", entry["command"])
-        if "model_tests" in file:
+    commands = {}
+
+    def add_like(target: str, text: str) -> None:
+        """A file of this text, with the flags of that target."""
+        for file in (file for file in built if f"/{target}.dir/Unity/" in file):
+            (joined := FOLDER / f"{target}.cpp").write_text(text)
             # In a namespace, main() is an ordinary function.
-            commands[str(joined)] = (
-                command.replace(file, str(joined)) + " -Wno-return-type -Wno-unused-function"
-            )
-            commands[str(joined)] += " " + shlex.join(
-                [f"-I{ROOT / 'bench'}", f"-I{ROOT / 'examples'}", '-DMODELS=""']
-            )
-        if (
-            "nvcc" not in command.split()[0]
-            and Path(file) not in sources
-            and not any(s in file for s in SUITES)
-        ):
+            flags = [
+                "-Wno-return-type",
+                "-Wno-unused-function",
+                f"-I{ROOT}/bench",
+                f"-I{ROOT}/examples",
+                '-DMODELS=""',
+            ]
+            commands[str(joined)] = f"{built[file].replace(file, str(joined))} {shlex.join(flags)}"
+
+    emulated = files_of(ON_THE_EMULATOR)
+    plain = [path for path in files_of(JOINED) if path not in emulated and path.stem != "counting_runtime"]
+    of_c = [path for path in files_of(["examples/bindings/c/*.cpp"]) if path.stem != "safetensors_only"]
+    front_ends = [*files_of(["examples/cli/*.cpp"]), *of_c]
+    add_like("model_tests", join(plain))
+    add_like("maniera_commands", "".join(f'#include "{path}"\n' for path in front_ends))
+    add_like("emulated_tests", join(emulated))
+    covered = (*SUITES, "maniera_commands", "maniera_c_play", "maniera_c_jobs")
+    for file, command in built.items():
+        if Path(file) not in plain + emulated and not any(target in file for target in covered):
             commands[file] = command
+    commands |= built_elsewhere()
     entries = [
         {"directory": str(ROOT / "build"), "file": file, "command": text} for file, text in commands.items()
     ]

@@ -27,7 +27,7 @@ examples/install_packages.sh "${packages[@]}"
 prepare() {
   if ! cmp -s tests/requirements.txt build/venv/requirements.txt; then
     python3 -m venv build/venv
-    build/venv/bin/pip install --quiet --disable-pip-version-check --no-compile -r tests/requirements.txt
+    build/venv/bin/pip install --quiet --disable-pip-version-check -r tests/requirements.txt
     cp tests/requirements.txt build/venv/
   fi
   [[ -z ${MANIERA_WEB-} ]] || examples/bindings/web/build.sh

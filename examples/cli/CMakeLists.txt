@@ -7,6 +7,7 @@ add_library(maniera_commands OBJECT ${commands})
 target_link_libraries(maniera_commands PUBLIC cpu_ladder maniera_checks maniera::download maniera_mpi CLI11::CLI11)
 target_compile_definitions(maniera_commands PRIVATE MANIERA_VERSION="${PROJECT_VERSION}"
                            $<$<TARGET_EXISTS:maniera_cuda>:MANIERA_CUDA>)
+target_compile_options(maniera_commands PRIVATE ${MANIERA_HOST_OPTIMISATION})
 # One translation unit, because each would spend most of its time on CLI11 and nlohmann-json.
 set_target_properties(maniera_commands PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 

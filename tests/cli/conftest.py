@@ -19,7 +19,16 @@ os.environ["MANIERA_ENGINE"] = "none"
 os.environ["MANIERA_CACHE"] = str(ROOT / "build/cache")
 
 
+def keep_to_own_core():
+    """Two programs that each take every core spend much of their time waiting for their own threads."""
+    worker = os.environ.get("PYTEST_XDIST_WORKER")
+    if worker and hasattr(os, "sched_setaffinity"):
+        cores = sorted(os.sched_getaffinity(0))
+        os.sched_setaffinity(0, {cores[int(worker.removeprefix("gw")) % len(cores)]})
+
+
 def pytest_configure(config):
+    keep_to_own_core()
     config.addinivalue_line(
         "markers", "slow: left out of tests/run.sh --quick, which builds only the program"
     )

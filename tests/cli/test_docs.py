@@ -20,6 +20,7 @@ SHORTCUTS = {
     **dict.fromkeys(TRAINING, {"--steps": "2"}),
     **dict.fromkeys(("finetune", "pool"), {"--steps": "2"}),
     "style evaluate": {"--draws": "1", "--query-games": "3", "--reference-games": "3"},
+    **dict.fromkeys(("identify", "style enroll", "style compare"), {"--max-games": "4"}),
     "analyse": {"--nodes": "8", "--searches": "2"},
     **dict.fromkeys(("go train", "go finetune", "go rollout"), {"--steps": "1", "--batch-size": "2"}),
     "go reinforce": {"--steps": "1", "--batch-size": "1", "--test-games": "1"},
@@ -27,6 +28,7 @@ SHORTCUTS = {
     "go analyse": {"--nodes": "2", "--searches": "1"},
     "report": {"--engine-depth": "1"},
     "profile": {"--steps": "1"},
+    "simulate": {"--players": "3", "--games": "32"},
 }
 
 
@@ -53,7 +55,7 @@ def shortened(words):
 def desk(tmp_path_factory, model):
     """The files that the docs speak of."""
     folder = tmp_path_factory.mktemp("desk")
-    answer("simulate", "--out", folder, "--players", 13, "--games", 60, "--unknown-games", 10)
+    answer("simulate", "--out", folder, "--players", 13, "--games", 32, "--unknown-games", 10)
     text = (folder / "players/simulated-1.pgn").read_text()
     shutil.copy(folder / "players/simulated-2.pgn", folder / "known.pgn")
     for name, player in (

@@ -140,7 +140,7 @@ def test_bad_requests_write_nothing(model, tmp_path):
     copy = shutil.copy(model, tmp_path / "net.pb.gz")
     encoder = ROOT / "examples/models/style-small.safetensors"
     assert "also an input" in refusal("export", copy, "--out", tmp_path / "." / "net.pb.gz")
-    assert ".safetensors, .pb.gz or .pb" in refusal("export", copy, "--out", tmp_path / "net.onnx")
+    assert ".safetensors, .pb.gz, .pb or .onnx" in refusal("export", copy, "--out", tmp_path / "net.bin")
     assert "cannot write" in refusal("export", copy, "--out", tmp_path / "absent/net.pb")
     assert "cannot open" in refusal("export", tmp_path / "absent", "--out", tmp_path / "net.pb")
     assert "style encoder" in refusal("export", encoder, "--out", tmp_path / "net.pb")

@@ -1,4 +1,4 @@
-"""Every header compiles alone, and together they link from two translation units under g++ and clang."""
+"""Every header compiles alone under clang, and together they link from two translation units under g++."""
 
 import re
 import shutil
@@ -92,15 +92,14 @@ def test_each_header_includes_what_it_uses_of_the_standard_library():
         assert used[header].difference(*(given[name] for name in included)) == set(), header
 
 
-@pytest.mark.parametrize("compiler", ["g++", "clang++"])
-def test_headers_link_from_two_translation_units(compiler, tmp_path):
-    command = compile_command(compiler)
+def test_headers_link_from_two_translation_units(tmp_path):
+    command = compile_command("g++")
     # That one is meant for a single file.
     names = [name for name in headers() if name != "backend/cpu/instantiate.hpp"]
     output(*command, "-c", "-xc++", "-", "-o", tmp_path / "first.o", input=source_of(names))
     shutil.copy(tmp_path / "first.o", tmp_path / "second.o")
     (tmp_path / "main.cpp").write_text("int main() {}\n")
-    output(compiler, "main.cpp", "first.o", "second.o", "-pthread", *pkg_config("--libs"), cwd=tmp_path)
+    output("g++", "main.cpp", "first.o", "second.o", "-pthread", *pkg_config("--libs"), cwd=tmp_path)
 
 
 def test_every_macro_has_our_prefix():

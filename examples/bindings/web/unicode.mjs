@@ -1,4 +1,4 @@
-// What module.cpp takes from the host in place of utf8proc and iconv.
+// What unicode.cpp takes from the host in place of utf8proc and iconv.
 
 /** @param {() => import("./runtime.mjs").Runtime} runtime It exists by the time that they are called. */
 export function unicodeServices(runtime) {

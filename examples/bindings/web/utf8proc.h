@@ -1,4 +1,4 @@
-// Stands in for utf8proc, whose tables a browser has already. module.cpp defines it.
+// Stands in for utf8proc, whose tables a browser has already. unicode.cpp defines it.
 #pragma once
 
 using utf8proc_uint8_t = unsigned char;
