@@ -54,7 +54,7 @@ def test_the_shipped_rollout_policy(data):
 
 @pytest.mark.slow
 def test_the_policy_gradient_beats_its_start(tmp_path, policy):
-    options = ["--steps", 25, "--batch-size", 16, "--rate", 0.01, "--test-games", 60, *ONE]
+    options = ["--steps", 60, "--batch-size", 16, "--rate", 0.003, "--test-games", 60, *ONE]
     match = answer("go", "reinforce", policy, *options, "--out", tmp_path / "out")["against_start"]
     assert match["wins"] + match["losses"] == 60 and match["share"] > 0.7
 

@@ -91,11 +91,11 @@ def test_each_released_header_still_brings_all_that_it_brought(released):
     assert lost == []
 
 
-def test_the_released_examples_build_unchanged_and_run(released, precompiled, model, few_players):
+def test_the_released_examples_build_unchanged_and_run(released, precompiled, model, games):
     maia, encoder = exported(model, released), ROOT / "examples/models/style-small.safetensors"
     runs = {
         "08_pgn_to_models": (
-            [few_players / "sim-0.pgn", "sim-0", model, encoder, "me.safetensors"],
+            [games, "sim", model, encoder, "me.safetensors"],
             "accuracy 0.",
         ),
         "deep_pink/main": (None, ""),
