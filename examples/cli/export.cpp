@@ -24,10 +24,8 @@ struct ExportCommand {
     require(io::model_name(out).has_value(), "cannot tell the format of ", io::display(out),
             ": end it in .safetensors, .pb.gz, .pb or .onnx");
     const bool is_rounded = io::format_by_extension(out) != io::ModelFormat::safetensors;
-    io::check_output_spares_games(out, std::vector<io::Path>{model_path});
+    Weights weights = open();
     Device device = compute.open_device(Work::light);
-    auto [weights, needed] = model_options.open(model_path);
-    io::check_output(out, needed);
     require(!is_rounded || !is_maia3(weights),
             "lc0's format cannot hold a Maia-3; export it as .safetensors or .onnx");
     const std::vector<std::string> lost = is_rounded ? parts_of(weights) : std::vector<std::string>();
@@ -48,18 +46,23 @@ struct ExportCommand {
     print(drift ? "lc0" : "safetensors", drift, lost);
   }
 
-  void export_onnx() const {
+  /// It fails if the output would replace games, the model, or a file that the model needs.
+  [[nodiscard]] Weights open() const {
     io::check_output_spares_games(out, std::vector<io::Path>{model_path});
-    const auto [weights, needed] = model_options.open(model_path);
-    io::check_output(out, needed);
+    OpenedModel model = model_options.open(model_path);
+    io::check_output(out, model.needed);
+    return std::move(model.weights);
+  }
+
+  void export_onnx() const {
+    const Weights weights = open();
     const std::string bytes = onnx::serialise(weights);
     std::vector<std::string> lost = parts_of(weights);
     std::erase(lost, "teacher");
     if (weights.text("kind") == "style encoder") {
       lost = {"scorers that identification adds to the vectors"};
     } else {
-      Device device;
-      predict(AnyMaia(device, weights), chess::History());
+      require_playable(weights);
     }
     for (const std::string& part : lost)
       std::cerr << "ONNX cannot carry the " << part << ", so that is left out\n";

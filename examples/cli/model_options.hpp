@@ -43,6 +43,12 @@ inline OpenedModel open_with_notes(const io::Path& name, const io::Path& base,
   return model;
 }
 
+/// For a model that is to run elsewhere: one that cannot play should fail here, for its sender.
+inline void require_playable(const Weights& model) {
+  Device device;
+  predict(AnyMaia(device, model), chess::History());
+}
+
 struct ModelOptions {
   static constexpr std::array parts{"book", "teacher", "search", "pace"};
 

@@ -27,9 +27,7 @@ struct PlayCommand {
     require(io::stem_if(page, {".html", ".htm"}).has_value(), "the page ", io::display(page),
             " must end in .html");
     const Weights weights = model_options.load(model_path);
-    // Here, so that a model that cannot play fails for the sender.
-    Device device;
-    predict(AnyMaia(device, weights), chess::History());
+    require_playable(weights);
 
     require(exists(io::shipped_page()), ErrorKind::file,
             "the page has not been built; run examples/bindings/web/build.sh, and install again if this "

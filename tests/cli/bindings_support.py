@@ -2,7 +2,7 @@ import os
 import re
 import shutil
 
-from embedding_support import call
+from embedding_support import call, output
 from support import ROOT
 
 BASE = ROOT / "examples/models/base-small.safetensors"
@@ -13,6 +13,11 @@ def example(page, language):
     code = re.search(rf"^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.M | re.S)[1]
     assert len([line for line in code.splitlines() if line]) <= 12
     return code
+
+
+def install_and_move(folder):
+    output("cmake", "--install", ROOT / "build", "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "moved")
 
 
 def without_checkout(folder):

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from embedding_support import output
+from bindings_support import install_and_move
 from lc0_oracle import random_network, serialise
 from safetensors.numpy import load_file
 from support import ROOT, answer, save_with_checksum, settings, simulated_pgn
@@ -59,9 +59,7 @@ def data():
 
 @pytest.fixture(scope="session")
 def installed(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("installed")
-    output("cmake", "--install", ROOT / "build", "--prefix", folder / "first")
-    return (folder / "first").rename(folder / "moved")
+    return install_and_move(tmp_path_factory.mktemp("installed"))
 
 
 @pytest.fixture(scope="session")

@@ -16,7 +16,7 @@ from maia3_support import MAIA3, expected_lines
 from support import ROOT, answer, policy
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="reads ELF files")]
-INPUT, MISUSE, FILE, CANCELLED = 1, 2, 3, 8
+INPUT, MISUSE, FILE = 1, 2, 3
 HEADER = re.sub(
     r"/\*(?! ---- Games).*?\*/", "", (ROOT / "examples/bindings/c/maniera.h").read_text(), flags=re.S
 )

@@ -7,7 +7,7 @@ from pathlib import Path
 import chess
 import lc0_oracle
 import pytest
-from bindings_support import without_checkout
+from bindings_support import install_and_move, without_checkout
 from embedding_support import call, exported, output
 from support import ROOT
 
@@ -84,8 +84,7 @@ def test_add_subdirectory(tmp_path, network, model):
 
 
 def test_the_installed_program_runs_the_main_job_with_its_own_models(tmp_path, games):
-    output("cmake", "--install", ROOT / "build", "--prefix", tmp_path / "first")
-    prefix = (tmp_path / "first").rename(tmp_path / "moved")
+    prefix = install_and_move(tmp_path)
     program = [*without_checkout(tmp_path), prefix / "bin/maniera"]
     finetune = [
         *program,

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-from pathlib import Path
 
 import pytest
 from embedding_support import (
@@ -33,15 +32,6 @@ ALIASES = {"MaiaBatch": "PolicyBatch", "ResidualState": "Kept"} | {
     f"{part}Transform": f"{part}TransformOf"
     for part in ("Input", "Output", "OutputGradient", "Weight", "WeightGradient")
 }
-
-
-DISPATCH = """
-template <auto Main>
-void start(int argc, char** argv) {
-  if constexpr (std::is_invocable_v<decltype(Main)>) Main(); else Main(argc, argv);
-}
-int main(int argc, char** argv) { std::array{MAINS}[std::stoi(argv[1])](argc - 1, argv + 1); }
-"""
 
 
 @pytest.fixture(scope="module")
@@ -94,10 +84,7 @@ def test_each_released_header_still_brings_all_that_it_brought(released):
 def test_the_released_examples_build_unchanged_and_run(released, precompiled, model, games):
     maia, encoder = exported(model, released), ROOT / "examples/models/style-small.safetensors"
     runs = {
-        "08_pgn_to_models": (
-            [games, "sim", model, encoder, "me.safetensors"],
-            "accuracy 0.",
-        ),
+        "08_pgn_to_models": ([games, "sim", model, encoder, "me.safetensors"], "accuracy 0."),
         "deep_pink/main": (None, ""),
         "01_tape": ([], "0.622"),
         "02_own_layer": ([], "finite differences"),
@@ -117,18 +104,10 @@ def test_the_released_examples_build_unchanged_and_run(released, precompiled, mo
         "-lbz2",
     ]
 
-    # One program holds them all, so that the library's templates are compiled once.
-    sources = [released / f"examples/{name}.cpp" for name in runs]
-    text = "".join(re.findall(r"^#include .*\n", "".join(map(Path.read_text, sources)), re.M))
-    for number, source in enumerate(sources):
-        text += f'namespace example_{number} {{\n#include "{source}"\n}}\n'
-    mains = ", ".join(f"start<example_{number}::main>" for number in range(len(sources)))
-    (released / "examples/all.cpp").write_text(text + DISPATCH.replace("MAINS", mains))
-    flags = "-Wno-return-type", "-fno-strict-return"  # In a namespace, main() is an ordinary function.
-    output(*precompiled, *flags, "examples/all.cpp", *libraries, "-o", "all", cwd=released)
+    def build_and_run(name):
+        program, (arguments, expected) = released / "examples" / name, runs[name]
+        output(*precompiled, f"{program}.cpp", *libraries, "-o", program)
+        assert arguments is None or expected in output(program, *arguments, cwd=released), name
 
     assert len(list(released.glob("examples/[0-9]*.cpp"))) == 8
-    for number, (name, (arguments, expected)) in enumerate(runs.items()):
-        if arguments is not None:
-            result = call(released / "all", number, *arguments, cwd=released)
-            assert expected in result.stdout and (result.returncode, result.stderr) == (0, ""), name
+    in_parallel(build_and_run, runs)

@@ -31,7 +31,7 @@ export class Board {
     let grabbed;
     board.onpointerdown = ({ x, y }) => {
       grabbed = squareOf(document.elementFromPoint(x, y));
-      if (this.#legal.some((move) => move.slice(0, 2) === grabbed)) this.#choose(grabbed);
+      if (grabbed && this.#allows(grabbed)) this.#choose(grabbed);
     };
     board.onpointerup = ({ x, y }) => {
       const square = squareOf(document.elementFromPoint(x, y));
@@ -55,17 +55,22 @@ export class Board {
       square.setAttribute("aria-label", letter ? `${name}, ${colour} ${PIECES[letter.toLowerCase()]}` : name);
       square.className = (index + (index >> 3)) % 2 === 1 ? "dark" : "";
       square.classList.toggle("last", last.includes(name));
-      square.classList.toggle("movable", legal.some((move) => move.startsWith(name)));
+      square.classList.toggle("movable", this.#allows(name));
       square.innerHTML = letter && `<svg viewBox="0 0 100 100" class="${colour}"><use href="#piece-${letter.toUpperCase()}"/></svg>`;
     });
     this.#choose("");
+  }
+
+  /** Whether a legal move begins so: with a square, or with two. @param {string} start */
+  #allows(start) {
+    return this.#legal.some((move) => move.startsWith(start));
   }
 
   /** @param {string} from */
   #choose(from = "") {
     this.#chosen = from;
     for (const square of this.#squares) {
-      const isTarget = from !== "" && this.#legal.some((move) => move.startsWith(from + square.dataset.square));
+      const isTarget = from !== "" && this.#allows(from + square.dataset.square);
       square.classList.toggle("chosen", square.dataset.square === from);
       square.classList.toggle("target", isTarget);
     }
@@ -76,7 +81,7 @@ export class Board {
     if (square === undefined) return;
     const step = this.#chosen + square;
     const moves = this.#legal.filter((move) => move.slice(0, 4) === step);
-    if (moves.length === 0) return this.#choose(this.#legal.some((move) => move.startsWith(square)) ? square : "");
+    if (moves.length === 0) return this.#choose(this.#allows(square) ? square : "");
     const move = moves.length === 1 ? step : step + (await askPromotion());
     if (this.#legal.includes(move)) this.#onMove(move);
   }
